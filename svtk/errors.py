@@ -1,0 +1,24 @@
+"""The one exception that means "the input is wrong", and helpers for its messages."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+
+class InputError(ValueError):
+    """Bad input. The command line prints the message, without a traceback, and exits with 1."""
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Prefix an InputError with the file or key, which the numerics do not know."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
+def some(names: Collection[str], most: int = 3) -> str:
+    """The first few names, quoted, and a count of the rest."""
+    shown = ", ".join(repr(name) for name in islice(names, most)) or "none"
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

@@ -1,0 +1,72 @@
+"""Cepstra and frame energies, with Kaldi's conventions and no dither."""
+
+from functools import cache
+
+import numpy as np
+
+from svtk import native
+from svtk.errors import InputError
+from svtk.frontend.settings import FrontEnd
+from svtk.native import single
+
+
+def _window(name: str, length: int) -> np.ndarray:
+    hann = np.hanning(length)
+    return {"hamming": np.hamming(length), "hann": hann, "povey": hann**0.85, "rectangular": np.ones(length)}[name]
+
+
+def _filters(front_end: FrontEnd, bins: int) -> np.ndarray:
+    """(bands, bins) triangles, evenly spaced and straight-sided on the band scale."""
+
+    def scale(hertz: np.ndarray) -> np.ndarray:
+        return np.log1p(hertz / 700) if front_end.band_scale == "mel" else hertz
+
+    low, high = scale(np.array([front_end.low_freq, front_end.high_freq]))
+    edges, step = np.linspace(low, high, front_end.num_bands + 2, retstep=True)
+    centres = scale(np.arange(bins) * front_end.sample_rate / (2 * bins))
+    filters = np.maximum(0, 1 - np.abs(centres - edges[1:-1, None]) / step)
+    if not filters.any(axis=1).all():
+        raise InputError(f"{front_end.num_bands} bands are too narrow for {bins} FFT bins: one of them is empty")
+    return filters
+
+
+def _dct(front_end: FrontEnd) -> np.ndarray:
+    """(cepstra, bands) rows of the orthonormal DCT-II, liftered."""
+    bands = front_end.num_bands
+    orders = np.arange(front_end.num_ceps)[:, None] + (front_end.c0 == "drop")
+    rows = np.cos(np.pi * orders * (np.arange(bands) + 0.5) / bands) * np.sqrt(np.where(orders, 2, 1) / bands)
+    if front_end.lifter:
+        rows *= 1 + front_end.lifter / 2 * np.sin(np.pi * orders / front_end.lifter)
+    return rows
+
+
+@cache
+def _plan(front_end: FrontEnd) -> tuple:
+    """The kernel's arguments that depend on the settings alone."""
+    bits = (front_end.frame_samples - 1).bit_length() - 1
+    bins = 1 << bits
+    bit_reversed = np.arange(bins, dtype=np.int32).reshape((2,) * bits).T.ravel()
+    angles = -np.pi * np.arange(bins + 1) / bins
+    filters = _filters(front_end, bins)
+    spans = np.array([(used[0], used[-1] + 1) for used in map(np.flatnonzero, filters)], dtype=np.int32)
+    window = _window(front_end.window, front_end.frame_samples)
+    framing = front_end.shift_samples, front_end.frame_samples, single(window), front_end.preemphasis
+    fft = bins, bit_reversed, single(np.cos(angles)), single(np.sin(angles))
+    return *framing, *fft, front_end.num_bands, spans, single(filters), front_end.num_ceps, single(_dct(front_end))
+
+
+def cepstra(samples: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
+    """(N,) samples on the 16-bit scale -> (T, num_ceps) cepstra and (T,) natural-log energies.
+
+    Only whole frames count. Each loses its mean, gives its energy, then is pre-emphasised and windowed.
+    """
+    if len(samples) < front_end.frame_samples:
+        raise InputError(f"shorter than a frame: expected {front_end.frame_samples} samples, found {len(samples)}")
+    frames = 1 + (len(samples) - front_end.frame_samples) // front_end.shift_samples
+    result = np.empty((frames, front_end.num_ceps), np.float32)
+    log_energy = np.empty(frames, np.float32)
+    work = np.empty((5 * front_end.frame_samples + front_end.num_bands, native.LANES), np.float32)
+    native.cepstra(single(samples), frames, *_plan(front_end), work, result, log_energy)
+    if front_end.c0 == "energy":
+        result[:, 0] = log_energy
+    return result, log_energy

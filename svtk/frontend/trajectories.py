@@ -1,0 +1,76 @@
+"""Filters and normalisers along time. Each takes (T, D) frames and returns new float32 frames."""
+
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+
+from svtk import native
+from svtk.native import single
+
+
+def _extend(frames: np.ndarray, reach: int) -> np.ndarray:
+    """Repeat the first and last frame `reach` times."""
+    return single(np.concatenate([frames[:1]] * reach + [frames] + [frames[-1:]] * reach))
+
+
+def _slope(frames: np.ndarray, reach: int) -> np.ndarray:
+    """sum_k k (x[t+k] - x[t-k]) / (2 sum_k k^2), for the frames that have `reach` neighbours on both sides."""
+    result = np.empty((len(frames) - 2 * reach, frames.shape[1]), np.float32)
+    native.slope(frames, *result.shape, reach, result)
+    return result
+
+
+def add_deltas(frames: np.ndarray, orders: int, reach: int = 2) -> np.ndarray:
+    """(T, D) -> (T, D (orders + 1)). The edges are extended once, before any order, as in Kaldi."""
+    parts = [single(frames)]
+    current = _extend(frames, orders * reach)
+    for remaining in reversed(range(orders)):
+        current = _slope(current, reach)
+        parts.append(current[remaining * reach :][: len(frames)])
+    return np.hstack(parts)
+
+
+def rasta(frames: np.ndarray, pole: float = 0.98) -> np.ndarray:
+    """y[t] = pole y[t-1] + 0.2 x[t+2] + 0.1 x[t+1] - 0.1 x[t-1] - 0.2 x[t-2].
+
+    The numerator is centred, so features stay aligned with the speech labels, and a constant gives zero throughout.
+    """
+    result = _slope(_extend(frames, 2), 2)
+    native.integrate(result, *result.shape, pole)
+    return result
+
+
+@lru_cache(maxsize=512)
+def _normal_quantiles(window: int) -> np.ndarray:
+    """The warped value of ranks 1, 1.5, ... window."""
+    return single(np.array([NormalDist().inv_cdf(half / (2 * window)) for half in range(1, 2 * window)]))
+
+
+def warp(frames: np.ndarray, window: int = 301) -> np.ndarray:
+    """The inverse normal CDF of (rank - 0.5) / N in a centred window of N frames. Ties share their mean rank.
+
+    Edge frames use the first or last full window, and a shorter utterance its own length.
+    """
+    window = min(window, len(frames))
+    by_dimension = np.concatenate([frames.T.ravel(), np.zeros(native.LANES)], dtype=np.float32)
+    result = np.empty(frames.shape, np.float32)
+    native.warp(by_dimension, *frames.shape, window, _normal_quantiles(window), result)
+    return result
+
+
+def subtract_sliding_mean(frames: np.ndarray, window: int) -> np.ndarray:
+    """Subtract the mean of a centred window, with the same edge rule as `warp`."""
+    result = np.empty(frames.shape, np.float32)
+    sums = np.zeros(frames.shape[1])
+    native.subtract_sliding_mean(single(frames), *frames.shape, min(window, len(frames)), sums, result)
+    return result
+
+
+def normalise(frames: np.ndarray, variance: bool) -> np.ndarray:
+    """Zero mean, and unit variance if asked. A constant dimension becomes zero."""
+    centred = single(frames - frames.mean(axis=0, dtype=np.float64).astype(np.float32))
+    if variance:
+        deviation = np.sqrt(np.square(centred).mean(axis=0, dtype=np.float64))
+        centred /= np.maximum(deviation, 1e-5).astype(np.float32)
+    return centred

@@ -1,0 +1,1 @@
+"""Diagonal Gaussian mixtures: training, adaptation and scoring."""

@@ -1,0 +1,63 @@
+"""Mean-only MAP adaptation, of whole utterances and of their parts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from svtk.errors import InputError
+from svtk.gmm.model import Gmm
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Utterance partitioning: cut the frames into `parts`, `repeats` times over, then add the whole if asked."""
+
+    parts: int
+    repeats: int = 1
+    whole: bool = False
+    shuffle: bool = True
+
+    def __post_init__(self) -> None:
+        if self.repeats > 1 and not self.shuffle:
+            raise InputError("repeats of a partition in time order would be identical: shuffle, or use one repeat")
+
+
+def _sums(posteriors: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    """(M, D + 1): sum of g y, then sum of g."""
+    return np.column_stack([posteriors.T @ centred, np.ones(len(posteriors), np.float32) @ posteriors])
+
+
+def whole_statistics(ubm: Gmm, utterances: Iterable[np.ndarray]) -> np.ndarray:
+    """(M, D + 1) sums of g y and of g, pooled over (T, D) matrices; y = x - the UBM's centre."""
+    total = np.zeros((ubm.size, ubm.dim + 1))
+    for frames in utterances:
+        for expanded, posteriors, _ in ubm.posterior_blocks(frames):
+            total += _sums(posteriors, expanded[:, : ubm.dim])
+    return total
+
+
+def part_statistics(ubm: Gmm, frames: np.ndarray, partition: Partition, rng: "np.random.Generator") -> np.ndarray:
+    """(parts x repeats [+ 1], M, D + 1) statistics. The posteriors are computed once for all of them."""
+    if len(frames) < partition.parts:
+        raise InputError(f"{len(frames)} frames cannot fill {partition.parts} parts: a part would have no frames")
+    in_order = (np.arange(len(frames)) * partition.parts // len(frames)).astype(np.int16)
+    labels = [rng.permutation(in_order) if partition.shuffle else in_order for _ in range(partition.repeats)]
+    total = np.zeros((partition.repeats, partition.parts, ubm.size, ubm.dim + 1))
+    step = 8192  # enough frames for each part's product to be efficient, and bounded memory for an hour of speech
+    for start in range(0, len(frames), step):
+        chunk = frames[start : start + step]
+        posteriors = np.concatenate([block for _, block, _ in ubm.posterior_blocks(chunk)])
+        centred = np.column_stack([chunk - ubm.centre, np.ones(len(chunk))]).astype(np.float32)
+        for repeat, label in enumerate(labels):
+            for part in range(partition.parts):
+                rows = np.flatnonzero(label[start : start + step] == part)
+                total[repeat, part] += posteriors[rows].T @ centred[rows]
+    parts = total.reshape(-1, ubm.size, ubm.dim + 1)
+    return np.concatenate([parts, total[0].sum(0)[None]]) if partition.whole else parts
+
+
+def map_means(ubm: Gmm, statistics: np.ndarray, relevance: float = 16.0) -> np.ndarray:
+    """(..., M, D + 1) statistics -> (..., M, D) means m_j = (F_j + r u_j) / (N_j + r)."""
+    first, counts = statistics[..., :-1], statistics[..., -1:]
+    return ((first + relevance * (ubm.means - ubm.centre)) / (counts + relevance) + ubm.centre).astype(np.float32)
