@@ -1,0 +1,114 @@
+"""The detection error trade-off, the EER and detection costs. `targets` is always an (N,) mask beside the scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svtk.errors import InputError
+
+
+@dataclass(frozen=True)
+class Costs:
+    miss: float = 10.0
+    false_alarm: float = 1.0
+    priors: tuple[float, ...] = (0.01,)  # of a target; with several, costs are averaged over them
+
+    def __post_init__(self) -> None:
+        if not (0 < self.miss < np.inf and 0 < self.false_alarm < np.inf and all(0 < p < 1 for p in self.priors)):
+            raise InputError(f"expected positive costs and priors between 0 and 1, found {self}")
+
+    def __str__(self) -> str:
+        return f"Cmiss {self.miss:g}, Cfa {self.false_alarm:g}, Ptarget {' and '.join(f'{p:g}' for p in self.priors)}"
+
+    def weights(self) -> list[tuple[float, float]]:
+        """For each prior, what multiplies Pmiss and Pfa."""
+        return [(self.miss * prior, self.false_alarm * (1 - prior)) for prior in self.priors]
+
+    def thresholds(self) -> list[float]:
+        """For each prior, the log-likelihood ratio from which accepting is the cheaper decision."""
+        return [float(np.log(false_alarm / miss)) for miss, false_alarm in self.weights()]
+
+
+PRESETS = {
+    "sre08": Costs(),
+    "sre10": Costs(1, 1, (0.001,)),
+    "sre16": Costs(1, 1, (0.01, 0.005)),
+    "voxceleb": Costs(1, 1, (0.01,)),
+}
+
+
+def require_both_classes(targets: np.ndarray) -> None:
+    for name, present in (("target", targets.any()), ("nontarget", not targets.all())):
+        if not present:
+            raise InputError(f"expected both classes, found no {name} trial among {len(targets)}")
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Error rates at K + 1 thresholds: below every score, between each two distinct scores, and above them all."""
+
+    scores: np.ndarray  # (K,) distinct, rising. Point k accepts scores[k:]
+    p_miss: np.ndarray  # (K + 1,)
+    p_fa: np.ndarray  # (K + 1,)
+
+    @classmethod
+    def from_counts(cls, scores: np.ndarray, targets: np.ndarray, nontargets: np.ndarray) -> "Curve":
+        """From the (K,) weight of each class at each distinct score."""
+        below, passed = np.append(0, np.cumsum(targets)), np.append(0, np.cumsum(nontargets))
+        return cls(scores, below / below[-1], (passed[-1] - passed) / passed[-1])
+
+    @classmethod
+    def of(cls, scores: np.ndarray, targets: np.ndarray) -> "Curve":
+        require_both_classes(targets)
+        distinct, counts = np.unique(scores, return_counts=True)
+        hits = np.bincount(np.searchsorted(distinct, np.sort(scores[targets])), minlength=len(distinct))
+        return cls.from_counts(distinct, hits, counts - hits)
+
+    def eer(self) -> float:
+        """Where the straight line between two neighbouring points crosses Pmiss = Pfa."""
+        after = int(np.argmax(self.p_miss >= self.p_fa))
+        (miss0, miss1), (fa0, fa1) = self.p_miss[after - 1 : after + 1], self.p_fa[after - 1 : after + 1]
+        return float(miss0 + (miss1 - miss0) * (fa0 - miss0) / (fa0 - miss0 + miss1 - fa1))
+
+    def convex_hull(self) -> "Curve":
+        """The curve after pooling adjacent scores until the share of targets rises with the score."""
+        from scipy.optimize import isotonic_regression
+
+        targets, nontargets = np.diff(self.p_miss), -np.diff(self.p_fa)
+        corners = isotonic_regression(targets / (targets + nontargets), weights=targets + nontargets).blocks
+        return Curve(self.scores[corners[:-1]], self.p_miss[corners], self.p_fa[corners])
+
+    def best_points(self, costs: Costs) -> list[int]:
+        return [int(np.argmin(miss * self.p_miss + fa * self.p_fa)) for miss, fa in costs.weights()]
+
+    def cost(self, costs: Costs, points: list[int], normalised: bool = True) -> float:
+        """Cmiss Pt Pmiss + Cfa (1 - Pt) Pfa at one point for each prior; normalised by the cheaper fixed decision."""
+        values = [
+            (miss * self.p_miss[k] + fa * self.p_fa[k]) / (min(miss, fa) if normalised else 1)
+            for (miss, fa), k in zip(costs.weights(), points, strict=True)
+        ]
+        return float(np.mean(values))
+
+    def min_dcf(self, costs: Costs, normalised: bool = True) -> float:
+        return self.cost(costs, self.best_points(costs), normalised)
+
+    def actual_dcf(self, costs: Costs, normalised: bool = True) -> float:
+        """The cost of reading the scores as log-likelihood ratios."""
+        return self.cost(costs, np.searchsorted(self.scores, costs.thresholds()).tolist(), normalised)
+
+    def threshold(self, point: int) -> float:
+        """A threshold that gives this point, when a score at or above it is accepted."""
+        if point == len(self.scores):
+            return float(np.nextafter(self.scores[-1], np.inf))
+        return float(self.scores[max(point - 1, 0) : point + 1].mean())
+
+    def cllr(self) -> float:
+        """Bits of cross-entropy at a prior of 0.5, reading the scores as natural-log likelihood ratios."""
+        nats = np.diff(self.p_miss) @ np.logaddexp(0, -self.scores) - np.diff(self.p_fa) @ np.logaddexp(0, self.scores)
+        return float(nats / (2 * np.log(2)))
+
+    def min_cllr(self) -> float:
+        """The Cllr after the best rising map of the scores."""
+        hull = self.convex_hull()
+        shares = np.array([np.diff(hull.p_miss), -np.diff(hull.p_fa)])
+        return float((shares * np.log2(shares.sum(0) / np.maximum(shares, 1e-300))).sum() / 2)

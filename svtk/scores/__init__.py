@@ -1,0 +1,1 @@
+"""Trials, and what happens to their scores: normalisation, fusion and calibration."""

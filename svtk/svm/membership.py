@@ -1,0 +1,94 @@
+"""Fuzzy memberships: how much each training vector belongs to its class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from svtk.errors import InputError
+
+
+def gaussmf(d: np.ndarray, s: float, c: float) -> np.ndarray:
+    return np.exp(-((d - c) ** 2) / (2 * s**2))
+
+
+def gbellmf(d: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
+    return 1 / (1 + np.abs((d - c) / a) ** (2 * b))
+
+
+def gauss2mf(d: np.ndarray, s1: float, c1: float, s2: float, c2: float) -> np.ndarray:
+    """1 from c1 to c2, with a Gaussian flank on each side."""
+    return gaussmf(np.minimum(d, c1), s1, c1) * gaussmf(np.maximum(d, c2), s2, c2)
+
+
+def sigmf(d: np.ndarray, a: float, c: float) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -a * (d - c)))
+
+
+def psigmf(d: np.ndarray, a1: float, c1: float, a2: float, c2: float) -> np.ndarray:
+    return sigmf(d, a1, c1) * sigmf(d, a2, c2)
+
+
+FUNCTIONS: dict[str, tuple[Callable[..., np.ndarray], tuple[float, ...]]] = {
+    "gaussmf": (gaussmf, (0.3, 0.0)),
+    "gbellmf": (gbellmf, (0.4, 4.0, 0.0)),
+    "gauss2mf": (gauss2mf, (0.1, 0.0, 0.15, 0.3)),
+    "psigmf": (psigmf, (20.0, -0.2, -15.0, 0.5)),
+    "sigmf": (sigmf, (-15.0, 0.5)),
+}
+
+
+def centre_distances(gram: np.ndarray, centres: int) -> np.ndarray:
+    """(N, N) dot products -> (N,) distance to the nearest fuzzy c-means centre (exponent 2). One centre is the mean.
+
+    A centre is kept as weights over the vectors, so the cost does not depend on their dimension.
+    """
+    lengths = np.diag(gram)
+
+    def squared_distances(weights: np.ndarray) -> np.ndarray:
+        weights = weights / weights.sum(0)
+        products = gram @ weights
+        return np.maximum(lengths[:, None] - 2 * products + (weights * products).sum(0), 0)
+
+    squared = squared_distances(np.ones((len(gram), 1)))
+    if centres > 1 and squared.max() > 0:
+        # Start from the most central vector and then the farthest from those chosen: no seed is needed.
+        chosen = [int(squared.argmin())]
+        while len(chosen) < min(centres, len(gram)):
+            chosen.append(int(squared_distances(np.eye(len(gram))[:, chosen]).min(1).argmax()))
+        tiny, squared = 1e-9 * squared.max(), squared_distances(np.eye(len(gram))[:, chosen])
+        for _ in range(300):
+            closeness = 1 / (squared + tiny)
+            previous, squared = squared, squared_distances((closeness / closeness.sum(1, keepdims=True)) ** 2)
+            if np.abs(squared - previous).max() < 1e3 * tiny:
+                break
+    return np.sqrt(squared.min(1))
+
+
+@dataclass(frozen=True)
+class Fuzziness:
+    function: str = "psigmf"
+    parameters: tuple[float, ...] = ()  # empty for the function's defaults
+    centres: int = 1
+    prune: float = 0.05  # memberships below this become 0
+    classes: str = "target"  # which are weighted: target, background or both
+
+    def __post_init__(self) -> None:
+        expected = len(FUNCTIONS[self.function][1])
+        if len(self.parameters) not in (0, expected):
+            raise InputError(f"expected {expected} parameters for {self.function}, found {len(self.parameters)}")
+
+    def of_class(self, gram: np.ndarray) -> np.ndarray:
+        """(N, N) dot products within one class -> (N,) memberships from 0 to 1."""
+        distances = centre_distances(gram, self.centres)
+        # In high dimensions the distances bunch, so they are stretched to 0..1; a spread of mere rounding is not.
+        spread = np.ptp(distances)
+        if spread <= 1e-5 * np.sqrt(np.diag(gram).max()):
+            return np.ones(len(gram))
+        function, defaults = FUNCTIONS[self.function]
+        parameters = np.array(self.parameters or defaults)
+        with np.errstate(all="ignore"):
+            memberships = function((distances - distances.min()) / spread, *parameters)
+        if not np.isfinite(memberships).all() or memberships.max() < max(self.prune, 1e-12):
+            raise InputError(f"{self.function} with the parameters {parameters.tolist()} leaves no vector in a class")
+        return np.where(memberships < self.prune, 0, memberships)

@@ -1,0 +1,126 @@
+"""Trained SVMs, one for each target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from svtk.errors import InputError
+from svtk.svm.kernels import Kernel, squared_lengths
+
+
+def _as_rows(vectors: np.ndarray, dim: int) -> np.ndarray:
+    if vectors.shape[-1] != dim:
+        raise InputError(f"expected vectors of the models' {dim} dimensions, found {vectors.shape[-1]}")
+    return vectors.reshape(-1, dim)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearSvms:
+    """K models kept as (w, b). The N dimensions fall into B blocks, such as Taylor orders, each with its own SVM."""
+
+    keys: list[str]
+    weights: np.ndarray  # (K, N)
+    biases: np.ndarray  # (K, B)
+    edges: np.ndarray  # (B + 1,) where the blocks start and end
+    support_counts: np.ndarray  # (K, B)
+
+    def __post_init__(self) -> None:
+        shapes = (len(self.keys), *self.edges[-1:]), (len(self.keys), len(self.edges) - 1)
+        if (self.weights.shape, self.biases.shape) != shapes:
+            raise InputError("the models' arrays do not fit one another")
+
+    def score(self, vectors: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """(P, N) parts of one test -> (len(chosen), B) mean scores."""
+        mean = _as_rows(vectors, self.weights.shape[1]).mean(0, dtype=np.float64)
+        weights = self.weights[chosen]
+        return np.column_stack([weights[:, a:b] @ mean[a:b] for a, b in pairwise(self.edges)]) + self.biases[chosen]
+
+
+@dataclass(frozen=True, eq=False)
+class KernelSvms:
+    """K models over one pool of support vectors. Model k uses indices[starts[k]:starts[k + 1]] of the pool."""
+
+    keys: list[str]
+    kernel: Kernel
+    pool: np.ndarray  # (S, N)
+    starts: np.ndarray  # (K + 1,)
+    indices: np.ndarray
+    coefficients: np.ndarray  # alpha y, beside indices
+    biases: np.ndarray  # (K, 1)
+
+    def __post_init__(self) -> None:
+        fits = self.pool.ndim == 2 and self.indices.shape == self.coefficients.shape == tuple(self.starts[-1:])
+        fits = fits and len(self.starts) - 1 == len(self.keys) == len(self.biases)
+        if not fits or self.indices.max(initial=-1) >= len(self.pool):
+            raise InputError("the models' arrays do not fit one another")
+
+    @property
+    def support_counts(self) -> np.ndarray:
+        return np.diff(self.starts)[:, None]
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.pool, self.pool, dtype=np.float64)
+
+    def score(self, vectors: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """(P, N) parts of one test -> (len(chosen), 1) mean scores."""
+        parts = _as_rows(vectors, self.pool.shape[1])
+        spans = [slice(self.starts[k], self.starts[k + 1]) for k in chosen]
+        used = np.unique(np.concatenate([self.indices[span] for span in spans]))
+        if 4 * len(used) > len(self.pool):  # cheaper than gathering the rows
+            used, products = np.arange(len(self.pool)), self.pool @ parts.astype(np.float32).T
+        else:
+            products = self.pool[used] @ parts.astype(np.float32).T
+        values = np.zeros(len(self.pool))
+        lengths = self._lengths[used], squared_lengths(parts.astype(np.float64))
+        values[used] = self.kernel.of_products(products.astype(np.float64), *lengths).mean(1)
+        return (
+            np.array([[self.coefficients[span] @ values[self.indices[span]]] for span in spans]) + self.biases[chosen]
+        )
+
+
+Svms = LinearSvms | KernelSvms
+
+
+class SupportPool:
+    """Collects kernel models, and keeps a support vector that several of them share only once."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._rows: dict[bytes, int] = {}
+        self._models: list[tuple[str, list[int], np.ndarray, float]] = []
+
+    def add(self, key: str, kernel: Kernel, support: np.ndarray, coefficients: np.ndarray, bias: float) -> None:
+        ours = self._kernel
+        if (kernel.name, kernel.degree) != (ours.name, ours.degree) or abs(kernel.gamma / ours.gamma - 1) > 1e-9:
+            raise InputError(f"expected models with one kernel and one background, found {ours} and {kernel}")
+        indices = [self._rows.setdefault(row.tobytes(), len(self._rows)) for row in support.astype(np.float32)]
+        self._models.append((key, indices, coefficients, bias))
+
+    def finish(self) -> KernelSvms:
+        keys, indices, coefficients, biases = zip(*self._models, strict=True)
+        pool = np.frombuffer(b"".join(self._rows), np.float32).reshape(len(self._rows), -1)
+        starts = np.cumsum([0, *map(len, indices)])
+        flat = np.concatenate(indices), np.concatenate(coefficients)
+        return KernelSvms(list(keys), self._kernel, pool, starts, *flat, np.array(biases)[:, None])
+
+
+def concatenate(shards: Sequence[Svms]) -> Svms:
+    linear = [shard for shard in shards if isinstance(shard, LinearSvms)]
+    others = [shard for shard in shards if isinstance(shard, KernelSvms)]
+    if not others and len({tuple(shard.edges) for shard in linear}) == 1:
+        weights, biases, counts = (
+            np.concatenate([getattr(shard, name) for shard in linear])
+            for name in ("weights", "biases", "support_counts")
+        )
+        return LinearSvms([key for shard in linear for key in shard.keys], weights, biases, linear[0].edges, counts)
+    if linear or len({shard.pool.shape[1] for shard in others}) > 1:
+        raise InputError("expected models with one kernel and one dimension, found several")
+    pool = SupportPool(others[0].kernel)
+    for shard in others:
+        for key, (start, end), bias in zip(shard.keys, pairwise(shard.starts), shard.biases[:, 0], strict=True):
+            pool.add(key, shard.kernel, shard.pool[shard.indices[start:end]], shard.coefficients[start:end], bias)
+    return pool.finish()

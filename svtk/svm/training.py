@@ -1,0 +1,148 @@
+"""One target's SVM against a shared background."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from svtk.errors import InputError
+from svtk.svm.kernels import Kernel, fit_kernel
+from svtk.svm.membership import Fuzziness
+from svtk.svm.models import LinearSvms, SupportPool, Svms
+from svtk.svm.solvers import solve, solve_fuzzy
+
+MAX_VECTORS = 20000  # in one SVM; its kernel matrix grows with their square
+
+
+@dataclass(frozen=True)
+class Settings:
+    kernel: str = "linear"
+    degree: int = 3
+    width: float = 1.0
+    cost: float = 10.0
+    standardise: bool = False  # divide each dimension by its deviation over one SVM's training vectors
+    variance_floor: float = 1e-3  # for that, as a share of the median variance
+    fuzziness: Fuzziness | None = None
+
+    def __post_init__(self) -> None:
+        if self.standardise and self.kernel != "linear":
+            raise InputError(f"standardised vectors need the linear kernel, found {self.kernel}")
+
+
+class Machine(NamedTuple):
+    """One trained SVM: f(x) = sum_i coefficients[i] k(support[i], x) + bias."""
+
+    kernel: Kernel
+    support: np.ndarray  # (S, N)
+    coefficients: np.ndarray  # (S,)
+    bias: float
+    memberships: np.ndarray  # of the positives, then of the impostors
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_VECTORS:
+        raise InputError(f"expected at most {MAX_VECTORS} training vectors, found {count}")
+
+
+class Background:
+    """(N, dimensions) impostor vectors, whose Gram matrix is computed once for all targets."""
+
+    def __init__(self, vectors: np.ndarray, settings: Settings) -> None:
+        _check_size(len(vectors))
+        self.vectors = np.asarray(vectors, np.float64)
+        self.settings = settings
+
+    @cached_property
+    def _gram(self) -> np.ndarray:
+        return self.vectors @ self.vectors.T
+
+    @cached_property
+    def _kernel(self) -> Kernel:
+        return fit_kernel(self.settings.kernel, self._gram, self.settings.degree, self.settings.width)
+
+    def train(self, positives: np.ndarray, rows: np.ndarray | None = None) -> Machine:
+        """(P, dimensions) positives against the given rows of the background, or all of it."""
+        if positives.shape[1] != self.vectors.shape[1]:
+            raise InputError(
+                f"expected the background's {self.vectors.shape[1]} dimensions, found {positives.shape[1]}"
+            )
+        rows = np.arange(len(self.vectors)) if rows is None else rows
+        _check_size(len(positives) + len(rows))
+        positives, count = positives.astype(np.float64), len(positives)
+        if self.settings.standardise:
+            return _train_standardised(positives, self.vectors[rows], self.settings)
+        across = (positives @ self.vectors.T)[:, rows]
+        gram = np.block([[positives @ positives.T, across], [across.T, self._gram[np.ix_(rows, rows)]]])
+        coefficients, bias, memberships = _solve(gram, count, self._kernel, self.settings)
+        used = coefficients != 0
+        support = np.vstack([positives[used[:count]], self.vectors[rows[used[count:]]]])
+        return Machine(self._kernel, support, coefficients[used], bias, memberships)
+
+
+def _solve(
+    gram: np.ndarray, positives: int, kernel: Kernel, settings: Settings
+) -> tuple[np.ndarray, float, np.ndarray]:
+    values = kernel.of_products(gram, np.diag(gram), np.diag(gram))
+    if not np.abs(values).max() < 1e30:
+        raise InputError("expected a target on the background's scale, found kernel values that overflow")
+    labels = np.where(np.arange(len(gram)) < positives, 1.0, -1.0)
+    memberships = np.ones(len(gram))
+    if (fuzziness := settings.fuzziness) is None:
+        return *solve(values, labels, settings.cost), memberships
+    for name, members in (("target", slice(positives)), ("background", slice(positives, None))):
+        if fuzziness.classes in (name, "both"):
+            memberships[members] = fuzziness.of_class(gram[members, members])
+    return *solve_fuzzy(values, labels, settings.cost, memberships), memberships
+
+
+def _train_standardised(positives: np.ndarray, impostors: np.ndarray, settings: Settings) -> Machine:
+    """The Taylor paper's kernel x' G^-1 y, with G the diagonal covariance of this SVM's training vectors."""
+    vectors = np.vstack([positives, impostors])
+    mean, variances = vectors.mean(0), vectors.var(0)
+    varying = variances > 1e-14 * mean**2 + 1e-60
+    if not varying.any():
+        raise InputError("expected a target that differs from its impostors, found them all equal")
+    # A dimension that never varied in training says nothing, however a test differs in it.
+    precisions = varying / np.maximum(variances, settings.variance_floor * np.median(variances[varying]))
+    scaled = (vectors - mean) * np.sqrt(precisions)
+    gram = scaled @ scaled.T
+    kernel = fit_kernel("linear", gram)
+    coefficients, bias, memberships = _solve(gram, len(positives), kernel, settings)
+    used = coefficients != 0
+    support = scaled[used] * np.sqrt(precisions)
+    bias -= kernel.gamma * coefficients[used] @ (support @ mean)
+    return Machine(kernel, support, coefficients[used], bias, memberships)
+
+
+class BlockBackground:
+    """A background whose dimensions fall into blocks, each of which gets its own SVM."""
+
+    def __init__(self, vectors: np.ndarray, edges: Sequence[int], settings: Settings) -> None:
+        if len(edges) > 2 and settings.kernel != "linear":
+            raise InputError(f"several Taylor orders at once need the linear kernel, found {settings.kernel}")
+        self._spans = [slice(start, end) for start, end in pairwise([0, *edges[1:-1], None])]
+        self._blocks = [Background(vectors[:, span], settings) for span in self._spans]
+
+    def train(self, positives: np.ndarray, rows: np.ndarray | None = None) -> list[Machine]:
+        return [block.train(positives[:, span], rows) for block, span in zip(self._blocks, self._spans, strict=True)]
+
+
+def collect(trained: Iterable[tuple[str, list[Machine]]]) -> Svms:
+    """Gather each target's machines, one for each block. Linear ones are reduced to (w, b) as they arrive."""
+    pool, linear, sizes = None, [], []
+    for key, machines in trained:
+        if machines[0].kernel.name == "linear":
+            weights = np.concatenate([m.kernel.gamma * m.coefficients @ m.support for m in machines], dtype=np.float32)
+            linear.append((key, weights, [m.bias for m in machines], [len(m.support) for m in machines]))
+            sizes = [machine.support.shape[1] for machine in machines]
+        else:
+            (machine,) = machines
+            pool = pool or SupportPool(machine.kernel)
+            pool.add(key, machine.kernel, machine.support, machine.coefficients, machine.bias)
+    if pool:
+        return pool.finish()
+    keys, rows, biases, counts = zip(*linear, strict=True)
+    return LinearSvms(list(keys), np.array(rows), np.array(biases), np.cumsum([0, *sizes]), np.array(counts))

@@ -1,0 +1,1 @@
+"""Fixed-length vectors for an utterance, and linear maps of them."""
