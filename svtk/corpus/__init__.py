@@ -1,0 +1,1 @@
+"""Corpora as users have them: NIST lists, Kaldi directories, folders of recordings."""

@@ -1,0 +1,67 @@
+"""Finding a list's recordings under an audio folder, whatever their sub-folder, letter case or extension."""
+
+import os
+import unicodedata
+from collections import defaultdict
+
+from svtk.errors import InputError
+from svtk.io.files import note_input
+
+EXTENSIONS = (
+    ".sph", ".nist", ".wv1", ".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".aifc", ".au", ".snd",
+    ".caf", ".w64", ".rf64", ".m4a",
+)  # fmt: skip
+
+
+def strip_extension(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(EXTENSIONS) else name
+
+
+def _parts(path: str) -> list[str]:
+    # macOS stores accents apart from their letters, and Windows lists have backslashes.
+    return unicodedata.normalize("NFC", strip_extension(path)).casefold().replace("\\", "/").split("/")
+
+
+def list_audio(root: str) -> list[str]:
+    """Absolute paths of the audio files under `root`, following links."""
+    if not os.path.isdir(root):
+        raise InputError(f"{root}: expected a folder of audio, found none")
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    found, visited = [], set()
+    for folder, folders, names in os.walk(os.path.abspath(root), onerror=fail, followlinks=True):
+        visited.add(os.path.realpath(note_input(folder)))
+        folders[:] = sorted(n for n in folders if n[0] != "." and os.path.realpath(f"{folder}/{n}") not in visited)
+        # Names that start with a dot are the "._" companions that macOS leaves on other file systems.
+        found += [os.path.join(folder, n) for n in sorted(names) if n.lower().endswith(EXTENSIONS) and n[0] != "."]
+    return found
+
+
+class AudioIndex:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self._by_ending: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+        for path in list_audio(root):
+            parts = _parts(path)
+            for depth in range(1, len(_parts(os.path.relpath(path, root))) + 2):
+                self._by_ending[tuple(parts[-depth:])].append(path)
+
+    def find(self, listed: str, whole_path: bool = False) -> str:
+        """The file whose path ends most like `listed`. With `whole_path`, its folders must match too."""
+        parts = [part for part in _parts(listed) if part not in ("", ".")]
+        endings = (tuple(parts[start:]) for start in range(1 if whole_path else len(parts)))
+        paths = next((self._by_ending[ending] for ending in endings if ending in self._by_ending), None)
+        if paths is None:
+            example = next(iter(self._by_ending.values()), None)
+            holds = repr(os.path.relpath(example[0], self.root)) if example else "no audio"
+            raise InputError(f"no audio for {listed!r} under {self.root} (which has {holds})")
+        name = listed.replace("\\", "/").rpartition("/")[2]
+        for narrower in (lambda p: p.lower().endswith(name.lower()), lambda p: strip_extension(name) in p):
+            paths = list(filter(narrower, paths)) or paths
+        if different := [path for path in paths[1:] if not os.path.samefile(path, paths[0])]:
+            raise InputError(f"{listed!r} fits two files: {paths[0]} and {different[0]}")
+        if not paths[0].isprintable():
+            raise InputError(f"expected a printable UTF-8 file name, found {paths[0]!r}")
+        return paths[0]

@@ -1,0 +1,48 @@
+"""Writing a corpus as `audio/` and SRE10-style `lists/`."""
+
+import io
+import os
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from svtk.io.files import open_output
+from svtk.io.text import write_lines
+
+RATE = 8000
+
+
+class Session(NamedTuple):
+    """Recordings of one speaker on one occasion."""
+
+    id: str
+    speaker: str
+    sex: str
+    recordings: list[str]
+
+
+def write_recording(root: str, name: str, recording: str, samples: np.ndarray, subtype: str) -> None:
+    data = io.BytesIO()
+    soundfile.write(data, samples, RATE, subtype, format="WAV")
+    with open_output(os.path.join(root, "audio", name, f"{recording}.wav")) as file:
+        file.write(data.getvalue())
+
+
+def write_lists(root: str, name: str, models: list[Session], sessions: list[Session]) -> None:
+    """Train gets a model key. Elsewhere each model is tried on every other session of its sex."""
+    stem = os.path.join(root, "lists", name)
+    enrolments = (f"{m.id} {m.sex} " + ",".join(f"{name}/{file}.wav:A" for file in m.recordings) for m in models)
+    write_lines(f"{stem}.trn", enrolments)
+    if name == "train":
+        write_lines(f"{stem}.key", (f"{model.id},{model.speaker}" for model in models))
+        return
+    trials = [
+        (model, test, "target" if model.speaker == other.speaker else "nontarget")
+        for model in models
+        for other in sessions
+        if other.id != model.id and other.sex == model.sex
+        for test in other.recordings
+    ]
+    write_lines(f"{stem}.ndx", (f"{model.id} {model.sex} {name}/{test}.wav:A" for model, test, _ in trials))
+    write_lines(f"{stem}.key", (f"{model.id},{test},a,{label}" for model, test, label in trials))

@@ -1,0 +1,161 @@
+"""One set of a corpus (train, dev or eval), and its form on disk: a Kaldi data directory."""
+
+import os
+import shlex
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+
+from svtk.corpus.problems import Problems
+from svtk.errors import InputError, some
+from svtk.io.audio import Source
+from svtk.io.files import is_command, note_input, remove_output
+from svtk.io.text import read_groups, read_map, write_lines
+from svtk.io.trials import read_conditions, read_trials, write_trials
+from svtk.io.utterances import Utterance, parse_segment
+from svtk.scores.trials import Trials
+
+SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
+
+
+@dataclass
+class DataSet:
+    name: str
+    recordings: dict[str, Source] = field(default_factory=dict)
+    segments: dict[str, str] = field(default_factory=dict)  # utterance -> the rest of its line; empty if there are none
+    models: dict[str, list[str]] = field(default_factory=dict)  # -> enrolment utterances
+    sexes: dict[str, str] = field(default_factory=dict)  # of models
+    speakers: dict[str, str] = field(default_factory=dict)  # of models, where a model key gave them
+    trials: Trials | None = None
+    targets: np.ndarray | None = None
+    conditions: dict[str, np.ndarray] = field(default_factory=dict)  # masks over the trials
+
+    def utterance_ids(self) -> list[str]:
+        return list(self.segments or self.recordings)
+
+    def utterance(self, key: str) -> Utterance:
+        return parse_segment(self.segments[key], self.recordings) if self.segments else Utterance(self.recordings[key])
+
+    def speaker_of(self, model: str) -> str:
+        return self.speakers.get(model, model)
+
+    def keep(self, models: list[str], rows: np.ndarray | None) -> "DataSet":
+        """Only these models, these rows of the trials, and the audio that they use."""
+        subset = DataSet(self.name, models={model: self.models[model] for model in models})
+        subset.sexes = {model: self.sexes[model] for model in models if model in self.sexes}
+        subset.speakers = {model: self.speakers[model] for model in models if model in self.speakers}
+        used = {utterance for utterances in subset.models.values() for utterance in utterances}
+        if self.trials is not None and rows is not None:
+            subset.trials = self.trials.subset(rows)
+            subset.targets = None if self.targets is None else self.targets[rows]
+            subset.conditions = {name: mask[rows] for name, mask in self.conditions.items()}
+            used.update(subset.trials.tests)
+        if self.segments:
+            subset.segments = {key: value for key, value in self.segments.items() if key in used}
+            used = {value.split()[0] for value in subset.segments.values()}
+        subset.recordings = {key: source for key, source in self.recordings.items() if key in used}
+        return subset
+
+
+def read_sexes(path: str) -> dict[str, str]:
+    sexes = read_map(path)
+    for key, value in sexes.items():
+        if value.lower() not in SEXES:
+            raise InputError(f"{path}: key {key!r}: expected m or f, found {value!r}")
+    return {key: SEXES[value.lower()] for key, value in sexes.items()}
+
+
+def masks_by_sex(path: str, trials: Trials) -> dict[str, np.ndarray]:
+    sexes = read_sexes(path)
+    if missing := [model for model in trials.models if model not in sexes]:
+        raise InputError(f"{path}: no sex for the model {some(missing)}")
+    male = np.array([sexes[model] == "m" for model in trials.models])[trials.model_index]
+    return {name: mask for name, mask in (("male", male), ("female", ~male)) if mask.any()}
+
+
+def _anchored(source: Source, folder: str, base: str | None) -> Source:
+    """A relative path starts, as in Kaldi, at the working directory (`base`); else at the data directory or corpus."""
+    if is_command(source.path):
+        return Source(f"cd {shlex.quote(base)} && {source.path}") if base else source
+    if os.path.isabs(source.path):
+        return source
+    starts = base or "", folder, os.path.join(folder, "..")
+    candidates = [os.path.abspath(os.path.join(start, source.path)) for start in starts]
+    found = list(dict.fromkeys(os.path.realpath(path) for path in candidates if os.path.exists(path)))
+    if len(found) > 1:
+        raise InputError(f"the relative path {source.path!r} could be {found[0]} or {found[1]}: make it absolute")
+    return Source(next(filter(os.path.exists, candidates), candidates[0]), source.channel)
+
+
+def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> DataSet:
+    """Enrolments are the lines of spk2utt, or else utt2spk turned round."""
+    data = DataSet(folder)
+
+    def present(name: str) -> list[str]:
+        path = note_input(os.path.join(folder, name))
+        return [path] if os.path.exists(path) or name == "wav.scp" else []
+
+    for path in present("wav.scp"):
+        with problems.collecting(path):
+            data.recordings = {
+                key: _anchored(Source.parse(value), folder, base) for key, value in read_map(path).items()
+            }
+    for path in present("segments"):
+        with problems.collecting(path):
+            data.segments = read_map(path)
+    for path in present("spk2utt"):
+        with problems.collecting(path):
+            data.models = read_groups(path)
+    for path in present("utt2spk"):
+        with problems.collecting(path):
+            owners = read_map(path)
+            if any(len(owner.split()) > 1 for owner in owners.values()):
+                raise InputError(f"{path}: expected `utterance speaker`, found a line with more fields")
+            if not present("spk2utt"):
+                for utterance, owner in owners.items():
+                    data.models.setdefault(owner, []).append(utterance)
+    for path in present("spk2gender"):
+        with problems.collecting(path):
+            data.sexes = read_sexes(path)
+    for path in present("model2spk"):
+        with problems.collecting(path):
+            data.speakers = read_map(path)
+    for path in present("trials"):
+        with problems.collecting(path):
+            data.trials, data.targets = read_trials(path)
+            for conditions in present("conditions"):
+                data.conditions = read_conditions(conditions, data.trials)
+    return data
+
+
+def load_data_dir(folder: str) -> DataSet:
+    problems = Problems()
+    data = read_data_dir(folder, problems)
+    problems.check()
+    return data
+
+
+def write_data_dir(folder: str, data: DataSet) -> None:
+    """Lists are sorted by code point, as Kaldi sorts them; trials keep their order."""
+    owners = [(utterance, model) for model, utterances in data.models.items() for utterance in utterances]
+    maps: dict[str, dict] = {
+        "wav.scp": data.recordings,
+        "segments": data.segments,
+        "spk2utt": {model: " ".join(sorted(utterances)) for model, utterances in data.models.items()},
+        "utt2spk": dict(reversed(owners)),  # the first model, where several share an utterance
+        "spk2gender": data.sexes,
+        "model2spk": data.speakers,
+    }
+    for name, table in maps.items():
+        if table:
+            write_lines(os.path.join(folder, name), (f"{key} {table[key]}" for key in sorted(table)))
+    if data.trials is not None:
+        write_trials(os.path.join(folder, "trials"), data.trials, data.targets)
+        if data.conditions:
+            flags = zip(data.trials, *data.conditions.values(), strict=True)
+            lines = (" ".join([*trial, *compress(data.conditions, row)]) for trial, *row in flags)
+            write_lines(os.path.join(folder, "conditions"), lines)
+    # A file left from an earlier import would be read as part of this one.
+    for name in (*maps, "trials", "conditions"):
+        remove_output(os.path.join(folder, name))

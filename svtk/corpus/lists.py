@@ -1,0 +1,245 @@
+"""Joining enrolment lists, trial lists and keys with the audio into one data set."""
+
+import logging
+import os
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from svtk.corpus.audio_index import AudioIndex, list_audio, strip_extension
+from svtk.corpus.dataset import SEXES, DataSet
+from svtk.corpus.layouts import Row, Side, parse_side, read_rows
+from svtk.corpus.problems import Problems
+from svtk.errors import InputError, some
+from svtk.io.audio import Source, probe
+from svtk.io.text import read_lines
+from svtk.io.trials import TrialsBuilder
+from svtk.scores.trials import Trials, positions
+
+log = logging.getLogger(__name__)
+_NOT_SCORED, _UNLABELLED = -2, -1
+
+
+@dataclass(frozen=True)
+class Lists:
+    trn: Sequence[str] = ()  # enrolment lists, or folders in which each file is a model
+    ndx: Sequence[str] = ()
+    key: Sequence[str] = ()  # trial keys and model keys
+    segment_key: Sequence[str] = ()  # `segment [side] speaker`
+    order: str | None = None  # of a trial list with two bare columns: model-first or test-first
+
+
+def _sex_in_path(path: str) -> str | None:
+    """SRE05, 06 and 08 give the sex only there. Folders far above the list say nothing about it."""
+    words = re.split(r"[^a-z]+", " ".join(os.path.abspath(path).lower().split("/")[-2:]))
+    found = {SEXES[word] for word in words if word in ("male", "female")}
+    return found.pop() if len(found) == 1 else None
+
+
+class _TrialLines:
+    """The trials of several files, with each one's label and conditions."""
+
+    def __init__(self) -> None:
+        self.builder = TrialsBuilder()
+        self.labels, self.combination = array("b"), array("i")
+        self.combinations: defaultdict[tuple[str, ...], int] = defaultdict(count().__next__)
+
+    def add(self, row: Row) -> None:
+        self.builder.add(row.model, row.sides[0].id)
+        self.labels.append(_NOT_SCORED if not row.scored else _UNLABELLED if row.target is None else row.target)
+        self.combination.append(self.combinations[row.conditions])
+
+    def conditions(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        values = defaultdict(set)
+        for combination in self.combinations:
+            for condition in combination:
+                values[condition.partition("=")[0]].add(condition)
+        # A column with a value for each speaker or call is an id, not a condition to report on.
+        names = sorted(name for column in values.values() if len(column) <= 20 for name in column)
+        of_trial = np.frombuffer(self.combination, np.int32)[rows]
+        return {name: np.array([name in each for each in self.combinations])[of_trial] for name in names}
+
+
+class _Importer:
+    def __init__(self, name: str, audio: AudioIndex, lists: Lists, problems: Problems) -> None:
+        self.data = DataSet(name)
+        self.audio, self.lists, self.problems = audio, lists, problems
+        self.spellings: defaultdict[str, dict[Side, str]] = defaultdict(dict)  # id -> spelling -> where first seen
+        self.path_sexes: dict[str, str] = {}
+        self.unscored_models: set[str] = set()
+
+    def test_first(self, cells: list[str]) -> bool:
+        if self.lists.order:
+            return self.lists.order == "test-first"
+        first, second = (cell in self.data.models for cell in cells)
+        if first == second and (first or not self.data.models):
+            raise InputError("fits both `model test` and `test model`: give --trial-order")
+        return second
+
+    def rows(self, paths: Sequence[str], kind: str) -> Iterator[tuple[str, int, Row]]:
+        for path in paths:
+            path_sex, empty = _sex_in_path(path), True
+            with self.problems.collecting(path):
+                if kind == "trn" and os.path.isdir(path):
+                    rows = self.folder_rows(path)
+                else:
+                    rows = read_rows(path, kind, self.problems, self.test_first)
+                for number, row in rows:
+                    empty = False
+                    if row.sex and self.data.sexes.setdefault(row.model, row.sex) != row.sex:
+                        self.problems.add("two sexes", f"{path}:{number}: the model {row.model!r} is both m and f")
+                    if path_sex:
+                        self.path_sexes.setdefault(row.model, path_sex)
+                    if row.enrolment and row.model not in self.data.models:
+                        self.data.models[row.model] = [row.enrolment.id]
+                    for side in (*row.sides, row.enrolment) if row.enrolment else row.sides:
+                        if side not in self.spellings[side.id]:
+                            self.spellings[side.id][side] = f"{path}:{number}"
+                    yield path, number, row
+                if empty:
+                    raise InputError(f"{path}: expected at least one usable line, found none")
+
+    def folder_rows(self, folder: str) -> Iterator[tuple[int, Row]]:
+        """SRE01 has no list: `male/4321.sph` is model 4321."""
+        for number, path in enumerate(list_audio(folder), 1):
+            side = parse_side(path)
+            self.data.recordings[side.id] = Source(path)
+            yield number, Row(strip_extension(side.id), (side,), _sex_in_path(path))
+
+    def enrol(self) -> None:
+        for path, number, row in self.rows(self.lists.trn, "trn"):
+            utterances = self.data.models.setdefault(row.model, [])
+            if utterances and not row.continues:
+                self.problems.add("a duplicate", f"{path}:{number}: duplicate model {row.model!r}")
+                continue
+            for side in row.sides:
+                if side.id in utterances:
+                    self.problems.add("a duplicate", f"{path}:{number}: duplicate {side.id!r} in model {row.model!r}")
+                else:
+                    utterances.append(side.id)
+            if row.speaker:
+                self.data.speakers[row.model] = row.speaker
+
+    def read_keys(self) -> _TrialLines:
+        key = _TrialLines()
+        for path, number, row in self.rows(self.lists.key, "key"):
+            if row.target is not None or not row.scored:
+                key.add(row)
+            elif row.speaker is None:
+                self.problems.add("no label", f"{path}:{number}: expected a label or a speaker, found neither")
+            elif row.speaker == "NOT_SCORED":
+                self.unscored_models.add(row.model)
+            elif self.data.speakers.setdefault(row.model, row.speaker) != row.speaker:
+                self.problems.add("a duplicate", f"{path}:{number}: the model {row.model!r} has two speakers")
+            elif row.sides and not self.lists.trn:
+                self.data.models.setdefault(row.model, []).extend(side.id for side in row.sides)
+        return key
+
+    def finish_trials(self, lines: _TrialLines, where: str) -> Trials:
+        trials = lines.builder.finish()
+        self.problems.add_ids(where, [trials.name(row) for row in trials.repeated()], "duplicate trial(s)")
+        return trials
+
+    def labels_by_speaker(self, trials: Trials) -> np.ndarray:
+        """SRE04 and SRE05 have no labels: a trial is a target when the two speakers agree."""
+        of_segment: dict[str, str] = {}
+        for path in self.lists.segment_key:
+            for number, line in read_lines(path):
+                cells = line.replace(",", " ").split()
+                with self.problems.collecting(path, f"{path}:{number}"):
+                    if len(cells) not in (2, 3):
+                        raise InputError(f"expected `segment [side] speaker`, found {line[:80]!r}")
+                    if of_segment.setdefault(parse_side(*cells[:-1]).id, cells[-1]) != cells[-1]:
+                        raise InputError(f"the segment {cells[0]!r} has two speakers")
+        for model, utterances in self.data.models.items():
+            if len(speakers := {of_segment.get(utterance, "") for utterance in utterances}) == 1 and "" not in speakers:
+                self.data.speakers.setdefault(model, speakers.pop())
+        sides = (
+            (trials.models, {**self.data.speakers, **dict.fromkeys(self.unscored_models, "")}),
+            (trials.tests, of_segment),
+        )
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        codes = []
+        for names, speaker_of in sides:
+            unknown = [name for name in names if name not in speaker_of]
+            self.problems.add_ids(self.data.name, unknown, "id(s) with no speaker in the keys", speaker_of)
+            codes.append(np.array([numbers[speaker_of.get(name, "")] for name in names], np.int32))
+        return (codes[0][trials.model_index] == codes[1][trials.test_index]).astype(np.int8)
+
+    def join_trials(self, key: _TrialLines) -> None:
+        listed = _TrialLines()
+        for _, _, row in self.rows(self.lists.ndx, "ndx"):
+            listed.add(row)
+        if not listed.labels and not key.labels:
+            if self.lists.segment_key:
+                self.labels_by_speaker(listed.builder.finish())
+            return
+        source = key if key.labels else listed
+        trials = self.finish_trials(source, ", ".join(self.lists.key if key.labels else self.lists.ndx))
+        rows = np.arange(len(trials))
+        if listed.labels and key.labels:
+            key_trials, trials = trials, self.finish_trials(listed, ", ".join(self.lists.ndx))
+            rows = key_trials.find(trials)
+            absent = [trials.name(row) for row in np.flatnonzero((rows < 0) & ~self.is_unscored(trials))]
+            self.problems.add_ids(self.lists.ndx[0], absent, "trial(s) not in the key", [key_trials.name(0)])
+            unlisted = np.frombuffer(key.labels, np.int8) >= 0
+            unlisted[rows[rows >= 0]] = False
+            # One key may serve the lists of several tasks or sexes. More trials of a listed model mean a cut list.
+            listed_model = (positions(key_trials.models, trials.models) >= 0)[key_trials.model_index]
+            lost = [key_trials.name(row) for row in np.flatnonzero(unlisted & listed_model)]
+            self.problems.add_ids(self.lists.key[0], lost, "trial(s) of listed models not in the trial list")
+            if others := key_trials.subset(unlisted & ~listed_model).models:
+                log.warning(
+                    "the key also has %d models that the trial list does not try: %s", len(others), some(others)
+                )
+        labels = np.where(rows < 0, _NOT_SCORED, np.frombuffer(source.labels, np.int8)[rows])
+        if self.lists.segment_key and labels.max() == _UNLABELLED:
+            labels = self.labels_by_speaker(trials)
+        kept = (labels != _NOT_SCORED) & ~self.is_unscored(trials)
+        if dropped := [trials.name(row) for row in np.flatnonzero(~kept & (rows >= 0))]:
+            log.warning("left out %d trials that the keys mark as not scored: %s", len(dropped), ", ".join(dropped))
+        labels = labels[kept]
+        if not len(labels) or labels.min() < 0 <= labels.max():
+            self.problems.add("no label", f"{self.data.name}: expected trials, all or none of them with a label")
+            return
+        self.data.trials, self.data.conditions = trials.subset(kept), source.conditions(rows[kept])
+        self.data.targets = labels > 0 if labels[0] >= 0 else None
+
+    def is_unscored(self, trials: Trials) -> np.ndarray:
+        return np.array([model in self.unscored_models for model in trials.models])[trials.model_index]
+
+    def find_audio(self) -> None:
+        data = self.data
+        used = dict.fromkeys(utterance for utterances in data.models.values() for utterance in utterances)
+        for name in {**used, **dict.fromkeys(data.trials.tests if data.trials else ())}:
+            spellings = self.spellings[name]
+            # A key's bare `x` does not compete with a list's `dir/x.sph`.
+            sides = [side for side in spellings if "/" in side.file] or list(spellings)[:1]
+            with self.problems.collecting("missing or unreadable audio", spellings[sides[0]]):
+                known = data.recordings.get(name)
+                paths = [known.path if known and known.path == s.file else self.locate(s) for s in sides]
+                if different := [path for path in paths if not os.path.samefile(path, paths[0])]:
+                    raise InputError(f"two different files have the id {name!r}: {paths[0]} and {different[0]}")
+                channel = sides[0].channel
+                mono = channel == 0 and not paths[0].lower().endswith(".sph") and probe(paths[0]).channels == 1
+                data.recordings[name] = Source(paths[0], None if mono else channel)
+
+    def locate(self, side: Side) -> str:
+        return self.audio.find(side.file, side.whole_path)
+
+
+def import_lists(name: str, audio: AudioIndex, lists: Lists, problems: Problems) -> DataSet:
+    importer = _Importer(name, audio, lists, problems)
+    data = importer.data
+    importer.enrol()
+    importer.join_trials(importer.read_keys())
+    importer.find_audio()
+    wanted = {*data.models, *(data.trials.models if data.trials else ())}
+    data.sexes = {model: sex for model, sex in (importer.path_sexes | data.sexes).items() if model in wanted}
+    data.speakers = {model: speaker for model, speaker in data.speakers.items() if model in wanted}
+    return data

@@ -1,0 +1,93 @@
+"""Everything that can be known to be wrong with a corpus before any training."""
+
+import os
+from itertools import combinations
+
+import numpy as np
+
+from svtk.corpus.dataset import DataSet
+from svtk.corpus.problems import Problems
+from svtk.errors import InputError
+from svtk.io.audio import Shape, choose_channel, probe
+from svtk.io.files import is_command, permit_command
+from svtk.metrics.detection import require_both_classes
+from svtk.scores.trials import positions
+
+
+def check_audio(data: DataSet, problems: Problems, sample_rate: int = 0) -> None:
+    """Headers only: silence is found later, by the front end."""
+    shapes: dict[str, Shape] = {}
+    for key in data.utterance_ids():
+        with problems.collecting("missing or unreadable audio", f"{data.name}: {key!r}"):
+            utterance = data.utterance(key)
+            path = utterance.source.path
+            if is_command(path):
+                permit_command(path)
+                continue
+            shape = shapes[path] = shapes.get(path) or probe(path)
+            try:
+                choose_channel(utterance.source.channel, shape.channels)
+                utterance.span(shape.frames, shape.rate)
+                if shape.rate < sample_rate:
+                    raise InputError(f"expected a sample rate of {sample_rate} Hz or more, found {shape.rate} Hz")
+                if not shape.frames:
+                    raise InputError("expected samples, found none")
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from None
+
+
+def check_models_known(data: DataSet, problems: Problems) -> None:
+    if data.trials and data.models:
+        unknown = [model for model in data.trials.models if model not in data.models]
+        problems.add_ids(data.name, unknown, "model(s) of the trials not in the enrolment list", data.models)
+
+
+def check_classes(data: DataSet, problems: Problems) -> None:
+    if data.targets is not None:
+        with problems.collecting("one class", f"{data.name}: the key"):
+            require_both_classes(data.targets)
+
+
+def check_ids(data: DataSet, problems: Problems) -> None:
+    """For a Kaldi directory, whose lists were not joined by us."""
+    known = dict.fromkeys(data.utterance_ids())
+    source = "segments" if data.segments else "wav.scp"
+    enrolled = [utterance for utterances in data.models.values() for utterance in utterances]
+    for what, names in (("enrolment", enrolled), ("trial", data.trials.tests if data.trials else [])):
+        missing = list(dict.fromkeys(name for name in names if name not in known))
+        problems.add_ids(data.name, missing, f"{what} id(s) with no audio in {source}", known)
+
+
+def check_self_trials(data: DataSet, problems: Problems) -> None:
+    """A Kaldi spk2utt often lists all of a speaker's recordings, the tests among them."""
+    if trials := data.trials:
+        pairs = [(model, utterance) for model, utterances in data.models.items() for utterance in utterances]
+        models, tests = (
+            positions([pair[side] for pair in pairs], names) for side, names in enumerate((trials.models, trials.tests))
+        )
+        own = (models.astype(np.int64) * len(trials.tests) + tests)[(models >= 0) & (tests >= 0)]
+        rows = np.flatnonzero(np.isin(trials.model_index.astype(np.int64) * len(trials.tests) + trials.test_index, own))
+        problems.add_ids(
+            data.name, [trials.name(row) for row in rows], "trial(s) that test a model on its own enrolment"
+        )
+
+
+def check_disjoint(sets: list[DataSet], problems: Problems) -> None:
+    """No speaker and no stretch of audio may be in two sets."""
+
+    def audio(data: DataSet) -> dict[tuple, str]:
+        found = {}
+        for key in data.utterance_ids():
+            with Problems().collecting("reported by check_audio"):
+                utterance = data.utterance(key)
+                path, channel = utterance.source.path, utterance.source.channel
+                found[os.path.realpath(path), channel or 0, utterance.start, utterance.end] = key
+        return found
+
+    known = [(data, audio(data), set(map(data.speaker_of, data.models))) for data in sets]
+    for (first, first_audio, first_speakers), (second, second_audio, second_speakers) in combinations(known, 2):
+        where = f"{first.name} and {second.name}"
+        problems.add_ids(where, sorted(first_speakers & second_speakers), "speaker(s) in both")
+        problems.add_ids(
+            where, [key for place, key in first_audio.items() if place in second_audio], "recording(s) in both"
+        )

@@ -1,0 +1,161 @@
+"""Reading audio: SPHERE and whatever libsndfile knows, from a file or a command."""
+
+import io
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import IO
+
+import numpy as np
+import soundfile
+
+from svtk.errors import InputError, located
+from svtk.io import sphere
+from svtk.io.files import is_command, note_input, open_input, permit_command
+from svtk.io.ledger import state_of
+
+MAX_SAMPLES = 1 << 29  # over all channels: 18 hours at 8 kHz, or 93 minutes of 48 kHz stereo
+_MAX_LEVEL = 1 << 16  # times full scale; float files on the 16-bit scale stay below it
+# What sox, ffmpeg and arecord put in a WAV header when they cannot go back to write the length.
+_PLACEHOLDERS = (range(0x7FFFEF00, 0x7FFFF001), range(0x7FFFFFFF, 0x80000001), range(0xFFFFFFFF, 0x100000000))
+
+
+@dataclass(frozen=True)
+class Source:
+    """The value of a wav.scp line."""
+
+    path: str  # or a command, if it ends in `|`
+    channel: int | None = None  # side A is 0
+
+    @classmethod
+    def parse(cls, value: str) -> "Source":
+        """Understand the two commands that only pick a side, so that they need not be run."""
+        if not is_command(value):
+            return cls(value)
+        quoted = r"""(?:[^\s'"\\$`|&;<>()*?]|'[^']*'|"[^"$`\\]*"|\\.)+"""
+        for pattern in (
+            rf"(?:\S*/)?sph2pipe(?:\s+(?:-f\s+(?:wav|rif)|-p|-c\s*(?P<side>[1-9])))*\s+(?P<path>(?!-){quoted})\s*\|",
+            rf"sox\s+(?P<path>(?!-){quoted})\s+-t\s+wav\s+-\s+remix\s+(?P<side>[1-9])\s*\|",
+        ):
+            if (match := re.fullmatch(pattern, value)) and not is_command(path := shlex.split(match["path"])[0]):
+                return cls(path, int(match["side"]) - 1 if match["side"] else None)
+        return cls(value)
+
+    def __str__(self) -> str:
+        """A wav.scp value that Kaldi reads the same way."""
+        if self.path.lower().endswith(".sph"):
+            side = "" if self.channel is None else f" -c {self.channel + 1}"
+            return f"sph2pipe -f wav -p{side} {shlex.quote(self.path)} |"
+        if self.channel is None:
+            return self.path
+        return f"sox {shlex.quote(self.path)} -t wav - remix {self.channel + 1} |"
+
+
+@dataclass(frozen=True)
+class Shape:
+    frames: int
+    channels: int
+    rate: int
+
+
+def _refuse_truncated(sound: soundfile.SoundFile) -> None:
+    """libsndfile reads a short file without complaint, and mentions it only in its log."""
+    log = sound.extra_info
+    sizes = r"^\s*(?:data|SSND|BODY|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)"
+    for promised, held in re.findall(sizes, log, re.MULTILINE):
+        if int(promised) > int(held) + 1 and not any(int(promised) in span for span in _PLACEHOLDERS):
+            raise InputError(f"truncated: the header promises {promised} bytes, the file holds {held}")
+    if re.search(
+        r"[Ff]ile seems to be truncated|lacks an end-of-stream|without an End-Of-Stream|Junk after the last page", log
+    ):
+        raise InputError("truncated: the file ends before its stream does")
+
+
+@contextmanager
+def _open_bytes(path: str) -> Iterator[IO[bytes]]:
+    if not is_command(path):
+        try:
+            with open(note_input(path), "rb") as file:
+                yield file
+        except OSError as error:
+            raise InputError(error.strerror or str(error)) from None
+        return
+    permit_command(path)
+    with open_input(path) as pipe:
+        data = pipe.read()
+    if data.startswith(b"RIFF") and (at := data.find(b"data\0\0\0\0", 0, 256)) > 0:  # 0 is a placeholder too
+        data = data[: at + 4] + b"\xff" * 4 + data[at + 8 :]
+    yield io.BytesIO(data)
+
+
+def _check_limit(shape: Shape) -> Shape:
+    if shape.frames * shape.channels > MAX_SAMPLES:
+        raise InputError(f"expected at most {MAX_SAMPLES} samples, found a header with {shape.frames * shape.channels}")
+    return shape
+
+
+@contextmanager
+def _open_sound(path: str, decode: bool) -> Iterator[tuple[Shape, soundfile.SoundFile | None]]:
+    with located(path), _open_bytes(path) as file:
+        try:
+            if file.read(len(sphere.MAGIC)) == sphere.MAGIC:
+                header = sphere.read_header(file)
+                shape = _check_limit(Shape(header.frames, header.channels, header.rate))
+                if not decode:
+                    yield shape, None
+                    return
+                with sphere.open_samples(file, header) as sound:
+                    yield shape, sound
+            else:
+                file.seek(0)
+                with soundfile.SoundFile(
+                    file if is_command(path) else file.name.encode(errors="surrogateescape")
+                ) as sound:
+                    _refuse_truncated(sound)
+                    yield _check_limit(Shape(sound.frames, sound.channels, sound.samplerate)), sound
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"truncated, damaged or not audio: {error.error_string}") from None
+        except TypeError:  # soundfile's answer to a name that ends in .raw
+            raise InputError("expected audio with a header, found raw samples") from None
+
+
+def probe(path: str) -> Shape:
+    """The header's figures, checked against the file's length, without decoding."""
+    with _open_sound(path, decode=False) as (shape, _):
+        return shape
+
+
+@lru_cache(maxsize=1)  # both sides, and all segments, of a recording come from one decoding
+def _decode(path: str, state: str) -> tuple[np.ndarray, int]:
+    with _open_sound(path, decode=True) as (shape, sound):
+        assert sound is not None
+        if sound.subtype in ("PCM_16", "ULAW", "ALAW", "GSM610"):
+            samples = sound.read(shape.frames, "int16", always_2d=True)
+        else:
+            samples = sound.read(shape.frames, "float32", always_2d=True)
+            if samples.size and not max(samples.max(), -samples.min()) < _MAX_LEVEL:
+                raise InputError("expected finite samples near the range -1 to 1, found NaN or huge values")
+            samples *= 32768
+        if len(samples) < shape.frames:
+            raise InputError(f"truncated: the header promises {shape.frames} samples, the file holds {len(samples)}")
+        return samples, shape.rate
+
+
+def choose_channel(channel: int | None, channels: int) -> int:
+    if channel is None and channels > 1:
+        raise InputError(
+            f"has {channels} channels and no side is named: add :A or :B in the list, or a fifth field in segments"
+        )
+    if channel is not None and channel >= channels:
+        raise InputError(f"expected side {chr(ord('A') + min(channel, 25))}, found only {channels} channel(s)")
+    return channel or 0
+
+
+def read_audio(source: Source) -> tuple[np.ndarray, int]:
+    """(N,) samples on the 16-bit scale, whatever the sample format, and their rate in Hz."""
+    samples, rate = _decode(source.path, str(state_of(source.path)))
+    with located(source.path):
+        return samples[:, choose_channel(source.channel, samples.shape[1])], rate

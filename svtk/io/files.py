@@ -1,0 +1,181 @@
+"""Opening files and pipes. A stage's outputs appear together, and only when it has succeeded."""
+
+import filecmp
+import os
+import shlex
+import stat
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import IO
+
+from svtk.errors import InputError
+from svtk.io import ledger
+
+PARTIAL = ".svtk-partial"
+
+
+@dataclass
+class Session:
+    """What one stage has read and is writing."""
+
+    allow_commands: bool = False
+    seen: dict[str, list[int] | None] = field(default_factory=dict)
+    inputs: set[tuple[int, int]] = field(default_factory=set)
+    outputs: dict[str, str | None] = field(default_factory=dict)  # final path -> partial file, or None to remove it
+
+
+_sessions: list[Session] = []
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    with suppress(OSError, ValueError):
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode):
+            return status.st_dev, status.st_ino
+    return None
+
+
+def _refuse_overwriting_input(session: Session, path: str) -> None:
+    if _identity(path) in session.inputs:
+        raise InputError(f"{path}: is both an input and an output; write to another path")
+
+
+@contextmanager
+def transaction(allow_commands: bool = False, ledger_path: str | None = None) -> Iterator[None]:
+    """Hold back every output until the block ends without an error; then add the files touched to the ledger."""
+    session = Session(allow_commands)
+    _sessions.append(session)
+    try:
+        yield
+        for path in session.outputs:
+            _refuse_overwriting_input(session, path)
+        for path, partial in session.outputs.items():
+            if partial is None:
+                with suppress(FileNotFoundError):
+                    os.unlink(path)
+            # In a recipe an unchanged file keeps its time, so that the steps after it need not run again.
+            elif not (ledger_path and os.path.exists(path) and filecmp.cmp(partial, path, shallow=False)):
+                os.replace(partial, path)
+            session.seen[path] = ledger.state_of(path)
+        if ledger_path:
+            ledger.append(ledger_path, map(ledger.Entry._make, session.seen.items()))
+    finally:
+        _sessions.pop()
+        for partial in filter(None, session.outputs.values()):
+            with suppress(FileNotFoundError):
+                os.unlink(partial)
+
+
+def note_input(path: str) -> str:
+    """Record that the result depends on this file or folder, or on its absence."""
+    if "\0" in path:
+        raise InputError(f"expected a path, found a NUL character in {path!r}")
+    if _sessions and (absolute := os.path.abspath(path)) not in _sessions[-1].seen:
+        _sessions[-1].seen[absolute] = ledger.state_of(path)
+        if identity := _identity(path):
+            _sessions[-1].inputs.add(identity)
+    return path
+
+
+def is_command(name: str) -> bool:
+    return name.rstrip().endswith("|")
+
+
+def permit_command(command: str) -> None:
+    """Guard a command that was found inside a data file rather than typed by the user."""
+    if not (_sessions and _sessions[-1].allow_commands):
+        raise InputError(f"refusing to run {command!r} from a data file; if you trust the file, add --allow-commands")
+
+
+def _check_exit(process: "subprocess.Popen[bytes]", command: str) -> None:
+    if process.wait():
+        raise InputError(f"the command {command.strip()!r} failed with status {process.returncode}")
+
+
+def _shell(command: str) -> list[str]:
+    if "\0" in command:
+        raise InputError(f"expected a command, found a NUL character in {command!r}")
+    return ["bash", "-o", "pipefail", "-c", command]
+
+
+@contextmanager
+def open_input(name: str) -> Iterator[IO[bytes]]:
+    """A path, `-` for standard input, or `command |`."""
+    if name == "-":
+        yield sys.stdin.buffer
+    elif is_command(name):
+        command = name.rstrip()[:-1]
+        with suppress(ValueError):  # the files that the command names are inputs too
+            for word in filter(os.path.isfile, shlex.split(command)):
+                note_input(word)
+        with subprocess.Popen(_shell(command), stdout=subprocess.PIPE, stdin=subprocess.DEVNULL) as process:
+            assert process.stdout
+            try:
+                yield process.stdout
+            except BaseException:
+                process.terminate()
+                raise
+            while process.stdout.read(1 << 20):
+                pass
+            _check_exit(process, command)
+    else:
+        with open(note_input(name), "rb") as file:
+            yield file
+
+
+def is_stream(name: str) -> bool:
+    """True for anything but a plain file: `-`, a command, a named pipe or a device."""
+    if name in ("-", "/dev/stdin", "/dev/stdout") or name.startswith(("|", "/dev/fd/")) or is_command(name):
+        return True
+    return os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name)
+
+
+@contextmanager
+def open_output(name: str) -> Iterator[IO[bytes]]:
+    """A path, `-` for standard output, or `| command`. Missing folders are made."""
+    if name in ("-", "/dev/stdout"):
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif name.startswith("|"):
+        with subprocess.Popen(_shell(name[1:]), stdin=subprocess.PIPE) as process:
+            assert process.stdin
+            yield process.stdin
+            process.stdin.close()
+            _check_exit(process, name[1:])
+    elif is_command(name):
+        raise InputError(f"expected an output such as FILE or '| command', found the input {name!r}")
+    elif is_stream(name):
+        with open(name, "wb") as file:
+            yield file
+    elif not _sessions:
+        with transaction(), open_output(name) as output:
+            yield output
+    else:
+        session, path = _sessions[-1], os.path.realpath(name)
+        if path in session.outputs or os.path.isdir(path):
+            raise InputError(f"{name}: expected a file to write, found a folder or another output of this stage")
+        _refuse_overwriting_input(session, path)
+        partial = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}{PARTIAL}")
+        session.outputs[path] = partial
+        try:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(partial, "xb") as file:
+                if os.path.exists(path):  # a file that its owner made private stays private
+                    os.chmod(partial, stat.S_IMODE(os.stat(path).st_mode))
+                yield file
+        except OSError as error:
+            if error.filename in (None, partial):
+                error.filename = name
+            raise
+
+
+def remove_output(name: str) -> None:
+    """When the stage succeeds, remove what an earlier run wrote here, unless this run wrote it too."""
+    if not _sessions:
+        with transaction():
+            remove_output(name)
+    elif os.path.realpath(name) not in _sessions[-1].outputs:
+        _sessions[-1].outputs[os.path.abspath(name)] = None

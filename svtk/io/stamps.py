@@ -1,0 +1,71 @@
+"""Where a table's provenance record is kept, without changing what Kaldi sees.
+
+A file has a sidecar, FILE.meta, so that its own bytes are exactly Kaldi's. A binary pipe has no room for a second
+file: there the record is spelt in the whitespace that Kaldi skips before a key, and an empty record ends the stream.
+Both tell a table that was cut between two entries from a whole one.
+"""
+
+import json
+import os
+import zlib
+
+from svtk.errors import InputError, located
+from svtk.io.files import note_input, open_output
+from svtk.io.provenance import Record
+
+HEAD_BYTES = 4096
+_MARK = b"\v"
+_DIGITS = b"\t\n\f\r"
+END = _MARK + _MARK
+
+
+def spell(record: Record) -> bytes:
+    packed = zlib.compress(json.dumps(record.to_json()).encode())
+    return _MARK + bytes(_DIGITS[byte >> shift & 3] for byte in packed for shift in (6, 4, 2, 0)) + _MARK
+
+
+def read_spelt(whitespace: bytes) -> list[Record | None]:
+    """The records in the whitespace before a key. None is an end mark."""
+    pieces = whitespace.split(_MARK)
+    if len(pieces) % 2 == 0:
+        raise InputError("truncated inside its provenance record")
+    records: list[Record | None] = []
+    for piece in pieces[1::2]:
+        try:
+            digits = piece.translate(bytes.maketrans(_DIGITS, b"0123"))
+            data = json.loads(zlib.decompress(int(digits, 4).to_bytes(len(digits) // 4))) if piece else None
+        except (ValueError, OverflowError, zlib.error):
+            raise InputError("the provenance record is damaged") from None
+        records.append(Record.from_json(data) if piece else None)
+    return records
+
+
+def sidecar_path(archive: str) -> str:
+    return os.path.realpath(archive) + ".meta"
+
+
+def write_sidecar(archive: str, record: Record, head: bytes, size: int) -> None:
+    """`head` is the start of the first entry: it ties the sidecar to this content."""
+    data = record.to_json() | {"bytes": size, "head_bytes": len(head), "head_crc32": zlib.crc32(head)}
+    with open_output(sidecar_path(archive)) as file:
+        file.write(json.dumps(data, indent=1).encode() + b"\n")
+
+
+def read_sidecar(archive: str) -> Record | None:
+    """None if there is no sidecar, or another tool has since overwritten the archive."""
+    path = note_input(sidecar_path(archive))
+    if not os.path.exists(path):
+        return None
+    with open(path, "rb") as file, located(path):
+        try:
+            data = json.load(file)
+            size, head_bytes, checksum = (int(data[key]) for key in ("bytes", "head_bytes", "head_crc32"))
+        except (ValueError, KeyError, TypeError, OverflowError):
+            raise InputError("the provenance record is damaged") from None
+        record = Record.from_json(data)
+    with open(archive, "rb") as file:
+        if zlib.crc32(file.read(HEAD_BYTES)[:head_bytes]) != checksum:
+            return None
+    if (found := os.path.getsize(archive)) < size:
+        raise InputError(f"{archive}: truncated: expected {size} bytes, as {path} says, found {found}")
+    return record
