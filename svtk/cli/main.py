@@ -1,0 +1,109 @@
+"""The entry point: finds a stage, runs it, and turns its failure into one line."""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+import warnings
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from svtk import __version__
+from svtk.errors import InputError
+
+# Heading -> module -> stages. A recipe starts hundreds of processes, so only the module asked for is imported.
+STAGES = {
+    "Start here": {"recipes": "demo recipe copy-recipes", "verify": "verify pack-system"},
+    "Corpora and lists": {
+        "corpus": "import-lists validate-corpus import-corpus split-speakers subset-data make-pairs",
+        "builders": "make-synthetic-corpus prepare-librispeech",
+    },
+    "Features and GMMs": {
+        "features": "extract-features contaminate",
+        "gmm": "train-ubm acc-ubm-stats update-ubm convert-ubm map-adapt",
+    },
+    "Vectors and SVMs": {
+        "vectors": "make-supervectors normalise-length taylor-orders",
+        "projections": "train-lda train-nap train-wccn apply-projection",
+        "svm": "train-svm train-fsvm merge-svms",
+    },
+    "Scores": {
+        "score": "score",
+        "scores": "normalise-scores fuse train-calibration apply-calibration merge-scores write-submission",
+    },
+    "Results": {"evaluate": "eval-eer-dcf compare-systems", "report": "plot-det report"},
+    "Files": {"tables": "copy-table", "indexes": "merge-scp", "describe": "describe"},
+    "Jobs": {"jobs": "run-local run-slurm run-step lock-folder"},
+}
+_MODULES = {name: module for group in STAGES.values() for module, names in group.items() for name in names.split()}
+
+
+class _Stages(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        return getattr(importlib.import_module(f"svtk.cli.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, modules in STAGES.items():
+            commands = {name: self.get_command(ctx, name) for names in modules.values() for name in names.split()}
+            with formatter.section(heading):
+                formatter.write_dl([(name, stage.get_short_help_str(90)) for name, stage in commands.items() if stage])
+
+
+@click.group(cls=_Stages, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(__version__, prog_name="svtk")
+def svtk() -> None:
+    """Speaker verification in small stages. `svtk STAGE --help` shows a stage's defaults and an example."""
+
+
+class _Format(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        stage = "".join(f" {word}" for word in sys.argv[1:2] if word in _MODULES)
+        level = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
+        # A file's name may hold terminal escapes.
+        message = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in record.getMessage())
+        return f"svtk{stage}: {level}{message}"
+
+
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    """Unwind, so that partial outputs are removed and jobs are stopped, and let no second signal cut that short."""
+    for other in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(other, lambda *_: None)
+    raise SystemExit(128 + number)
+
+
+def main() -> None:
+    # Stages work in small blocks and run side by side: BLAS threads would only fight.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    signal.signal(signal.SIGINT, _stop)
+    signal.signal(signal.SIGTERM, _stop)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _stop)
+    # Overflow is reported where it matters: no writer accepts a value that is not finite.
+    warnings.filterwarnings("ignore", ".* encountered in ", RuntimeWarning)
+    log, handler = logging.getLogger("svtk"), logging.StreamHandler()
+    handler.setFormatter(_Format())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        sys.exit(svtk.main(prog_name="svtk", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.ClickException as error:
+        log.error("%s (see --help)", " ".join(error.format_message().split()))
+        sys.exit(2)
+    except (InputError, UnicodeError) as error:
+        log.error("%s", error)
+    except OSError as error:
+        log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except MemoryError:
+        log.error("out of memory")
+    sys.exit(1)

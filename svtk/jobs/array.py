@@ -1,0 +1,84 @@
+"""An array of jobs in Kaldi's convention: `JOB=1:N log/name.JOB.log command ...`."""
+
+import os
+import re
+import shlex
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from svtk.errors import InputError
+
+MAX_JOBS = 100_000
+_OPERATORS = {"|", "&&", "||", ";", "<", ">", ">>", "2>", "2>&1", ">&2"}
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def shell_line(words: Sequence[str]) -> str:
+    """A word that is a shell operator stays one. Every other word is text, whatever it holds."""
+    return " ".join(word if word in _OPERATORS else shlex.quote(word) for word in words)
+
+
+def tail(path: str, lines: int = 100) -> list[str]:
+    with suppress(OSError), open(path, errors="replace") as file:
+        return [line.rstrip() for line in deque(file, lines)]
+    return []
+
+
+@dataclass(frozen=True)
+class JobArray:
+    variable: str | None
+    numbers: range
+    log_pattern: str
+    command: Sequence[str]
+    threads: int = 1
+
+    @classmethod
+    def parse(cls, words: Sequence[str], threads: int = 1) -> "JobArray":
+        match = re.fullmatch(r"([A-Za-z_]\w*)=(\d+)(?::(\d+))?", words[0]) if words else None
+        rest = words[1:] if match else words
+        if len(rest) < 2:
+            raise InputError(f"expected [JOB=1:N] LOG COMMAND..., found {' '.join(words)!r}")
+        if not match:
+            return cls(None, range(1, 2), rest[0], rest[1:], threads)
+        numbers = range(int(match[2]), int(match[3] or match[2]) + 1)
+        if not 1 <= numbers.start < numbers.stop <= MAX_JOBS + 1:
+            raise InputError(f"expected a range of jobs within 1:{MAX_JOBS}, found {words[0]}")
+        if len(numbers) > 1 and match[1] not in rest[0]:
+            raise InputError(f"expected {match[1]} in the name of the log, found {rest[0]!r}")
+        return cls(match[1], numbers, rest[0], rest[1:], threads)
+
+    def _fill(self, word: str, number: int) -> str:
+        return word.replace(self.variable, str(number)) if self.variable else word
+
+    def log(self, number: int) -> str:
+        return self._fill(self.log_pattern, number)
+
+    def prepare(self) -> None:
+        """An old log must not vouch for a job that never starts."""
+        for log in map(self.log, self.numbers):
+            os.makedirs(os.path.dirname(log) or ".", exist_ok=True)
+            with suppress(FileNotFoundError):
+                os.unlink(log)
+
+    def script(self, number: int) -> str:
+        """Bash that runs one job and logs its command, host, time and exit status."""
+        line = shell_line([self._fill(word, number) for word in self.command])
+        return f"""\
+exec >{shlex.quote(self.log(number))} 2>&1 </dev/null || exit
+export {" ".join(f"{name}={self.threads}" for name in _THREAD_VARIABLES)}
+printf '# %s\\n' {shlex.quote(line)} "Started on $HOSTNAME at $(date)"
+SECONDS=0
+(set -o pipefail; {line})
+status=$?
+echo "# Ended (code $status) at $(date), elapsed time $SECONDS seconds"
+exit $status
+"""
+
+    def succeeded(self, number: int) -> bool:
+        return "# Ended (code 0)" in "".join(tail(self.log(number), 1))
+
+    def failure(self, number: int, notes: Sequence[str] = ()) -> InputError:
+        lines = [*tail(self.log(number)), *notes]
+        return InputError("\n  ".join([f"job {number} failed; the end of {self.log(number)}:", *lines]))

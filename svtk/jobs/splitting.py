@@ -1,0 +1,75 @@
+"""Cutting a list into parts of equal work."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from svtk.errors import InputError
+from svtk.io.tables import Table
+from svtk.io.text import read_groups, read_map, write_lines
+from svtk.io.trials import read_pairs, write_trials
+
+
+def balance(work: list[float], parts: int) -> list[range]:
+    """At most `parts` runs of neighbouring items. Neighbours stay together: they often share a file."""
+    weights = np.maximum(work, 1e-9)
+    middles = (np.cumsum(weights) - weights / 2) / weights.sum()
+    edges = np.unique([0, *np.searchsorted(middles, np.arange(1, parts) / parts), len(work)]).tolist()
+    return list(map(range, edges, edges[1:]))
+
+
+def _audio_work(path: str, segments: bool) -> list[float]:
+    """Seconds of audio. What cannot be known without decoding it, or is faulty, counts as the average."""
+    from svtk.io.audio import probe
+    from svtk.io.files import is_command
+    from svtk.io.utterances import read_utterances
+
+    utterances = (
+        read_utterances(os.path.join(os.path.dirname(path), "wav.scp"), path) if segments else read_utterances(path)
+    )
+    seconds = np.full(len(utterances), np.nan)
+    for row, utterance in enumerate(utterances.values()):
+        if utterance.end is not None:
+            seconds[row] = utterance.end - utterance.start
+        elif not is_command(utterance.source.path):
+            with suppress(InputError):
+                shape = probe(utterance.source.path)
+                seconds[row] = shape.frames / shape.rate - utterance.start
+    return np.nan_to_num(seconds, nan=1 if np.isnan(seconds).all() else np.nanmean(seconds)).tolist()
+
+
+def _frame_counter(sizes: str | None) -> Callable[[str], float]:
+    if sizes is None:
+        return lambda _: 1.0
+    table = Table(f"scp:{sizes}")
+    return lambda key: table.shape(key)[0] if key in table else 1.0
+
+
+def split(kind: str, path: str, sizes: str | None, parts: int, names: Iterator[str]) -> int:
+    """Write the parts of a list to the next `names`, and return how many there are.
+
+    `kind` is wavs, segments, table, models (spk2utt), pairs-by-model or pairs-by-test. `sizes` is the scp whose
+    entries' rows measure an utterance's work.
+    """
+    frames = _frame_counter(path if kind == "table" else sizes)
+    if kind.startswith("pairs"):
+        pairs = read_pairs(path)
+        work_of_pair = np.array([frames(test) for test in pairs.tests])[pairs.test_index]
+        groups = list((pairs.rows_by_model if kind == "pairs-by-model" else pairs.rows_by_test).values())
+        runs = balance([work_of_pair[rows].sum() for rows in groups], parts)
+        for run in runs:
+            write_trials(next(names), pairs.subset(np.concatenate(groups[run.start : run.stop])))
+        return len(runs)
+    lines = [f"{key} {value}" for key, value in read_map(path).items()]
+    if not lines:
+        raise InputError(f"{path}: expected at least one line, found none")
+    if kind == "models":
+        work = [sum(map(frames, utterances)) for utterances in read_groups(path).values()]
+    else:
+        work = list(map(frames, read_map(path))) if kind == "table" else _audio_work(path, kind == "segments")
+    runs = balance(work, parts)
+    for run in runs:
+        write_lines(next(names), lines[run.start : run.stop])
+    return len(runs)

@@ -1,0 +1,43 @@
+"""The self-contained HTML report."""
+
+import base64
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from svtk import __version__
+from svtk.io.files import note_input
+from svtk.report.results import Grid
+
+
+def _steps(exp: str) -> Grid:
+    rows, total = [["Step", "Jobs", "Seconds", "Command"]], 0.0
+    order = Path(exp, "steps", "order")
+    for name in order.read_text().split() if order.exists() else []:
+        if (path := Path(exp, "steps", f"{name}.json")).exists():
+            stamp = json.loads(path.read_bytes())
+            rows.append([name, str(stamp["jobs"]), f"{stamp['seconds']:.1f}", stamp["command"]])
+            total += stamp["seconds"]
+    return Grid("Time per step", f"{total:.0f} seconds of wall time in all, each step as it last ran.", rows)
+
+
+def _settings(exp: str) -> dict[str, str]:
+    """The conf files that the steps read."""
+    stamps = (json.loads(path.read_bytes()) for path in Path(exp, "steps").rglob("*.json"))
+    paths = sorted(
+        {path for stamp in stamps for path, _ in stamp["files"] if path.endswith(".conf") and os.path.isfile(path)}
+    )
+    return {os.path.basename(path): Path(note_input(path)).read_text("utf-8-sig") for path in paths}
+
+
+def render_page(exp: str, images: dict[str, list[tuple[str, bytes]]], **content: Any) -> str:
+    """`images` holds each section's (description, PNG). Every value is escaped, so an id cannot become markup."""
+    environment = jinja2.Environment(loader=jinja2.PackageLoader("svtk", "report"), autoescape=True, trim_blocks=True)
+    encoded = {
+        title: [(text, base64.b64encode(png).decode()) for text, png in group] for title, group in images.items()
+    }
+    template = environment.get_template("report.html.jinja")
+    return template.render(images=encoded, steps=_steps(exp), settings=_settings(exp), version=__version__, **content)
