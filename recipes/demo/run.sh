@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# recipes/sre on CORPUS, or on synthetic voices. Usage: run.sh EXP [CORPUS]
+set -euo pipefail
+# shellcheck source=recipes/steps/common.sh
+source "$(dirname "$0")/../steps/common.sh"
+[[ $# == [12] && $1 != -* ]] || die "usage: $0 EXP [CORPUS]"
+find_svtk
+
+(($# == 1)) || exec bash "$recipes/sre/run.sh" -- "$2" "$1"
+
+[[ -f $1/corpus/lists/eval.key ]] || svtk make-synthetic-corpus "$1/corpus"
+# One branch of the recommended system is enough to show it, in half the time.
+mkdir -p "$1/conf"
+for file in "$conf"/*.conf; do
+  [[ $file == */branch[2-9].conf ]] || cmp -s "$file" "$1/conf/${file##*/}" || cp "$file" "$1/conf/"
+done
+export SVTK_REPORT_NOTE="These voices are synthetic: the figures show that svtk runs, and mean nothing about real speech."
+exec bash "$recipes/sre/run.sh" --conf "$1/conf" -- "$1/corpus" "$1"
