@@ -13,7 +13,7 @@ import click
 
 from svtk.errors import InputError
 from svtk.io import ledger
-from svtk.io.files import transaction
+from svtk.io.files import note_input, transaction
 from svtk.io.text import read_lines
 
 T = TypeVar("T")
@@ -101,7 +101,7 @@ def _read_config(ctx: click.Context, param: click.Parameter, paths: tuple[str, .
                 raise InputError(f"{path}:{number}: {name}: {error.message}{comma}") from None
             values[option.name] = [*values.get(option.name, ()), value] if option.multiple else value
         defaults |= values
-    ctx.default_map = defaults
+    ctx.default_map, ctx.meta["configs"] = defaults, paths
 
 
 class Stage(click.Command):
@@ -142,6 +142,8 @@ class Stage(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with transaction(ctx.params.pop("allow_commands", False), os.environ.get(ledger.VARIABLE)):
+                for path in ctx.meta["configs"]:
+                    note_input(path)
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise InputError("the reader of the output closed its pipe") from None

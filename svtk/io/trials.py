@@ -95,15 +95,20 @@ def read_key(name: str) -> tuple[Trials, np.ndarray]:
     return _not_empty(name, trials), np.frombuffer(labels, bool)
 
 
-def read_scores(*names: str) -> tuple[Trials, np.ndarray]:
+def read_scores(*names: str, expected: int = 0) -> tuple[Trials, np.ndarray]:
     scores = array("d")
-    trials = _read(names, "model test score", range(3, 4), lambda fields: scores.append(parse_number(fields[2])))
+    try:
+        trials = _read(names, "model test score", range(3, 4), lambda fields: scores.append(parse_number(fields[2])))
+    except InputError as error:
+        if len(scores) < expected:  # a producer that died leaves half a line, or only its exit status
+            raise InputError(f"{error}; expected {expected} trials, found {len(scores)} before that") from None
+        raise
     return trials, np.frombuffer(scores)
 
 
 def read_scores_of(name: str, wanted: Trials) -> np.ndarray:
     """The scores of the wanted trials, in their order."""
-    trials, scores = read_scores(name)
+    trials, scores = read_scores(name, expected=len(wanted))
     with located(name):
         rows = trials.join(wanted)
     if others := len(trials) - len(wanted):

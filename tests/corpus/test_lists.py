@@ -1,0 +1,185 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import lines_of, load, noise, refused, sphere_bytes, svtk, text, wav
+
+TRIALS = ["4321 qqcc_A target", "4321 qqcc_B nontarget", "4322 qqcc_B target"]
+ENROLMENT = ["4321 tqaa_A tqab_B", "4322 tqaa_B"]
+TRN = ["4321 m tel/tqaa.sph:A,tel/tqab.sph:B", "4322 f tel/tqaa.sph:B"]
+NDX = ["4321 m tel/qqcc.sph:A", "4321 m tel/qqcc.sph:B", "4322 f tel/qqcc.sph:B"]
+KEY = ["4321,qqcc,a,target", "4321,qqcc,b,nontarget", "4322,qqcc,b,target"]
+
+
+@pytest.fixture(autouse=True)
+def discs(scratch):
+    """Folders and letter case that differ from the lists'."""
+    stereo = np.column_stack([noise(0.3), noise(0.3, seed=1)])
+    for name in ("DISC 1/DATA/TQAA.SPH", "DISC 1/DATA/TQAB.SPH", "disc2/qqcc.sph"):
+        Path("audio", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("audio", name).write_bytes(sphere_bytes(stereo.tobytes(), 2400, 2))
+
+
+def arguments(**lists):
+    words = ["import-lists", "--audio", "audio", "data"]
+    for option, content in ({"trn": TRN, "ndx": NDX, "key": KEY} | lists).items():
+        for name, lines in (
+            content if isinstance(content, dict) else {f"list.{option}": content} if content else {}
+        ).items():
+            words += [f"--{option.replace('_', '-')}", text(name, *lines)]
+    return words
+
+
+def imported(**lists):
+    svtk(*arguments(**lists))
+    return {path.name: lines_of(path) for path in Path("data").iterdir()}
+
+
+def sre06_key(segment, model, label):
+    return " ".join([segment, *"x" * 8, model, *"x" * 5, label, "x"])
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        {},
+        {
+            "trn": {"train/male/a.trn": ["4321 tqaa.sph:A,tqab.sph:B"], "train/female/a.trn": ["4322 tqaa.sph:B"]},
+            "ndx": None,
+        },
+        {"trn": ["modelid\tsegment\tside", "4321\ttqaa.sph\ta", "4322\ttqaa\tb", "4321\ttqab\tb"]},
+        {"trn": ["4321 Male tqaa_A, tqab:b", "4322\tF\tDISC 1/DATA/tqaa.sph:B"]},
+        {"ndx": ["4321 m qqcc A", "4321 m qqcc B", "4322 f qqcc B"]},
+        {"ndx": {"m.ndx": ["4321 m qqcc.sph:A", "4321 m my disc/qqcc.sph:B"], "f.ndx": ["4322 f qqcc.sph:B"]}},
+        {"ndx": ["modelid\tsegmentid\tside", "4321\tqqcc.sph\ta", "4321\tqqcc.sph\tb", "4322\tqqcc.sph\tb"]},
+        {"ndx": ["qqcc_A 4321", "qqcc_B 4321 4322"]},
+        {"ndx": ["4321 qqcc_A", "4321 qqcc_B", "4322 qqcc_B"]},
+        {"ndx": TRIALS, "key": None},
+        {"key": [sre06_key(test.replace("_", ".sph:"), model, label) for model, test, label in map(str.split, TRIALS)]},
+        {
+            "key": [
+                "Model;Segment;Side;Label",
+                "4322;qqcc;B;Target;",
+                '"4321";"qqcc";"a";"target"',
+                "4321;qqcc;b;NonTarget",
+            ]
+        },
+        {"key": ["4321,100", "4322,200"], "segment_key": ["qqcc a 100", "qqcc:B 200"]},
+        {"trn": None, "key": {"m.key": ["4321,m,tqaa:a,tqab:b,100", "4322,f,tqaa:b,200"], "t.key": KEY}},
+    ],
+)
+def test_every_layout_gives_the_same_directory(lists):
+    data = imported(**lists)
+    assert (data["trials"], data["spk2utt"], data["spk2gender"]) == (TRIALS, ENROLMENT, ["4321 m", "4322 f"])
+    assert data["wav.scp"][3] == f"tqaa_B sph2pipe -f wav -p -c 2 '{Path.cwd()}/audio/DISC 1/DATA/TQAA.SPH' |"
+
+
+@pytest.mark.parametrize(
+    ("key", "conditions"),
+    [
+        (["model_id,segment_id,segment_channel,trial_type,c1,c2,c3,c4,c5,c6,c7,c8", *(f"{line},N,N,N,N,N,{flag},Y,N" for line, flag in zip(KEY, "YNN", strict=True))], ["condition6 condition7", "condition7", "condition7"]),
+        ([f"{line},Y,N,N,N,N,{flag},N,N,N,N" for line, flag in zip(KEY, "YNY", strict=True)], ["condition5", "", "condition5"]),
+        (["modelid\tsegmentid\tside\ttargettype\tlanguage", *(f"{line},{name}".replace(",", "\t") for line, name in zip(KEY, ["tgl", "yue", "tgl"], strict=True))], ["language=tgl", "language=yue", "language=tgl"]),
+    ],
+)  # fmt: skip
+def test_condition_flags_are_kept(key, conditions):
+    data = imported(key=key)
+    assert data["trials"] == TRIALS
+    assert [" ".join(line.split()[2:]) for line in data["conditions"]] == conditions
+    assert "conditions" not in imported()
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        [f"{line},{flag}" + ",N" * 9 for line, flag in zip(KEY, "YYN", strict=True)],
+        [
+            sre06_key("qqcc_A", "4321", "target"),
+            sre06_key("qqcc_B", "4321", "nontarget"),
+            sre06_key("qqcc_B", "4322", "bad"),
+        ],
+        {"t.key": KEY, "m.key": ["4321,100", "4322,NOT_SCORED"]},
+    ],
+)
+def test_trials_that_a_key_does_not_score_are_counted_and_listed(key):
+    assert "left out 1 trials that the keys mark as not scored: 4322 qqcc_B" in svtk(*arguments(key=key)).stderr
+    assert lines_of("data/trials") == TRIALS[:2]
+
+
+def test_sre04_and_sre01_have_no_sides():
+    for name in ("train/male/4321", "train/female/4322", "test/xqqa"):
+        Path(f"audio/{name}").parent.mkdir(parents=True, exist_ok=True)
+        Path(f"audio/{name}.sph").write_bytes(sphere_bytes(noise(0.3).tobytes(), 2400))
+    data = imported(trn=["7 4321.sph,4322.sph"], ndx=["7 m xqqa"], key=None)
+    assert (data["trials"], data["spk2utt"]) == (["7 xqqa"], ["7 4321 4322"])
+    svtk(*arguments(trn=None, ndx=["xqqa 4321 4322"], key=None), "--trn", "audio/train")
+    assert (lines_of("data/trials"), lines_of("data/spk2gender")) == (["4321 xqqa", "4322 xqqa"], ["4321 m", "4322 f"])
+
+
+def test_voxceleb_keeps_folders_because_base_names_repeat():
+    for name in ("id1/a/00001", "id1/b/00001", "id2/c/00001"):
+        wav(f"audio/wav/{name}.wav")
+    data = imported(trn=None, key=None, ndx=["1 id1/a/00001.wav id1/b/00001.wav", "0 id1/a/00001.wav id2/c/00001.wav"])
+    assert data["trials"] == ["id1/a/00001 id1/b/00001 target", "id1/a/00001 id2/c/00001 nontarget"]
+    assert data["spk2utt"] == ["id1/a/00001 id1/a/00001"]
+    assert all(line.endswith(f"{line.split()[0]}.wav") for line in data["wav.scp"])
+    refused(*arguments(trn=None, key=None, ndx=["1 id1/a/00001.wav id9/b/00001.wav"]), says=["no audio", "id9/b"])
+
+
+@pytest.mark.parametrize(
+    "save_as",
+    [
+        lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"),
+        lambda data: b"\n \n" + data.replace(b" ", b"\t").replace(b"\n", b" \t\n\n"),
+        lambda data: data.replace(b" m ", b"  M  ").replace(b"target", b"TARGET").rstrip(),
+    ],
+)
+def test_lists_as_people_save_them(save_as):
+    clean, words = imported(), arguments()
+    shutil.rmtree("data")
+    for path in Path().glob("list.*"):
+        path.write_bytes(save_as(path.read_bytes()))
+    svtk(*words)
+    assert {path.name: lines_of(path) for path in Path("data").iterdir()} == clean
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
+def test_another_encoding_is_named(encoding):
+    words = arguments(ndx=None, key=None)
+    Path("list.trn").write_text("é m tqaa.sph:A\n", encoding)
+    refused(*words, says=["list.trn:1", "UTF-8"])
+
+
+@pytest.mark.parametrize(
+    ("lists", "says"),
+    [
+        ({"trn": [*TRN, TRN[0]]}, ["list.trn:3", "duplicate", "4321"]),
+        ({"ndx": [*NDX, NDX[0]]}, ["duplicate", "4321 qqcc_A"]),
+        ({"key": [*KEY[:2], "4322,qqcc,b,maybe"]}, ["list.key:3", "maybe"]),
+        ({"key": KEY[1:]}, ["not in the key", "4321 qqcc_A"]),
+        ({"ndx": NDX[1:]}, ["not in the trial list", "4321 qqcc_A"]),
+        ({"trn": TRN[:1]}, ["not in the enrolment list", "4322", "4321"]),
+        ({"trn": [TRN[0], "4322 f gone.sph:A"]}, ["list.trn:2", "gone.sph", "TQAA.SPH"]),
+        ({"trn": [TRN[0], "4322 m tqaa.sph:B"]}, ["both m and f", "4322"]),
+        ({"trn": None, "key": None, "ndx": ["4321 qqcc_A"]}, ["fits both", "--trial-order"]),
+    ],
+)
+def test_faults_are_named(lists, says):
+    refused(*arguments(**lists), says=says, lines=None)
+
+
+def test_two_files_that_reduce_to_one_id_are_an_error():
+    wav("audio/x/same.wav"), wav("audio/y/same.wav")
+    for trn in (["1 m x/same.wav:A", "2 m y/same.wav:A"], ["1 m same.wav:A"]):
+        refused(*arguments(trn=trn, ndx=None, key=None), says=["x/same.wav", "y/same.wav"])
+
+
+def test_odd_names_do_nothing_but_name_their_item():
+    name = "Zoë$(touch${IFS}ran)<b>'"
+    wav(f"audio/a b/{name}.wav", np.column_stack([noise(0.3), noise(0.3, seed=1)]))
+    data = imported(trn=[f"../{name} f a b/{name}.wav:B"], ndx=None, key=None)
+    assert data["spk2utt"] == [f"../{name} {name}_B"]
+    svtk("extract-features", "scp:data/wav.scp", "ark:f.ark")
+    assert list(load("ark:f.ark")) == [f"{name}_B"]
+    assert not Path("ran").exists()

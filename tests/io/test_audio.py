@@ -1,0 +1,149 @@
+import io
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import load, noise, refused, shared, sphere_bytes, svtk, text, wav
+
+from svtk.errors import InputError
+from svtk.io.audio import Source, read_audio
+from svtk.io.files import transaction
+
+STEREO = np.column_stack([noise(), noise(seed=1)])
+
+
+def samples(path, channel=None):
+    return read_audio(Source(str(path), channel))[0]
+
+
+@pytest.mark.parametrize(
+    ("subtype", "endian", "width", "order", "coding"),
+    [("PCM_16", "LITTLE", 2, "01", "pcm"), ("PCM_16", "BIG", 2, "10", "pcm"), ("ULAW", "FILE", 1, "1", "ulaw"), ("ALAW", "FILE", 1, "1", "alaw")],
+)  # fmt: skip
+def test_sphere_codings_sides_and_lengths(subtype, endian, width, order, coding):
+    raw = io.BytesIO()
+    soundfile.write(raw, STEREO, 8000, subtype, endian, "RAW")
+    content = sphere_bytes(raw.getvalue(), 8000, 2, width, order, coding)
+    Path("long.sph").write_bytes(content + b"junk" * 9)
+    for side in (0, 1):
+        np.testing.assert_allclose(
+            samples("long.sph", side), STEREO[:, side], rtol=0.07 * (width == 1), atol=16 * (width == 1)
+        )
+    Path("short.sph").write_bytes(content[:-1])
+    with pytest.raises(InputError, match=r"short\.sph: truncated.*8000.*7999"):
+        samples("short.sph", 0)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["a.wav:PCM_16", "a.wav:PCM_24", "a.wav:PCM_32", "a.wav:FLOAT", "a.wav:DOUBLE", "a.flac:PCM_24", "a.aiff:PCM_16"],
+)
+def test_the_level_is_the_same_in_every_sample_format(name):
+    path, subtype = name.split(":")
+    np.testing.assert_allclose(samples(wav(path, noise() / 32768, subtype=subtype)), noise(), atol=1)
+
+
+@pytest.mark.parametrize(
+    "name", ["wav:PCM_16", "wav:GSM610", "wav:FLOAT", "flac:", "aiff:", "au:", "ogg:", "mp3:", "w64:", "rf64:", "caf:"]
+)
+def test_a_truncated_file_is_an_error(name):
+    extension, subtype = name.split(":")
+    whole = wav(f"whole.{extension}", noise(6.04), subtype=subtype or None)
+    assert len(samples(whole)) >= 48320
+    content = Path(whole).read_bytes()
+    Path(f"cut.{extension}").write_bytes(content[: len(content) * 3 // 4])
+    with pytest.raises(InputError, match="truncated"):
+        samples(f"cut.{extension}")
+
+
+@pytest.mark.parametrize("placeholder", [0, 0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF])
+def test_a_wav_from_a_pipe_has_a_placeholder_for_its_length(placeholder):
+    content = bytearray(Path(wav("a.wav", noise())).read_bytes())
+    content[4:8] = content[40:44] = struct.pack("<I", placeholder)
+    Path("b").write_bytes(content)
+    with transaction(allow_commands=True):
+        np.testing.assert_array_equal(samples("cat b |"), noise())
+
+
+@pytest.mark.parametrize("coding", ["pcm", "pcm,embedded-shorten-v2.00"])
+def test_a_header_that_promises_too_much_is_refused(coding):
+    Path("huge.sph").write_bytes(sphere_bytes(b"\0" * 100, 10**12, coding=coding))
+    with pytest.raises(InputError, match="1000000000000"):
+        samples("huge.sph")
+
+
+def test_stereo_needs_a_side_and_mono_has_no_side_b():
+    refused(
+        "extract-features",
+        "scp:" + text("w.scp", "u " + wav("s.wav", STEREO)),
+        "ark:o.ark",
+        says=["'u'", "s.wav", "side"],
+    )
+    with pytest.raises(InputError, match="side B"):
+        samples(wav("m.wav"), 1)
+
+
+def test_commands_run_only_when_allowed_and_sph2pipe_lines_need_not_run():
+    Path("my calls").mkdir()
+    Path("my calls/a.sph").write_bytes(sphere_bytes(STEREO.tobytes(), 8000, 2))
+    plain = "plain " + wav("my calls/b.wav", STEREO[:, 1])
+    svtk(
+        "extract-features",
+        "scp:" + text("w.scp", plain, "sph /no/such/sph2pipe -f wav -p -c 2 'my calls/a.sph' |"),
+        "ark:o.ark",
+    )
+    np.testing.assert_array_equal(*load("ark:o.ark").values())
+    for command in ("touch ran; cat 'my calls/b.wav' |", "sph2pipe -f wav -p -c 1 $(touch${IFS}ran) |"):
+        refused(
+            "extract-features",
+            "scp:" + text("c.scp", plain, f"u {command}"),
+            "ark:p.ark",
+            says=["--allow-commands", "'u'"],
+        )
+    svtk("extract-features", "--allow-commands", "scp:" + text("c.scp", "u cat 'my calls/b.wav' |"), "ark:p.ark")
+    np.testing.assert_array_equal(load("ark:p.ark")["u"], load("ark:o.ark")["plain"])
+
+
+def test_segments_cut_recordings():
+    text("w.scp", "rec " + wav("s.wav", STEREO))
+    text("segments", "a rec 0.25 0.75 0", "b rec 0.5 -1 1")
+    svtk("extract-features", "--segments=segments", "scp:w.scp", "ark:cut.ark")
+    text("x.scp", "a " + wav("a.wav", STEREO[2000:6000, 0]), "b " + wav("b.wav", STEREO[4000:, 1]))
+    svtk("extract-features", "scp:x.scp", "ark:files.ark")
+    assert Path("cut.ark").read_bytes() == Path("files.ark").read_bytes()
+    for line, cause in (("a rec 0 9 0", "outside"), ("a rec 0,25 0.75", "decimal comma"), ("a other 0 1", "'other'")):
+        refused("extract-features", "--segments", text("bad", line), "scp:w.scp", "ark:o.ark", says=["'a'", cause])
+
+
+def test_bad_audio_is_named_and_skipped_only_on_request():
+    text("w.scp", "good " + wav("good.wav"), "quiet " + wav("quiet.wav", np.zeros(8000)))
+    refused("extract-features", "scp:w.scp", "ark:o.ark", says=["'quiet'", "quiet.wav", "all zeros"])
+    log = svtk("extract-features", "--skip-bad", "scp:w.scp", "ark:o.ark").stderr
+    assert "'quiet'" in log and "1 skipped" in log
+    assert list(load("ark:o.ark")) == ["good"]
+
+
+@pytest.mark.parametrize(
+    ("shorten", "plain", "channels"),
+    [("qlpc_ar2_shn.sph", "qlpc_ar2.wav", 1), ("qlpc_ar2_stereo_shn.sph", "qlpc_ar2_stereo.wav", 2), ("ulaw_bitshift_shn.sph", "ulaw_bitshift_plain.sph", 1)],
+)  # fmt: skip
+def test_real_shorten_files(shorten, plain, channels):
+    folder = shared("sphere")
+    expected = soundfile.read(folder / plain, dtype="int16", always_2d=True)[0]
+    for side in range(channels):
+        np.testing.assert_array_equal(samples(folder / shorten, side), expected[:, side])
+    Path("cut.sph").write_bytes((folder / shorten).read_bytes()[:4000])
+    with pytest.raises(InputError, match="truncated"):
+        samples("cut.sph", 0)
+
+
+def test_real_ulaw_files():
+    folder = shared("sphere")
+    two = folder / "ulaw_2ch_A440_B1000.sph"
+    assert [np.abs(np.fft.rfft(samples(two, side))).argmax() for side in (0, 1)] == [440, 1000]
+    assert len(samples(folder / "bad_extra_bytes_ulaw.sph", 0)) == 4000
+    for path, side, cause in ((two, None, "side"), (folder / "bad_truncated_ulaw.sph", 0, "truncated")):
+        with pytest.raises(InputError, match=cause):
+            samples(path, side)

@@ -1,0 +1,85 @@
+"""A stage that fails leaves nothing that looks finished, and an earlier output as it was."""
+
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from helpers import load, refused, run, svtk
+
+OUTPUT = "ark,scp:out.ark,out.scp"
+
+
+def visible():
+    return {path.name: path.read_bytes() for path in Path().glob("[!.]*")}
+
+
+@pytest.fixture
+def earlier(toy):
+    svtk("map-adapt", "ubm.npz", "scp:feats.scp", OUTPUT)
+    before = visible()
+    yield
+    assert visible() == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_a_killed_stage(earlier, number):
+    with subprocess.Popen(["svtk", "copy-table", "ark:-", OUTPUT], stdin=subprocess.PIPE) as process:
+        process.stdin.write(Path("feats.ark").read_bytes()[:30000])
+        process.stdin.flush()
+        while not list(Path().glob(".*partial")) and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert process.wait() != 0
+    assert number == signal.SIGKILL or not list(Path().glob(".*partial"))
+
+
+@pytest.mark.parametrize(
+    "words", [("copy-table", "scp:feats.scp", OUTPUT), ("convert-ubm", "--to=npz", "ubm.npz", "out.ark")]
+)
+def test_a_full_disk(earlier, words):
+    refused(
+        *words, says=["out.ark", "too large"], preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (900, 900))
+    )
+
+
+@pytest.mark.parametrize(
+    ("producer", "cause"),
+    [("cat feats.ark; exit 3", "status 3"), ("head -c 20000 feats.ark", "truncated"), ("true", "found none")],
+)
+def test_a_lost_input_pipe(earlier, producer, cause):
+    refused("copy-table", f"ark:{producer} |", OUTPUT, says=[cause])
+
+
+def test_a_stage_that_fails_between_two_entries_fails_its_reader_too(earlier):
+    producer = "svtk copy-table 'ark:cat feats.ark; false |' ark:-"
+    result = run("bash", "-c", f"{producer} | svtk copy-table ark:- {OUTPUT}")
+    assert result.returncode and "did not finish" in result.stderr
+
+
+def test_a_failed_output_pipe(earlier):
+    refused("copy-table", "scp:feats.scp", "ark:| cat >/dev/null; exit 4", says=["status 4"])
+    refused("copy-table", "scp:feats.scp", "ark:| true", says=[])
+
+
+def test_an_output_that_is_also_an_input_is_refused(earlier):
+    Path(".link").symlink_to("out.ark")
+    for words in (
+        ("copy-table", "scp:out.scp", "ark:out.ark"),
+        ("copy-table", "ark:./out.ark", "ark:.link"),
+        ("copy-table", "scp:out.scp", "ark,scp:new.ark,out.scp"),
+        ("map-adapt", "ubm.npz", "scp:feats.scp", "ark:ubm.npz"),
+        ("score", "gmm", "ubm.npz", "scp:out.scp", "scp:feats.scp", "/dev/stdin", "feats.scp"),
+    ):
+        refused(*words, says=["both an input and an output"], input="s0u0 s1u1\n")
+
+
+def test_a_config_file_is_not_overwritten_and_a_private_output_stays_private(toy):
+    Path("map.conf").write_text("--relevance=4\n")
+    refused("map-adapt", "--config=map.conf", "ubm.npz", "scp:feats.scp", "ark:map.conf", says=["both an input"])
+    Path("private.ark").touch(0o600)
+    svtk("copy-table", "scp:feats.scp", "ark:private.ark")
+    assert Path("private.ark").stat().st_mode & 0o777 == 0o600
+    assert len(load("ark:private.ark")) == 18

@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+from helpers import lines_of, load, run, svtk, text, wav
+
+SPLIT = "run-step", "--split", "wavs", "wav.scp", "--nj", "2"
+EXTRACT = "feats", "svtk", "extract-features", "--config=f.conf", "scp:{part}", "ark,scp:f{job}.ark,{out}.scp"
+MERGE = ":::", "svtk", "merge-scp", "{out}.scp", "f.scp"
+
+
+def redone(*extra):
+    """The steps that ran, of two in a chain."""
+    log = svtk(*SPLIT, *EXTRACT, *MERGE).stderr
+    log += svtk("run-step", "ubm", "svtk", "train-ubm", "--num-gauss=2", *extra, "scp:f.scp", "ubm.npz").stderr
+    return [line.split(": ")[1] for line in log.splitlines() if "done in" in line]
+
+
+def test_exactly_the_steps_that_depend_on_a_change_are_redone():
+    text("wav.scp", *(f"{name} {wav(f'{name}.wav')}" for name in "abcd"))
+    text("f.conf", "--deltas=1")
+    assert (redone(), redone()) == (["feats", "ubm"], [])
+    text("f.conf", "--deltas=1  # the same settings")
+    assert redone() == ["feats"]
+    text("f.conf", "--deltas=2")
+    assert redone() == ["feats", "ubm"]
+    assert redone("--seed=1") == ["ubm"]
+    before, content = os.stat("c.wav"), Path("c.wav").read_bytes()
+    Path("c.wav").write_bytes(content[:-400] + content[44:444])
+    os.utime("c.wav", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert redone("--seed=1") == ["feats", "ubm"]
+    Path("ubm.npz").unlink()
+    assert run(
+        "svtk", "run-step", "--check", "ubm", "svtk", "train-ubm", "--num-gauss=2", "scp:f.scp", "ubm.npz"
+    ).returncode
+    assert redone("--seed=1") == ["ubm"]
+
+
+def test_only_the_failed_job_runs_again_under_a_sites_launcher():
+    """The stand-in pastes its words into a shell line, as Kaldi's run.pl does, and hides the exit status."""
+    text(
+        "run.sh",
+        "#!/bin/bash",
+        'for n in $(seq "${1#*:}"); do line="${*:3} >$2 2>&1"; bash -c "${line//JOB/$n}"; done; true',
+    )
+    Path("run.sh").chmod(0o755)
+    text("wav.scp", f"a {wav('a.wav')}", "b b.wav")
+    text("f.conf")
+    failed = run("svtk", *SPLIT, "--cmd=./run.sh", *EXTRACT, *MERGE)
+    assert failed.returncode and "job 2 failed" in failed.stderr and "b.wav" in failed.stderr
+    wav("b.wav")
+    svtk(*SPLIT, "--cmd=./run.sh", *EXTRACT, *MERGE)
+    assert list(load("scp:f.scp")) == ["a", "b"]
+    assert ["utterances done" in Path(f"log/feats.{job}.log").read_text() for job in (1, 2)] == [False, True]

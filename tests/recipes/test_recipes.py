@@ -1,0 +1,206 @@
+"""Whole recipes, on a small synthetic corpus with small models."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import soundfile
+from helpers import ROOT, lines_of, load, ok, refused, run, scores_of, svtk, text, wav
+
+ODD = "<script>$(touch${IFS}ran)/../é"
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """An edited copy of the recipes, and a corpus with an odd id, under a path with spaces."""
+    home = tmp_path_factory.mktemp("recipes") / "my work, JOB $(x)"
+    svtk("copy-recipes", home)
+    text(home / "conf/ubm.conf", "--num-gauss=8")
+    text(home / "conf/report.conf", "--bootstrap=50")
+    (home / "conf/branch3.conf").unlink()
+    methods = home / "recipes/steps/methods.sh"
+    methods.write_text(methods.read_text().replace("ubm_passes=6", "ubm_passes=1"))
+    svtk("make-synthetic-corpus", "--speakers=6", "--seconds=4", home / "corpus")
+    for path in (home / "corpus/lists").glob("eval.*"):
+        text(
+            path,
+            *(line.replace("eval00-1", ODD, 1) if line.startswith("eval00-1") else line for line in lines_of(path)),
+        )
+    return home
+
+
+def recipe(home, name, exp, *options, corpus=None):
+    return [home / f"recipes/{name}/run.sh", *options, corpus or home / "corpus", exp]
+
+
+@pytest.fixture(scope="module")
+def finished(home):
+    result = ok(*recipe(home, "sre", home / "exp", "--nj", "1"), cwd=home)
+    assert "Systems: eval, by sex" in result.stdout
+    return home / "exp"
+
+
+def assert_same_results(exp, finished):
+    ours, theirs = (load(f"scp:{folder}/feats/taylor/eval.scp") for folder in (exp, finished))
+    assert list(ours) == list(theirs) and all(np.array_equal(ours[key], theirs[key]) for key in ours)
+    for system in ("gmm-ubm", "kl-svm", "final"):
+        assert scores_of(f"{exp}/scores/eval/{system}") == pytest.approx(
+            scores_of(finished / "scores/eval" / system), abs=1e-3
+        )
+
+
+def test_systems_beat_chance_and_the_report_keeps_ids_as_text(home, finished):
+    results = json.loads((finished / "results.json").read_text())
+    assert all(
+        results[name][system]["pooled"]["eer_percent"] < 30 for name in ("dev", "eval") for system in results[name]
+    )
+    assert len(results["eval"]["final"]["pooled"]["eer_percent_interval"]) == 2
+    page = (finished / "report.html").read_text()
+    assert "&lt;script&gt;" in page and "<script" not in page
+    assert page.count('src="data:image/png') == page.count("src=") == 6
+    assert not list(home.rglob("ran"))
+
+
+def test_describe_knows_what_a_recipe_writes(finished):
+    kinds = {
+        "ubm/taylor/final.npz": "ubm", "feats/taylor/dev.scp": "features", "means/dev/gmm-ubm/1.ark": "means",
+        "svm/dev/kl-svm.npz": "svms", "projections/branch1.npz": "projection", "calibration.npz": "calibration",
+        "scores/dev/final": "scores", "data/dev/trials": "trials", "data/dev": "data directory", "system": "system",
+        "plots/det-dev.png": "PNG plot", "report.html": "report", "results.json": "JSON", "data/dev/wav.scp": "text",
+    }  # fmt: skip
+    assert {name: json.loads(svtk("describe", "--json", finished / name).stdout)["kind"] for name in kinds} == kinds
+
+
+def test_a_second_run_does_nothing_and_a_changed_setting_redoes_what_follows_it(home, finished):
+    assert "done in" not in ok(*recipe(home, "sre", finished, "--nj", "3"), cwd=home).stderr
+    conf = home / "conf/score-gmm.conf"
+    original = conf.read_text()
+    conf.write_text("--top-c=2\n")
+    assert (
+        "scores/dev/gmm-ubm: is missing or out of date"
+        in run(*recipe(home, "sre", finished, "--stage", "3"), cwd=home).stderr
+    )
+    for content in ("--top-c=2\n", original):
+        conf.write_text(content)
+        log = ok(*recipe(home, "sre", finished), cwd=home).stderr
+        redone = [line.split(": ")[1] for line in log.splitlines() if "done in" in line]
+        assert redone == ["scores/dev/gmm-ubm", "scores/eval/gmm-ubm", "report"]
+
+
+def test_killed_and_doubled_runs_with_three_jobs_end_with_the_same_results(home, finished, rng):
+    words = recipe(home, "sre", "exp", "--nj", "3")
+    for _ in range(6):
+        with subprocess.Popen(
+            words, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as process:
+            time.sleep(rng.uniform(0.5, 5))
+            os.killpg(process.pid, signal.SIGKILL)
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as other:
+        ok(*words)
+        assert other.wait() == 0
+    assert_same_results("exp", finished)
+    assert not list(Path("exp").rglob("*.svtk-partial"))
+
+
+def test_an_interrupted_recipe_leaves_no_process(home):
+    with subprocess.Popen(recipe(home, "sre", "exp"), start_new_session=True, stderr=subprocess.DEVNULL) as process:
+        while not Path("exp/log/feats/taylor/train.1.log").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.terminate()
+        assert process.wait() == 143
+    left = [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(Path("exp").resolve())]
+    assert not left
+
+
+@pytest.mark.slurm
+def test_slurm_gives_the_same_results(home, finished):
+    ok(*recipe(home, "sre", "exp", "--nj", "2", "--cmd", "svtk run-slurm --time 5 --partition main"))
+    assert_same_results("exp", finished)
+
+
+@pytest.mark.parametrize("cmd", ["", pytest.param("svtk run-slurm", marks=pytest.mark.slurm)])
+def test_a_failed_job_stops_the_recipe_and_shows_its_log(home, cmd):
+    shutil.copytree(home / "corpus", "corpus")
+    wav("corpus/audio/train/train05-2-2.wav", np.zeros(8000))
+    result = run(*recipe(home, "sre", "exp", "--nj", "2", "--cmd", cmd, corpus="corpus"))
+    assert result.returncode and all(part in result.stderr for part in ("job 2 failed", "train05-2-2", "all zeros"))
+    assert not Path("exp/ubm").exists()
+
+
+def test_verify_gives_the_recipes_score_after_the_folder_has_moved(home, finished):
+    shutil.copytree(finished / "system", "moved")
+    audio = home / "corpus/audio/eval"
+    enrol = [f"--enroll={audio}/eval02-1-{take}.wav" for take in range(3)]
+    for test in ("eval02-2-0", "eval04-1-1"):
+        result = json.loads(svtk("verify", "moved", *enrol, f"--test={audio}/{test}.wav", "--json").stdout)
+        assert result["llr"] == pytest.approx(
+            scores_of(finished / "scores/eval/final")["eval02-1", f"{test}_A"], abs=1e-4
+        )
+        assert result["decision"] == ("accept" if result["llr"] > np.log(9.9) else "reject")
+        assert 3 < result["test_speech_seconds"] < 4.3
+    short = wav("short.wav", soundfile.read(audio / "eval02-2-0.wav")[0][:8000])
+    hiss = wav("hiss.wav", np.random.default_rng(0).normal(0, 0.1, 80000))
+    refused("verify", "moved", *enrol, "--test", short, says=["short.wav", "too little speech"])
+    refused("verify", "moved", *enrol, "--test", hiss, says=["hiss.wav", "no speech"])
+    shutil.copy("moved/ubm2.npz", "moved/ubm1.npz")
+    refused("verify", "moved", *enrol, "--test", short, says=["ubm1.npz"])
+
+
+def test_kaldi_directories_with_commands_no_dev_and_fewer_unlabelled_trials(home, finished):
+    for name in ("train", "eval"):
+        shutil.copytree(finished / "data" / name, f"kaldi/{name}")
+    trials = [line.rsplit(None, 1)[0] for line in lines_of("kaldi/eval/trials")][5::7]
+    text("kaldi/eval/trials", *trials)
+    first, *rest = lines_of("kaldi/train/wav.scp")
+    shutil.copy(first.split(None, 1)[1], "relative.wav")
+    text("kaldi/train/wav.scp", f"{first.split()[0]} cat relative.wav |", *rest)
+    assert "--allow-commands" in run(*recipe(home, "sre", "exp", corpus="kaldi")).stderr
+    assert "uncalibrated" in ok(*recipe(home, "sre", "exp", "--allow-commands", corpus="kaldi")).stdout
+    assert len(scores_of("exp/scores/eval/final")) == len(trials)
+    for system in ("gmm-ubm", "kl-svm", "branch1", "branch2"):
+        full = scores_of(finished / "scores/eval" / system)
+        assert scores_of(f"exp/scores/eval/{system}") == pytest.approx(
+            {tuple(t.split()): full[tuple(t.split())] for t in trials}, abs=1e-4
+        )
+    result = json.loads(svtk("verify", "exp/system", "--enroll=relative.wav", "--test=relative.wav", "--json").stdout)
+    assert (result["score"], result["decision"]) == (pytest.approx(1), None)
+
+
+@pytest.mark.parametrize(
+    ("name", "systems", "tables"),
+    [
+        ("taylor", ["taylor-1", "taylor-012", "taylor-0123"], 4),
+        ("fsvm", ["svm", "fsvm"], 7),
+        ("ablation", ["wide-nap-asnorm"], 1),
+    ],
+)
+def test_the_other_recipes(home, name, systems, tables):
+    shutil.copytree(home / "corpus", "corpus", ignore=shutil.ignore_patterns("dev*"))
+    if name == "fsvm":  # men only: half the work, and a sex that is absent
+        for path in Path("corpus/lists").glob("eval.*"):
+            text(path, *(line for line in lines_of(path) if line.startswith(("eval01", "eval03", "eval05"))))
+    output = ok(*recipe(home, name, "exp", "--nj", "1" if name == "fsvm" else "2", corpus="corpus")).stdout
+    assert output.count(": eval\n") == tables
+    results = json.loads(Path("exp/results.json").read_text())["eval"]
+    assert all(results[system]["pooled"]["eer_percent"] < 35 for system in systems)
+
+
+def test_a_recipe_refuses_bad_arguments():
+    script = ROOT / "recipes/sre/run.sh"
+    for words, cause in (
+        (["--nj", "x", ".", "e"], "whole number"),
+        (["absent", "e"], "absent"),
+        ([".", "."], "CORPUS"),
+        (["--what"], "--what"),
+    ):
+        result = run(script, *words)
+        assert result.returncode == 2 and cause in result.stderr
+    assert "--stop-stage" in svtk("recipe", "sre", "--help").stdout
+    assert not list(Path().iterdir())

@@ -1,0 +1,65 @@
+import numpy as np
+from helpers import draw, log_densities, random_gmm
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logsumexp, softmax
+from scipy.stats import multivariate_normal
+
+from svtk.gmm.scoring import AdaptedModels
+from svtk.vectors.supervectors import supervectors
+from svtk.vectors.taylor import taylor_orders
+
+cases = given(st.integers(0, 1 << 30), st.integers(1, 5), st.integers(1, 4))
+
+
+def problem(seed, size, dim, frames=60, models=1):
+    rng = np.random.default_rng(seed)
+    ubm = random_gmm(rng, size, dim)
+    return ubm, ubm.means + rng.normal(0, 0.4, (models, size, dim)), draw(rng, ubm, frames)
+
+
+@cases
+def test_orders_1_to_3_match_finite_differences(seed, size, dim):
+    ubm, means, frames = problem(seed, size, dim)
+    ours = taylor_orders(AdaptedModels(ubm, means, 0), frames, np.array([0]), [1, 2, 3]).reshape(3, -1)
+    h = 2e-3
+    for column, unit in enumerate(np.eye(size * dim).reshape(-1, size, dim)):
+        f = {
+            k: logsumexp(log_densities(ubm.weights, means[0] + k * h * unit, ubm.variances, frames), axis=1).mean()
+            for k in range(-2, 3)
+        }
+        first, second = (f[1] - f[-1]) / (2 * h), (f[1] - 2 * f[0] + f[-1]) / h**2
+        third = (f[2] - 2 * f[1] + 2 * f[-1] - f[-2]) / (2 * h**3)
+        np.testing.assert_allclose(ours[:, column], [first, second, third], atol=2e-4, rtol=1e-3)
+
+
+@cases
+def test_order_0_is_the_adapted_density_at_the_models_means(seed, size, dim):
+    ubm, means, frames = problem(seed, size, dim)
+    posteriors = softmax(log_densities(ubm.weights, ubm.means, ubm.variances, frames), axis=1)
+    own = (posteriors.T @ frames + 16 * ubm.means) / (posteriors.sum(0)[:, None] + 16)
+    parts = zip(ubm.weights, own, ubm.variances, strict=True)
+    density = sum(w * multivariate_normal(m, np.diag(v)).pdf(means[0]) for w, m, v in parts)
+    ours = taylor_orders(AdaptedModels(ubm, means, 0), frames, np.array([0]), [0])
+    np.testing.assert_allclose(ours[0], np.log(density), atol=1e-4)
+
+
+@given(st.integers(0, 1 << 30), st.sampled_from([0, 20, 4]))
+def test_the_fast_path_equals_the_plain_formula(seed, top_c):
+    ubm, means, frames = problem(seed, 20, 7, frames=1300, models=10)
+    chosen = np.array([9, 0, 3, 1, 2, 8, 7, 6, 5])
+    ours = taylor_orders(AdaptedModels(ubm, means, top_c), frames, chosen, [3, 1, 2])
+    rank = np.argsort(np.argsort(-log_densities(ubm.weights, ubm.means, ubm.variances, frames)))
+    for row, a in zip(ours, means[chosen], strict=True):
+        densities = np.where(rank < (top_c or 20), log_densities(ubm.weights, a, ubm.variances, frames), -np.inf)
+        g, p = softmax(densities, axis=1)[:, :, None], 1 / ubm.variances
+        z = p * (frames[:, None] - a)
+        terms = g * (1 - g) * z * ((1 - 2 * g) * z**2 - 3 * p), g * z, g * (1 - g) * z**2 - g * p
+        expected = np.concatenate([term.mean(0).ravel() for term in terms])
+        np.testing.assert_allclose(row, expected, atol=5e-3 if top_c == 4 else 2e-5)
+
+
+def test_a_supervectors_dot_product_is_the_kl_kernel():
+    ubm, (a, b), _ = problem(0, 5, 3, models=2)
+    expected = (ubm.weights[:, None] * (a - ubm.means) * (b - ubm.means) / ubm.variances).sum()
+    np.testing.assert_allclose(np.dot(*supervectors(ubm, np.vstack([a, b]))), expected, rtol=1e-5)
