@@ -10,7 +10,7 @@ begin "$@"
 by_speaker=(--utt2spk data/train/utt2spk --utt2spk data/train/model2spk)
 
 stage 1 "check and import the corpus"
-prepare_data
+prepare_data --need-sexes=false
 
 stage 2 "the baselines and the recommended system"
 baselines

@@ -8,7 +8,7 @@ source "$recipes/steps/final.sh"
 begin "$@"
 
 stage 1 "check and import the corpus"
-prepare_data
+prepare_data --need-sexes=false
 
 stage 2 "the baselines: GMM-UBM and KL-SVM"
 baselines

@@ -19,12 +19,12 @@ score_orders() {
     '|' svtk score svm "svm/$2/$1.npz" ark:- '{part}' '{out}.{order}' ::: "${merge[@]:1}"
 }
 
-# at_model_means NAME SET MEANS IMPOSTORS: every pair has its own vectors, so all but the targets' stay in pipes.
+# at_model_means NAME SET IMPOSTORS: every pair has its own vectors, so all but the targets' stay in pipes.
 at_model_means() {
-  local name=$1 set=$2 means=scp:$3.scp feats=scp:feats/taylor/$2.scp
+  local name=$1 set=$2 means=scp:means/$2/gmm-ubm.scp feats=scp:feats/taylor/$2.scp
   table pairs-by-model "pairs/$set/targets" "" "vectors/$name/$set-models" \
     "${orders[@]}" --spk2utt "data/$set/spk2utt" "$means" "$feats" '{part}'
-  svms pairs-by-model "$4" "svm/$set/$name" \
+  svms pairs-by-model "$3" "svm/$set/$name" \
     "${orders[@]}" --spk2utt data/train/spk2utt "$means" scp:feats/taylor/train.scp '{part}' ark:- \
     '|' "${train[@]}" --only '{part}' "scp:vectors/$name/$set-models.scp" ark:-
   score_orders "$name" "$set" "${orders[@]}" "$means" "$feats" '{part}' ark:-
@@ -63,7 +63,7 @@ done
 
 stage 3 "the paper's system: an SVM for each order, and their fusion"
 for set in "${test_sets[@]}"; do
-  at_model_means taylor "$set" "means/$set/gmm-ubm" "pairs/$set/same-sex"
+  at_model_means taylor "$set" "pairs/$set/same-sex"
   fuse "$set" taylor-01 01 taylor-{0,1}
   fuse "$set" taylor-012 012 taylor-{0,1,2}
   fuse "$set" taylor-0123 0123 taylor-{0,1,2,3}
@@ -80,10 +80,9 @@ for set in "${test_sets[@]}"; do
   fuse "$set" at-ubm-0123 0123 at-ubm-{0,1,2,3}
 done
 
-stage 5 "the variant tuned on dev: impostors of both sexes, and means nearer the UBM's"
+stage 5 "the variant tuned on dev: impostors of both sexes"
 for set in "${test_sets[@]}"; do
-  over_models "means/$set/tuned" "$set" "$ubm" "feats/taylor/$set" --config "$conf/taylor-tuned-map.conf"
-  at_model_means tuned "$set" "means/$set/tuned" "pairs/$set/all"
+  at_model_means tuned "$set" "pairs/$set/all"
   fuse "$set" tuned-012 012 tuned-{0,1,2}
   fuse "$set" tuned-kl kl tuned-012 kl-svm
 done

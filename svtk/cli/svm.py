@@ -53,7 +53,7 @@ def _edges(record: Record) -> list[int]:
 
 
 def _stack(keyed: Iterator[tuple[str, np.ndarray]]) -> tuple[np.ndarray, list[str]]:
-    """The rows of all entries in the order of their keys, so that the table's order cannot matter, and each row's key."""
+    """All entries' rows and each row's key, sorted by key so that the table's order cannot matter."""
     matrices = {key: np.atleast_2d(array) for key, array in keyed}
     keys = sorted(matrices)
     return np.concatenate([matrices[key] for key in keys]), [key for key in keys for _ in matrices[key]]

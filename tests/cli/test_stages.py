@@ -60,7 +60,8 @@ def separates(path):
 
 def supervectors(name, *options):
     shell(
-        f"svtk map-adapt {' '.join(options)} ubm.npz scp:feats.scp ark:- | svtk make-supervectors ubm.npz ark:- ark:{name}.ark"
+        f"svtk map-adapt {' '.join(options)} ubm.npz scp:feats.scp ark:- | "
+        f"svtk make-supervectors ubm.npz ark:- ark:{name}.ark"
     )
     return f"ark:{name}.ark"
 

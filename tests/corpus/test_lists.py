@@ -78,11 +78,26 @@ def test_every_layout_gives_the_same_directory(lists):
 @pytest.mark.parametrize(
     ("key", "conditions"),
     [
-        (["model_id,segment_id,segment_channel,trial_type,c1,c2,c3,c4,c5,c6,c7,c8", *(f"{line},N,N,N,N,N,{flag},Y,N" for line, flag in zip(KEY, "YNN", strict=True))], ["condition6 condition7", "condition7", "condition7"]),
-        ([f"{line},Y,N,N,N,N,{flag},N,N,N,N" for line, flag in zip(KEY, "YNY", strict=True)], ["condition5", "", "condition5"]),
-        (["modelid\tsegmentid\tside\ttargettype\tlanguage", *(f"{line},{name}".replace(",", "\t") for line, name in zip(KEY, ["tgl", "yue", "tgl"], strict=True))], ["language=tgl", "language=yue", "language=tgl"]),
+        (
+            [
+                "model_id,segment_id,segment_channel,trial_type,c1,c2,c3,c4,c5,c6,c7,c8",
+                *(f"{line},N,N,N,N,N,{flag},Y,N" for line, flag in zip(KEY, "YNN", strict=True)),
+            ],
+            ["condition6 condition7", "condition7", "condition7"],
+        ),
+        (
+            [f"{line},Y,N,N,N,N,{flag},N,N,N,N" for line, flag in zip(KEY, "YNY", strict=True)],
+            ["condition5", "", "condition5"],
+        ),
+        (
+            [
+                "modelid\tsegmentid\tside\ttargettype\tlanguage",
+                *(f"{line},{name}".replace(",", "\t") for line, name in zip(KEY, ["tgl", "yue", "tgl"], strict=True)),
+            ],
+            ["language=tgl", "language=yue", "language=tgl"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_condition_flags_are_kept(key, conditions):
     data = imported(key=key)
     assert data["trials"] == TRIALS

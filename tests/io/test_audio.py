@@ -20,8 +20,13 @@ def samples(path, channel=None):
 
 @pytest.mark.parametrize(
     ("subtype", "endian", "width", "order", "coding"),
-    [("PCM_16", "LITTLE", 2, "01", "pcm"), ("PCM_16", "BIG", 2, "10", "pcm"), ("ULAW", "FILE", 1, "1", "ulaw"), ("ALAW", "FILE", 1, "1", "alaw")],
-)  # fmt: skip
+    [
+        ("PCM_16", "LITTLE", 2, "01", "pcm"),
+        ("PCM_16", "BIG", 2, "10", "pcm"),
+        ("ULAW", "FILE", 1, "1", "ulaw"),
+        ("ALAW", "FILE", 1, "1", "alaw"),
+    ],
+)
 def test_sphere_codings_sides_and_lengths(subtype, endian, width, order, coding):
     raw = io.BytesIO()
     soundfile.write(raw, STEREO, 8000, subtype, endian, "RAW")
@@ -127,8 +132,12 @@ def test_bad_audio_is_named_and_skipped_only_on_request():
 
 @pytest.mark.parametrize(
     ("shorten", "plain", "channels"),
-    [("qlpc_ar2_shn.sph", "qlpc_ar2.wav", 1), ("qlpc_ar2_stereo_shn.sph", "qlpc_ar2_stereo.wav", 2), ("ulaw_bitshift_shn.sph", "ulaw_bitshift_plain.sph", 1)],
-)  # fmt: skip
+    [
+        ("qlpc_ar2_shn.sph", "qlpc_ar2.wav", 1),
+        ("qlpc_ar2_stereo_shn.sph", "qlpc_ar2_stereo.wav", 2),
+        ("ulaw_bitshift_shn.sph", "ulaw_bitshift_plain.sph", 1),
+    ],
+)
 def test_real_shorten_files(shorten, plain, channels):
     folder = shared("sphere")
     expected = soundfile.read(folder / plain, dtype="int16", always_2d=True)[0]

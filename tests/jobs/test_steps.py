@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from helpers import lines_of, load, run, svtk, text, wav
+from helpers import load, run, svtk, text, wav
 
 SPLIT = "run-step", "--split", "wavs", "wav.scp", "--nj", "2"
 EXTRACT = "feats", "svtk", "extract-features", "--config=f.conf", "scp:{part}", "ark,scp:f{job}.ark,{out}.scp"

@@ -1,0 +1,119 @@
+"""Features, an EM pass and GMM-UBM scoring, against Kaldi's programs."""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from measuring import AS_KALDI, check, in_turn, measure
+
+from svtk.gmm.model import Gmm
+from svtk.io.kaldi_objects import encode_diag_gmm
+from svtk.io.models import load_statistics, load_ubm
+from svtk.io.tables import Table
+from svtk.io.text import read_map, write_lines
+from svtk.io.trials import read_scores
+
+KALDI_FEATURES = """
+compute-mfcc-feats --sample-frequency=8000 --dither=0 --high-freq=3700 scp:pcm.scp ark:raw.ark
+compute-vad --vad-energy-threshold=5.5 ark:raw.ark ark:vad.ark
+add-deltas ark:raw.ark ark:- | apply-cmvn-sliding --center=true --cmn-window=300 ark:- ark:- |
+  select-voiced-frames ark:- ark,s,cs:vad.ark ark:kaldi.ark
+"""
+# fit() would add a second E step, so its two halves are called directly, in float32, one utterance at a time.
+SCIKIT_LEARN = """
+import numpy as np
+from sklearn.mixture import GaussianMixture
+from svtk.io.tables import Table
+ubm, total, count = np.load("ubm.npz"), 0.0, 0
+parameters = ubm["weights"].astype("f"), ubm["means"].astype("f"), ubm["variances"].astype("f") ** -0.5
+gmm = GaussianMixture(256, covariance_type="diag")
+for _, frames in Table("ark:f.ark"):
+    gmm.weights_, gmm.means_, gmm.precisions_cholesky_ = parameters
+    likelihood, log_posteriors = gmm._e_step(frames)
+    with np.errstate(all="ignore"):
+        gmm._m_step(frames, log_posteriors)
+    total, count = total + float(likelihood) * len(frames), count + len(frames)
+open("scikit.txt", "w").write(str(total / count))
+"""
+
+
+def peak_flops() -> float:
+    square, times = np.ones((1500, 1500), np.float32), []
+    for _ in range(10):
+        start = time.process_time()
+        square @ square
+        times.append(time.process_time() - start)
+    return 2 * 1500**3 / min(times)
+
+
+def show(work: str, ours: float, peer: str, theirs: float, limit: float) -> None:
+    print(
+        f"{work}: svtk {ours:.2f} s, {peer} {theirs:.2f} s, ratio {theirs / ours:.1f}; "
+        f"matrix-product limit {limit:.2f} s, {100 * limit / ours:.0f}% of ours"
+    )
+
+
+def features(peak: float) -> int:
+    extract = f"svtk extract-features {AS_KALDI} scp:pcm.scp"
+    ours, warped, kaldi = in_turn(
+        f"{extract} ark,scp:f.ark,f.scp", f"{extract} ark:w.ark --warp", KALDI_FEATURES, rounds=5
+    )
+    raw = Table("ark:raw.ark")
+    show("Features", ours, "Kaldi", kaldi, sum(len(frames) for _, frames in raw) * 2 * 200 * 256 / peak)
+    print(f"Warping adds {warped - ours:.2f} s, {(warped - ours) / ours:.2f} of the rest")
+    pairs = list(zip(Table("ark:f.ark"), Table("ark:kaldi.ark"), strict=True))
+    errors = [np.abs(a - b).max() for (_, a), (_, b) in pairs if a.shape == b.shape]
+    agreed = f"{len(errors)} of {len(pairs)} files have the same frames, which differ by at most {max(errors):.1g}"
+    check(len(errors) >= 0.99 * len(pairs) and max(errors) < 0.05, agreed)
+    return sum(len(frames) for (_, frames), _ in pairs)
+
+
+def em_pass(peak: float, frames: int) -> None:
+    measure("svtk train-ubm --num-iters 1 ark:f.ark ubm.npz; svtk convert-ubm ubm.npz final.dubm")
+    Path("scikit.py").write_text(SCIKIT_LEARN)
+    ours, kaldi, scikit = in_turn(
+        "svtk acc-ubm-stats ubm.npz ark:f.ark stats.npz",
+        "gmm-global-acc-stats final.dubm ark:f.ark kaldi.acc",
+        f"'{sys.executable}' scikit.py",
+    )
+    for peer, seconds in (("Kaldi", kaldi), ("scikit-learn", scikit)):
+        show(f"EM pass over {frames} frames", ours, peer, seconds, frames * 2 * 2 * 78 * 256 / peak)
+    measure("svtk update-ubm ubm.npz ark:f.ark stats.npz next.npz; gmm-global-est final.dubm kaldi.acc next.dubm")
+    error = np.abs(load_ubm("next.npz").model.means - load_ubm("next.dubm").model.means).max()
+    check(error < 0.01, f"the updated means differ from Kaldi's by at most {error:.1g}")
+    error = abs(load_statistics("stats.npz").model[0].log_likelihood / frames - float(Path("scikit.txt").read_text()))
+    check(error < 0.001, f"the log-likelihood of a frame differs from scikit-learn's by {error:.1g}")
+
+
+def scoring(peak: float, frames: int) -> None:
+    measure("svtk map-adapt --spk2utt data/dev/spk2utt ubm.npz scp:f.scp ark:means.ark")
+    score = "svtk score gmm --top-c 5 ubm.npz ark:means.ark scp:f.scp data/dev/trials scores"
+    before = measure(score).seconds
+    ubm, index, (trials, scores) = load_ubm("ubm.npz").model, read_map("f.scp"), read_scores("scores")
+    likes = "gmm-global-get-frame-likes --average=true --gselect=scp:top.scp"
+    lines = [
+        "gmm-gselect --n=5 final.dubm scp:f.scp ark,scp:top.ark,top.scp",
+        f"{likes} final.dubm scp:f.scp ark,t:ubm.likes",
+    ]
+    for model, means in Table("ark:means.ark"):
+        Path(f"{model}.dubm").write_bytes(encode_diag_gmm(Gmm(ubm.weights, means.astype(float), ubm.variances)))
+        tests = [trials.tests[test] for test in trials.test_index[trials.rows_by_model[model]]]
+        write_lines(f"{model}.scp", (f"{test} {index[test]}" for test in tests))
+        lines.append(f"{likes} {model}.dubm scp:{model}.scp ark,t:{model}.likes")
+    kaldi = measure("\n".join(lines)).seconds
+    ours = sorted([before, measure(score).seconds, measure(score).seconds])[1]
+    table = Table("scp:f.scp")
+    trial_frames = sum(table.shape(test)[0] * len(rows) for test, rows in trials.rows_by_test.items())
+    show(f"{len(trials)} trials", ours, "Kaldi", kaldi, (frames * 2 * 78 * 256 + trial_frames * 2 * 5 * 39) / peak)
+    found = {name: read_map(f"{name}.likes") for name in ("ubm", *trials.models)}
+    error = np.abs(scores - [float(found[model][test]) - float(found["ubm"][test]) for model, test in trials]).max()
+    check(error < 0.002, f"the scores differ by at most {error:.1g}")
+
+
+def run() -> None:
+    peak = peak_flops()
+    print(f"Peak float32 matrix product: {peak / 1e9:.0f} GFLOP/s")
+    frames = features(peak)
+    em_pass(peak, frames)
+    scoring(peak, frames)

@@ -1,0 +1,73 @@
+"""All four Taylor orders for dev's pairs, against a dense NumPy evaluation of each pair."""
+
+import time
+
+import numpy as np
+from measuring import check, measure
+
+from svtk.gmm.model import Gmm
+from svtk.gmm.scoring import AdaptedModels
+from svtk.io.models import load_ubm
+from svtk.io.tables import Table
+from svtk.io.text import read_groups
+from svtk.io.trials import read_pairs
+from svtk.vectors.taylor import taylor_orders
+
+
+def dense(ubm: Gmm, a: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """Orders 1 to 3 from weighted moments, in float32 matrix products. Order 0 is left out, in the peer's favour."""
+    p = (1 / ubm.variances).astype(np.float32)
+    constants = (np.log(ubm.weights) - 0.5 * (np.log(ubm.variances) + a * a * p).sum(1)).astype(np.float32)
+    squares = frames * frames
+    logits = frames @ (a * p).T - squares @ (0.5 * p).T + constants
+    logits -= logits.max(1, keepdims=True)
+    g = np.exp(np.maximum(logits, -40))  # denormals would slow the products
+    g /= g.sum(1, keepdims=True)
+    h = g * (1 - g)
+    k = h * (1 - 2 * g)
+    g0, h0, k0 = (weights.sum(0)[:, None] for weights in (g, h, k))
+    h1 = h.T @ frames
+    first = p * (g.T @ frames - a * g0)
+    second = p * p * (h.T @ squares - 2 * a * h1 + a * a * h0) - p * g0
+    cubes = k.T @ (squares * frames) - 3 * a * (k.T @ squares) + 3 * a * a * (k.T @ frames) - a**3 * k0
+    return np.concatenate([first, second, p**3 * cubes - 3 * p * p * (h1 - a * h0)], axis=None) / len(frames)
+
+
+def run() -> None:
+    measure("""
+    for set in train dev; do svtk extract-features scp:data/$set/wav.scp ark,scp:$set.ark,$set.scp; done
+    svtk train-ubm --num-iters 1 scp:train.scp taylor.npz
+    svtk map-adapt --spk2utt data/dev/spk2utt taylor.npz scp:dev.scp ark:models.ark
+    svtk make-pairs --same-sex data/dev/spk2gender data/train/spk2gender impostors
+    svtk make-pairs --same-id data/dev/spk2utt data/dev/spk2utt targets
+    sort -k 2,2 data/dev/trials > tests
+    """)
+    ubm, means, dev = load_ubm("taylor.npz").model, Table("ark:models.ark"), Table("scp:dev.scp")
+    ours, pairs, frames = 0.0, 0, 0
+    for name, part in (("tests", "dev"), ("targets", "dev"), ("impostors", "train")):
+        table, listed = Table(f"scp:{part}.scp"), read_pairs(name)
+        groups = {test: [test] for test in listed.tests} if name == "tests" else read_groups(f"data/{part}/spk2utt")
+        pooling = "" if name == "tests" else f"--spk2utt data/{part}/spk2utt"
+        options = f"--config root/conf/taylor-orders.conf {pooling}"
+        ours += measure(
+            f"svtk taylor-orders {options} taylor.npz ark:models.ark scp:{part}.scp {name} ark:- | cat >/dev/null"
+        ).seconds
+        pairs += len(listed)
+        frames += sum(len(rows) * table.shape(u)[0] for test, rows in listed.rows_by_test.items() for u in groups[test])
+    sample = [(means[model], dev[test]) for model, test in list(read_pairs("tests"))[::40]]
+    start = time.process_time()
+    results = [dense(ubm, *pair) for pair in sample]
+    each = (time.process_time() - start) / sum(len(x) for _, x in sample)
+    print(f"{pairs} pairs, {frames} frame-pairs: svtk {ours:.1f} s ({1e6 * ours / frames:.2f} us each); ", end="")
+    print(
+        f"dense NumPy {1e6 * each:.2f} us each on {len(sample)} pairs, {each * frames:.0f} s in all; "
+        f"ratio {each * frames / ours:.1f}"
+    )
+    a, x = sample[0]
+    for top_c in (0, 10):
+        vector = taylor_orders(AdaptedModels(ubm, a[None], top_c), x, np.zeros(1, int), [1, 2, 3])[0]
+        error = np.linalg.norm(vector - results[0]) / np.linalg.norm(vector)
+        check(
+            error < (0.3 if top_c else 0.01),
+            f"with --top-c {top_c}, orders 1-3 of a pair differ by {error:.1g} in norm",
+        )
