@@ -87,7 +87,7 @@ for sex in f m; do
   if [[ ${subsets[*]:-} == *-$sex ]]; then sexes+=("$sex"); fi
 done
 for subset in "${sexes[@]/#/train-}" "${subsets[@]}"; do
-  step "data/$subset" svtk subset-data --sex "${subset#*-}" "data/${subset%-*}" "data/$subset"
+  step "data/$subset" svtk subset-data --replace --sex "${subset#*-}" "data/${subset%-*}" "data/$subset"
 done
 
 stage 2 "features: mean subtraction alone, with RASTA, and with warping too"

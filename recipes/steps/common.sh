@@ -136,7 +136,7 @@ jobs_over() {
 # prepare_data [VALIDATE-CORPUS OPTIONS]: writes data/SET, and sets `test_sets`.
 prepare_data() {
   step validate svtk validate-corpus "$allow_commands" --base "$origin" "$@" "$corpus"
-  step import svtk import-corpus --base "$origin" "$corpus" data
+  step import svtk import-corpus --replace --base "$origin" "$corpus" data
   test_sets=(eval)
   if grep -q '^dev ' data/sets; then test_sets=(dev eval); fi
 }

@@ -18,6 +18,9 @@ from svtk.seeding import generator
 _base_option = click.option(
     "--base", type=PATH, help="Where wav.scp's relative paths and commands start. Default: here."
 )
+_replace_option = click.option(
+    "--replace", is_flag=True, help="Remove lists that an earlier run left and this one lacks."
+)
 
 
 def _log_set(name: str, data: DataSet) -> None:
@@ -26,8 +29,8 @@ def _log_set(name: str, data: DataSet) -> None:
     log.info("%s: %d utterances, %d models%s%s", name, len(data.utterance_ids()), len(data.models), trials, targets)
 
 
-def _write(folder: str, data: DataSet) -> None:
-    write_data_dir(folder, data)
+def _write(folder: str, data: DataSet, replace: bool = False) -> None:
+    write_data_dir(folder, data, replace)
     _log_set(folder, data)
 
 
@@ -76,7 +79,8 @@ def validate_corpus(corpus: str, sample_rate: int, need_sexes: bool, base: str |
 @stage("import-corpus librisre exp/data")
 @arguments("CORPUS DATA")
 @_base_option
-def import_corpus(corpus: str, data: str, base: str | None) -> None:
+@_replace_option
+def import_corpus(corpus: str, data: str, base: str | None, replace: bool) -> None:
     """Write each set of a corpus as the data directory DATA/SET, and list the sets in DATA/sets."""
     problems = Problems()
     sets = corpora.read_corpus(corpus, problems, base)
@@ -92,7 +96,9 @@ def import_corpus(corpus: str, data: str, base: str | None) -> None:
         if unused := sorted(set(sets[name].utterance_ids()).difference(dataset.utterance_ids())):
             log.warning("%s: no model or trial uses %d utterances: %s", name, len(unused), some(unused, 10))
         dataset.speakers = {model: dataset.speaker_of(model) for model in dataset.models}
-        _write(os.path.join(data, name), dataset)
+        _write(os.path.join(data, name), dataset, replace)
+    for name in set(corpora.SETS).difference(sets):
+        write_data_dir(os.path.join(data, name), DataSet(name), replace)
     states = {name: "unlabelled" if dataset.targets is None else "labelled" for name, dataset in sets.items()}
     write_lines(os.path.join(data, "sets"), (f"{name} {state}" for name, state in states.items()))
 
@@ -116,7 +122,8 @@ def split_speakers(folder: str, corpus: str, eval_share: float, dev_share: float
 @stage("subset-data --sex f data/dev data/dev-f")
 @arguments("DATA SUBSET")
 @click.option("--sex", type=click.Choice(["m", "f"]), required=True, help="Of the models to keep.")
-def subset_data(data: str, subset: str, sex: str) -> None:
+@_replace_option
+def subset_data(data: str, subset: str, sex: str, replace: bool) -> None:
     """Keep the models of one sex, with their trials and audio."""
     dataset = load_data_dir(data)
     models = [model for model in dataset.models if dataset.sexes.get(model) == sex]
@@ -126,7 +133,7 @@ def subset_data(data: str, subset: str, sex: str) -> None:
     rows = (
         np.array([dataset.sexes.get(model) == sex for model in trials.models])[trials.model_index] if trials else None
     )
-    _write(subset, dataset.keep(models, rows))
+    _write(subset, dataset.keep(models, rows), replace)
 
 
 @stage("make-pairs --same-sex data/dev/spk2gender data/train/spk2gender impostors")

@@ -32,7 +32,8 @@ STAGES = {
     },
     "Scores": {
         "score": "score",
-        "scores": "normalise-scores fuse train-calibration apply-calibration merge-scores write-submission",
+        "scores": "normalise-scores fuse train-calibration apply-calibration merge-scores",
+        "submissions": "write-submission read-submission",
     },
     "Results": {"evaluate": "eval-eer-dcf compare-systems", "report": "plot-det report"},
     "Files": {"tables": "copy-table", "indexes": "merge-scp", "describe": "describe"},

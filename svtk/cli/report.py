@@ -58,11 +58,14 @@ def plot_det(
 def _read_layout(path: str) -> dict[str, Any]:
     try:
         layout = tomllib.loads("\n".join(line for _, line in read_lines(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}") from None
-    parts = [*layout.setdefault("table", []), *layout.setdefault("figure", [])]
-    if not {"title", "main"} <= layout.keys() or not all({"title", "rows"} <= part.keys() for part in parts):
-        raise InputError(f"{path}: expected a title and a main system, and a title and rows in each table and figure")
+        parts = [*layout.setdefault("table", []), *layout.setdefault("figure", [])]
+        texts = [layout["title"], layout["main"], *(part["title"] for part in parts)]
+        texts += [text for part in parts for row in dict(part["rows"]).items() for text in row]
+        if not all(isinstance(text, str) for text in texts):
+            raise TypeError("found a value that is not text")
+    except (ValueError, KeyError, TypeError) as error:
+        expected = "a title, a main system, and tables and figures with a title and [system, label] rows"
+        raise InputError(f"{path}: expected {expected}: {error}") from None
     return layout
 
 

@@ -1,18 +1,14 @@
 """Stages that turn score files into score files."""
 
 import os
-from collections.abc import Iterator
 
 import click
 import numpy as np
 
-from svtk.cli.costs import cost_options
 from svtk.cli.stage import ANY_NUMBER, PATH, PRIOR, CommaList, arguments, log, stage
 from svtk.errors import InputError, located, some
 from svtk.io.models import load_calibration, save_calibration
-from svtk.io.text import write_lines
 from svtk.io.trials import read_key, read_pairs, read_scores, read_scores_of, read_systems, write_scores
-from svtk.metrics.detection import Costs
 from svtk.scores import calibration as logistic
 from svtk.scores.normalisation import cohort_statistics, normalise
 
@@ -112,40 +108,3 @@ def merge_scores(trials: str, shards: tuple[str, ...], output: str) -> None:
     with located(trials):
         wanted.join(found)
     write_scores(output, wanted, values[rows])
-
-
-@stage("write-submission --format sre06 --spk2gender data/eval/spk2gender data/eval/trials scores/eval/final out.txt")
-@arguments("TRIALS SCORES SUBMISSION")
-@click.option("--format", "layout", type=click.Choice(["sre06", "sre16"]), default="sre16", help="NIST's layout.")
-@click.option("--spk2gender", type=PATH, help="Each model's sex, for sre06.")
-@click.option("--train-condition", default="1conv4w", help="For sre06.")
-@click.option("--test-condition", default="1conv4w", help="For sre06.")
-@click.option("--threshold", type=ANY_NUMBER, help="For sre06's decisions. Default: the costs', for calibrated scores.")
-@click.option("--extension", default="", help="Put back on each segment's name, such as .sph, if NIST's list has it.")
-@cost_options
-def write_submission(
-    trials: str, scores: str, submission: str, layout: str, spk2gender: str | None,
-    train_condition: str, test_condition: str, threshold: float | None, extension: str, costs: Costs,
-) -> None:  # fmt: skip
-    """Write scores as a NIST submission file, in the order of TRIALS."""
-    from svtk.corpus.dataset import read_sexes
-    from svtk.corpus.layouts import split_id
-
-    wanted = read_pairs(trials)
-    values, sexes = read_scores_of(scores, wanted), read_sexes(spk2gender) if spk2gender else {}
-    if layout == "sre06" and (missing := [model for model in wanted.models if model not in sexes]):
-        raise InputError(f"sre06 needs each model's sex from --spk2gender; found none for {some(missing)}")
-    bar = costs.thresholds()[0] if threshold is None else threshold
-
-    def lines() -> Iterator[str]:
-        if layout == "sre16":
-            yield "modelid\tsegmentid\tside\tLLR"
-        for (model, test), score in zip(wanted, values, strict=True):
-            segment, side = split_id(test)
-            if layout == "sre16":
-                yield f"{model}\t{segment}{extension}\t{side}\t{score:.9g}"
-            else:
-                trial = f"{sexes[model]} {model} {segment}{extension} {side}"
-                yield f"{train_condition} n {test_condition} {trial} {'t' if score >= bar else 'f'} {score:.9g}"
-
-    write_lines(submission, lines())

@@ -101,6 +101,7 @@ def _read_config(ctx: click.Context, param: click.Parameter, paths: tuple[str, .
                 raise InputError(f"{path}:{number}: {name}: {error.message}{comma}") from None
             values[option.name] = [*values.get(option.name, ()), value] if option.multiple else value
         defaults |= values
+    defaults |= {str(known[name].name): False for name in ctx.meta["switched_off"]}
     ctx.default_map, ctx.meta["configs"] = defaults, paths
 
 
@@ -133,6 +134,7 @@ class Stage(click.Command):
             if isinstance(param, click.Option) and param.is_flag
             for value, names in (("true", param.opts), ("false", param.secondary_opts))
         }
+        ctx.meta["switched_off"] = [arg.partition("=")[0] for arg in args if spellings.get(arg) == []]
         return super().parse_args(ctx, [word for arg in args for word in spellings.get(arg, [arg])])
 
     def make_context(self, *args: Any, **settings: Any) -> click.Context:

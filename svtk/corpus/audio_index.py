@@ -43,8 +43,10 @@ class AudioIndex:
     def __init__(self, root: str) -> None:
         self.root = root
         self._by_ending: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+        self._folders: set[str] = set()
         for path in list_audio(root):
             parts = _parts(path)
+            self._folders.update(_parts(os.path.relpath(path, root))[-2:-1])
             for depth in range(1, len(_parts(os.path.relpath(path, root))) + 2):
                 self._by_ending[tuple(parts[-depth:])].append(path)
 
@@ -57,6 +59,11 @@ class AudioIndex:
             example = next(iter(self._by_ending.values()), None)
             holds = repr(os.path.relpath(example[0], self.root)) if example else "no audio"
             raise InputError(f"no audio for {listed!r} under {self.root} (which has {holds})")
+        # In a tree of speaker/001.wav, a file of the same name in another folder is somebody else.
+        if len(parts) > 1 and parts[-2] in self._folders and not any(parts[-2] in _parts(path) for path in paths):
+            raise InputError(
+                f"no audio for {listed!r} in the folder that it names; {paths[0]} may be another recording"
+            )
         name = listed.replace("\\", "/").rpartition("/")[2]
         for narrower in (lambda p: p.lower().endswith(name.lower()), lambda p: strip_extension(name) in p):
             paths = list(filter(narrower, paths)) or paths

@@ -1,6 +1,8 @@
 """A recipe's CORPUS: `lists/` with `audio/`, or Kaldi data directories."""
 
+import logging
 import os
+import re
 from pathlib import Path
 
 from svtk.corpus import validation
@@ -12,14 +14,18 @@ from svtk.errors import InputError
 from svtk.io.files import note_input
 
 SETS = ("train", "dev", "eval")
+log = logging.getLogger(__name__)
 
 
 def _lists_of(folder: Path, name: str) -> Lists:
     """SET.trn, SET.male.trn, SET-f.ndx and so on, and any such files under SET/."""
     for path in (folder, *filter(Path.is_dir, folder.rglob("*"))):
         note_input(str(path))
-    paths = sorted([*folder.glob(f"{name}[._-]*"), *(folder / name).rglob("[!.]*")])
+    files = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
+    paths = [path for path in files if re.match(rf"{name}[./_-]", str(path.relative_to(folder)), re.IGNORECASE)]
     kinds = ".trn", ".ndx", ".key", ".seg"
+    if unread := [str(path) for path in paths if path.suffix.lower() not in kinds]:
+        log.warning("not read, since only names that end in %s are: %s", " ".join(kinds), ", ".join(unread))
     trn, ndx, key, segment_key = ([str(path) for path in paths if path.suffix.lower() == kind] for kind in kinds)
     return Lists(trn, ndx, key, segment_key)
 

@@ -115,6 +115,9 @@ def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> D
             if not present("spk2utt"):
                 for utterance, owner in owners.items():
                     data.models.setdefault(owner, []).append(utterance)
+            listed = {(utterance, model) for model, utterances in data.models.items() for utterance in utterances}
+            disputed = [u for u, _ in listed if owners.get(u) in data.models and (u, owners[u]) not in listed]
+            problems.add_ids(path, sorted(disputed), "utterance(s) that spk2utt gives to another speaker")
     for path in present("spk2gender"):
         with problems.collecting(path):
             data.sexes = read_sexes(path)
@@ -126,7 +129,19 @@ def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> D
             data.trials, data.targets = read_trials(path)
             for conditions in present("conditions"):
                 data.conditions = read_conditions(conditions, data.trials)
+            _enrol_utterances(data, data.trials)
     return data
+
+
+def _enrol_utterances(data: DataSet, trials: Trials) -> None:
+    """In Kaldi's VoxCeleb trials, the model is one utterance."""
+    owners = {utterance: model for model, utterances in data.models.items() for utterance in utterances}
+    for model in trials.models:
+        if model not in data.models and model in (data.segments or data.recordings):
+            data.models[model] = [model]
+            data.speakers[model] = data.speaker_of(owner := owners.get(model, model))
+            if owner in data.sexes:
+                data.sexes[model] = data.sexes[owner]
 
 
 def load_data_dir(folder: str) -> DataSet:
@@ -136,8 +151,11 @@ def load_data_dir(folder: str) -> DataSet:
     return data
 
 
-def write_data_dir(folder: str, data: DataSet) -> None:
-    """Lists are sorted by code point, as Kaldi sorts them; trials keep their order."""
+def write_data_dir(folder: str, data: DataSet, replace: bool = False) -> None:
+    """Lists are sorted by code point, as Kaldi sorts them; trials keep their order.
+
+    A list already there that this set has none of would be read as part of it: that is an error, unless `replace`.
+    """
     owners = [(utterance, model) for model, utterances in data.models.items() for utterance in utterances]
     maps: dict[str, dict] = {
         "wav.scp": data.recordings,
@@ -156,6 +174,8 @@ def write_data_dir(folder: str, data: DataSet) -> None:
             flags = zip(data.trials, *data.conditions.values(), strict=True)
             lines = (" ".join([*trial, *compress(data.conditions, row)]) for trial, *row in flags)
             write_lines(os.path.join(folder, "conditions"), lines)
-    # A file left from an earlier import would be read as part of this one.
-    for name in (*maps, "trials", "conditions"):
-        remove_output(os.path.join(folder, name))
+    for name, content in (maps | {"trials": data.trials, "conditions": data.conditions}).items():
+        if not content and os.path.exists(path := os.path.join(folder, name)):
+            if not replace:
+                raise InputError(f"{path} would be left from something else: remove it, or choose another folder")
+            remove_output(path)

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from svtk.corpus.audio_index import strip_extension
@@ -22,6 +22,7 @@ _COLUMNS = {
     "label": ("targettype", "trialtype", "label", "target"),
     "sex": ("gender", "sex"),
     "speaker": ("speakerid", "speaker", "subjectid"),
+    "scored": ("scored",),
 }
 
 
@@ -84,42 +85,55 @@ def _header(cells: list[str]) -> list[str] | None:
     return roles if "model" in roles and ("segment" in roles or "speaker" in roles) else None
 
 
+def _delimited(line: str, delimiter: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line.rstrip(delimiter)], delimiter=delimiter))]
+
+
 def _cells(line: str) -> list[str]:
     """Split at commas or semicolons if the first field ends in one, else at tabs or blanks."""
     if match := re.match(r'(?:"[^"]*"|[^\s,;]*) *([,;])', line):
-        return [cell.strip() for cell in next(csv.reader([line.rstrip(",;")], delimiter=match[1]))]
-    return line.split()
+        return _delimited(line, match[1])
+    return _delimited(line, "\t") if line.startswith('"') else line.split()
 
 
-def _by_header(roles: list[str], line: str, several: bool) -> Row:
-    cells = [cell.strip() for cell in line.split("\t")] if line.count("\t") == len(roles) - 1 else _cells(line)
+def _by_header(roles: list[str], kind: str, tabs: bool, line: str) -> list[Row]:
+    cells = _delimited(line, "\t") if tabs and "\t" in line else _cells(line)
     if len(cells) > len(roles) or set(roles[len(cells) :]) & set(_COLUMNS):
         raise InputError(f"expected the header's {len(roles)} columns, found {len(cells)}")
     named = dict(zip(roles, cells, strict=False))
-    segments = named["segment"].split(",") if several else [named["segment"]]
+    if empty := [role for role in ("model", "segment", "label", "speaker") if named.get(role) == ""]:
+        raise InputError(f"expected a {empty[0]}, found an empty cell")
+    segments = [] if "segment" not in named else named["segment"].split(",") if kind == "trn" else [named["segment"]]
     label = named.get("label")
-    scored = label is None or label.lower() != _UNSCORED
-    extra = {name: "_".join(value.split()) for name, value in named.items() if name not in _COLUMNS}
-    return Row(
-        named["model"],
-        tuple(parse_side(segment, named.get("side")) for segment in segments),
-        SEXES.get(named.get("sex", "").lower()),
-        parse_label(label) if label is not None and scored else None,
-        scored,
-        tuple(name if value == "Y" else f"{name}={value}" for name, value in extra.items() if value not in ("", "N")),
-        named.get("speaker"),
-        continues=True,
-    )
+    extra = {name: "_".join(value.split()) for name, value in named.items() if name not in _COLUMNS and value}
+    flags = tuple(name for name in roles if extra.get(name, "").upper() in ("Y", "N") or name == "scored")
+    # The flags of SRE08 and SRE10 are numbered, with or without a header.
+    scored, conditions = _flags(tuple(named[name] for name in flags) if len(flags) in (8, 10) else ())
+    if len(flags) in (8, 10):
+        extra = {name: value for name, value in extra.items() if name not in flags}
+    scored = scored and (label or "").lower() != _UNSCORED and named.get("scored", "Y").upper() != "N"
+    return [
+        Row(
+            named["model"],
+            tuple(parse_side(segment, named.get("side")) for segment in segments),
+            SEXES.get(named.get("sex", "").lower()),
+            parse_label(label) if label and scored else None,
+            scored,
+            conditions
+            + tuple(name if value == "Y" else f"{name}={value}" for name, value in extra.items() if value != "N"),
+            named.get("speaker"),
+            continues=True,
+        )
+    ]
 
 
 def _enrolment(line: str) -> list[Row]:
     """`model [sex] file[:side],...`"""
     model, *rest = line.split()
     sex = SEXES[rest.pop(0).lower()] if len(rest) > 1 and _is_sex(rest[0]) else None
-    if not rest:
-        raise InputError(f"expected `model [sex] file[:side],...`, found {line[:80]!r}")
     # A blank ends a file's name only after an extension or a side, so that paths may hold spaces.
-    files = line.split(None, 2 if sex else 1)[-1].replace("\t", " ")
+    files = line.split(None, 2 if sex else 1)[-1].replace("\t", " ") if rest else ""
+    files = re.sub(r",\s*([ABab])\s*(?=,|$)", r":\1", files) if not re.search(r"\.\w+:[ABab]", files) else files
     sides = []
     for item in filter(None, map(str.strip, files.split(","))):
         words = item.split(" ")
@@ -129,6 +143,8 @@ def _enrolment(line: str) -> list[Row]:
             sides.append(parse_side(item))
         else:
             sides += map(parse_side, item.split())
+    if not sides:
+        raise InputError(f"expected `model [sex] file[:side],...`, found {line[:80]!r}")
     return [Row(model, tuple(sides), sex)]
 
 
@@ -139,7 +155,9 @@ def _pair_of_recordings(cells: list[str]) -> list[Row]:
 
 def _key_row(cells: list[str], line: str) -> Row:
     if len(cells) >= 16 and cells[15].lower() in (*LABELS, _UNSCORED) and cells == line.split():  # SRE06
-        model, side, label, flags = cells[9], parse_side(cells[0]), cells[15], []
+        model, side, label, flags = cells[9], parse_side(re.sub("_([ab])$", r":\1", cells[0])), cells[15], []
+    elif len(cells) in (4, 5) and _is_sex(cells[1]):  # a trial list with a label added
+        return Row(cells[0], (parse_side(*cells[2:-1]),), SEXES[cells[1].lower()], parse_label(cells[-1]))
     elif len(cells) >= 4 and cells[2].lower() in _SIDES:  # SRE08, SRE10
         model, side, label, flags = cells[0], parse_side(cells[1], cells[2]), cells[3], cells[4:]
     elif len(cells) == 3:  # Kaldi
@@ -171,6 +189,8 @@ def _key(line: str) -> list[Row]:
 
 def _trials(line: str, order: Callable[[list[str]], bool]) -> list[Row]:
     cells = _cells(line)
+    if any(cell.lower() in (*LABELS, _UNSCORED) for cell in (*cells[2:5], *cells[15:16])):
+        return _key(line)
     if len(cells) >= 3 and _is_sex(cells[1]):  # SRE04 to SRE10
         side = cells[-1] if len(cells) > 3 and cells[-1].lower() in _SIDES else None
         words = cells[2 : -1 if side else None]
@@ -182,10 +202,9 @@ def _trials(line: str, order: Callable[[list[str]], bool]) -> list[Row]:
             else line[line.index(words[0], len(cells[0]) + 2) : line.rindex(words[-1])] + words[-1]
         )
         return [Row(cells[0], (parse_side(name, side),), SEXES[cells[1].lower()])]
-    if len(cells) in (2, 3) and all(map(_is_file, cells[-2:])) and cells[:-2] in ([], ["0"], ["1"]):  # VoxCeleb
-        return _pair_of_recordings(cells)
-    if any(cell.lower() in (*LABELS, _UNSCORED) for cell in cells[2:]):
-        return _key(line)
+    if _is_file(cells[-1]) and len(ends := [n for n, cell in enumerate(cells, 1) if _is_file(cell)]) == 2:  # VoxCeleb
+        label = cells[:1] if cells[0] in ("0", "1") else []
+        return _pair_of_recordings([*label, " ".join(cells[len(label) : ends[0]]), " ".join(cells[ends[0] :])])
     if len(cells) == 3 and cells[2].lower() in _SIDES:
         return [Row(cells[0], (parse_side(cells[1], cells[2]),))]
     if len(cells) < 2:
@@ -212,14 +231,19 @@ def read_rows(
     for number, line in read_lines(path):
         try:
             if parse is None and (roles := _header(line.split("\t") if "\t" in line else _cells(line.lstrip("# ")))):
-                parse = _headed_parser(roles, kind)
+                if kind != "key" and "segment" not in roles:
+                    problems.add(path, f"{path}:{number}: expected a segment column, found a model key's header")
+                    return
+                parse = partial(_by_header, roles, kind, "\t" in line)
                 continue
-            if line.split(None, 1)[0].strip("#") == "":
+            if line.startswith("#") and line.split(None, 1)[0].strip("#"):
+                raise InputError("could be a comment or an id: put a blank after the # of a comment")
+            if line.startswith("#") or not line.strip(",;"):  # a comment, or a spreadsheet's empty row
                 continue
             if parse is None:
                 cells = _cells(line)
                 is_model_key = len(cells) == 2 or (len(cells) in range(3, 16) and _is_sex(cells[1]))
-                key = _model_key if is_model_key else _key
+                key = _model_key if is_model_key and cells[-1].lower() not in LABELS else _key
                 parse = {"trn": _enrolment, "ndx": lambda text: _trials(text, test_first), "key": key}[kind]
             for row in parse(line):
                 if row.model.split() != [row.model]:
@@ -227,12 +251,3 @@ def read_rows(
                 yield number, row
         except (InputError, csv.Error) as error:
             problems.add(f"a bad line in {path}", f"{path}:{number}: {error}")
-
-
-def _headed_parser(roles: list[str], kind: str) -> Callable[[str], list[Row]]:
-    if "segment" not in roles or (kind == "key" and "speaker" in roles and "label" not in roles):
-        return _model_key
-    if kind == "key" and roles[:4] == ["model", "segment", "side", "label"] and len(roles) in (12, 14):
-        # SRE08's and SRE10's keys have headers in some copies; their flags are numbered either way.
-        return lambda line: [_by_header(roles, line, False)] if "\t" in line else _key(line)
-    return lambda line: [_by_header(roles, line, several=kind == "trn")]

@@ -6,14 +6,14 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
 
 from svtk.corpus.audio_index import AudioIndex, list_audio, strip_extension
 from svtk.corpus.dataset import SEXES, DataSet
-from svtk.corpus.layouts import Row, Side, parse_side, read_rows
+from svtk.corpus.layouts import Row, Side, parse_side, read_rows, split_id
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some
 from svtk.io.audio import Source, probe
@@ -65,6 +65,16 @@ class _TrialLines:
         return {name: np.array([name in each for each in self.combinations])[of_trial] for name in names}
 
 
+def _rows_in_key(key: Trials, trials: Trials) -> np.ndarray:
+    """Where each trial is in the key, or -1. A key that gives no side fits a model tried on only one of the two."""
+    rows = key.find(trials)
+    if (rows < 0).any():
+        bare = key.find(replace(trials, tests=[split_id(test)[0] for test in trials.tests]))
+        alone = np.bincount(bare + 1, minlength=len(key) + 1)[bare + 1] == 1
+        rows = np.where((rows < 0) & alone, bare, rows)
+    return rows
+
+
 class _Importer:
     def __init__(self, name: str, audio: AudioIndex, lists: Lists, problems: Problems) -> None:
         self.data = DataSet(name)
@@ -113,22 +123,25 @@ class _Importer:
 
     def enrol(self) -> None:
         for path, number, row in self.rows(self.lists.trn, "trn"):
-            utterances = self.data.models.setdefault(row.model, [])
-            if utterances and not row.continues:
+            if row.model in self.data.models and not row.continues:
                 self.problems.add("a duplicate", f"{path}:{number}: duplicate model {row.model!r}")
-                continue
-            for side in row.sides:
-                if side.id in utterances:
-                    self.problems.add("a duplicate", f"{path}:{number}: duplicate {side.id!r} in model {row.model!r}")
-                else:
-                    utterances.append(side.id)
+            else:
+                self.add_enrolment(f"{path}:{number}", row)
             if row.speaker:
                 self.data.speakers[row.model] = row.speaker
+
+    def add_enrolment(self, where: str, row: Row) -> None:
+        utterances = self.data.models.setdefault(row.model, [])
+        for side in row.sides:
+            if side.id in utterances:
+                self.problems.add("a duplicate", f"{where}: duplicate {side.id!r} in model {row.model!r}")
+            else:
+                utterances.append(side.id)
 
     def read_keys(self) -> _TrialLines:
         key = _TrialLines()
         for path, number, row in self.rows(self.lists.key, "key"):
-            if row.target is not None or not row.scored:
+            if row.sides and (row.target is not None or not row.scored):
                 key.add(row)
             elif row.speaker is None:
                 self.problems.add("no label", f"{path}:{number}: expected a label or a speaker, found neither")
@@ -137,7 +150,7 @@ class _Importer:
             elif self.data.speakers.setdefault(row.model, row.speaker) != row.speaker:
                 self.problems.add("a duplicate", f"{path}:{number}: the model {row.model!r} has two speakers")
             elif row.sides and not self.lists.trn:
-                self.data.models.setdefault(row.model, []).extend(side.id for side in row.sides)
+                self.add_enrolment(f"{path}:{number}", row)
         return key
 
     def finish_trials(self, lines: _TrialLines, where: str) -> Trials:
@@ -184,7 +197,10 @@ class _Importer:
         rows = np.arange(len(trials))
         if listed.labels and key.labels:
             key_trials, trials = trials, self.finish_trials(listed, ", ".join(self.lists.ndx))
-            rows = key_trials.find(trials)
+            rows = _rows_in_key(key_trials, trials)
+            own, keyed = np.frombuffer(listed.labels, np.int8), np.frombuffer(key.labels, np.int8)[rows]
+            disputed = np.flatnonzero((rows >= 0) & (own >= 0) & (keyed >= 0) & (own != keyed))
+            self.problems.add_ids(self.lists.ndx[0], list(map(trials.name, disputed)), "label(s) unlike the key's")
             absent = [trials.name(row) for row in np.flatnonzero((rows < 0) & ~self.is_unscored(trials))]
             self.problems.add_ids(self.lists.ndx[0], absent, "trial(s) not in the key", [key_trials.name(0)])
             unlisted = np.frombuffer(key.labels, np.int8) >= 0
@@ -218,8 +234,9 @@ class _Importer:
         used = dict.fromkeys(utterance for utterances in data.models.values() for utterance in utterances)
         for name in {**used, **dict.fromkeys(data.trials.tests if data.trials else ())}:
             spellings = self.spellings[name]
-            # A key's bare `x` does not compete with a list's `dir/x.sph`.
-            sides = [side for side in spellings if "/" in side.file] or list(spellings)[:1]
+            # A key's bare `x` does not compete with a list's `x.sph`, nor that with `dir/x.sph`.
+            sides = [side for side in spellings if "/" in side.file]
+            sides = sides or [side for side in spellings if strip_extension(side.file) != side.file] or [*spellings][:1]
             with self.problems.collecting("missing or unreadable audio", spellings[sides[0]]):
                 known = data.recordings.get(name)
                 paths = [known.path if known and known.path == s.file else self.locate(s) for s in sides]
@@ -239,6 +256,9 @@ def import_lists(name: str, audio: AudioIndex, lists: Lists, problems: Problems)
     importer.enrol()
     importer.join_trials(importer.read_keys())
     importer.find_audio()
+    if data.speakers and not lists.segment_key:
+        unknown = sorted(data.models.keys() - data.speakers.keys() - importer.unscored_models)
+        problems.add_ids(name, unknown, "model(s) not in the model key", data.speakers)
     wanted = {*data.models, *(data.trials.models if data.trials else ())}
     data.sexes = {model: sex for model, sex in (importer.path_sexes | data.sexes).items() if model in wanted}
     data.speakers = {model: speaker for model, speaker in data.speakers.items() if model in wanted}

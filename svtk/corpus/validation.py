@@ -1,6 +1,8 @@
 """Everything that can be known to be wrong with a corpus before any training."""
 
 import os
+from collections import defaultdict
+from contextlib import suppress
 from itertools import combinations
 
 import numpy as np
@@ -75,19 +77,23 @@ def check_self_trials(data: DataSet, problems: Problems) -> None:
 def check_disjoint(sets: list[DataSet], problems: Problems) -> None:
     """No speaker and no stretch of audio may be in two sets."""
 
-    def audio(data: DataSet) -> dict[tuple, str]:
-        found = {}
+    def stretches(data: DataSet) -> dict[tuple[str, int], list[tuple[float, float, str]]]:
+        found = defaultdict(list)
         for key in data.utterance_ids():
-            with Problems().collecting("reported by check_audio"):
+            with suppress(ValueError):  # check_audio reports it
                 utterance = data.utterance(key)
-                path, channel = utterance.source.path, utterance.source.channel
-                found[os.path.realpath(path), channel or 0, utterance.start, utterance.end] = key
+                side = os.path.realpath(utterance.source.path), utterance.source.channel or 0
+                found[side].append((utterance.start, utterance.end or np.inf, key))
         return found
 
-    known = [(data, audio(data), set(map(data.speaker_of, data.models))) for data in sets]
+    known = [(data, stretches(data), set(map(data.speaker_of, data.models))) for data in sets]
     for (first, first_audio, first_speakers), (second, second_audio, second_speakers) in combinations(known, 2):
         where = f"{first.name} and {second.name}"
         problems.add_ids(where, sorted(first_speakers & second_speakers), "speaker(s) in both")
-        problems.add_ids(
-            where, [key for place, key in first_audio.items() if place in second_audio], "recording(s) in both"
-        )
+        shared = [
+            key
+            for side, own in first_audio.items()
+            for start, end, key in own
+            if any(start < other_end and other_start < end for other_start, other_end, _ in second_audio.get(side, ()))
+        ]
+        problems.add_ids(where, shared, "recording(s) in both")

@@ -1,6 +1,7 @@
 """Reading audio: SPHERE and whatever libsndfile knows, from a file or a command."""
 
 import io
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -41,6 +42,7 @@ class Source:
             rf"sox\s+(?P<path>(?!-){quoted})\s+-t\s+wav\s+-\s+remix\s+(?P<side>[1-9])\s*\|",
         ):
             if (match := re.fullmatch(pattern, value)) and not is_command(path := shlex.split(match["path"])[0]):
+                path = os.path.expanduser(path) if match["path"].startswith("~") else path
                 return cls(path, int(match["side"]) - 1 if match["side"] else None)
         return cls(value)
 

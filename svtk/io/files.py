@@ -109,8 +109,10 @@ def open_input(name: str) -> Iterator[IO[bytes]]:
     elif is_command(name):
         command = name.rstrip()[:-1]
         with suppress(ValueError):  # the files that the command names are inputs too
-            for word in filter(os.path.isfile, shlex.split(command)):
-                note_input(word)
+            words = shlex.split(command)
+            folder = words[1] if words[:1] == ["cd"] and words[2:] else ""
+            for path in filter(os.path.isfile, (os.path.join(folder, os.path.expanduser(word)) for word in words)):
+                note_input(path)
         with subprocess.Popen(_shell(command), stdout=subprocess.PIPE, stdin=subprocess.DEVNULL) as process:
             assert process.stdout
             try:

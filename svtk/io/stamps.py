@@ -66,6 +66,9 @@ def read_sidecar(archive: str) -> Record | None:
     with open(archive, "rb") as file:
         if zlib.crc32(file.read(HEAD_BYTES)[:head_bytes]) != checksum:
             return None
-    if (found := os.path.getsize(archive)) < size:
-        raise InputError(f"{archive}: truncated: expected {size} bytes, as {path} says, found {found}")
+    if (found := os.path.getsize(archive)) != size:
+        raise InputError(
+            f"{archive}: {'truncated' if found < size else 'extended'}: expected {size} bytes, found {found}; "
+            f"if another tool was meant to change it, delete {path}"
+        )
     return record

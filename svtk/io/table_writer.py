@@ -2,7 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
 
 import numpy as np
 
@@ -13,6 +15,19 @@ from svtk.io.kaldi_objects import encode_array
 from svtk.io.provenance import Record
 from svtk.io.specifiers import parse_specifier
 from svtk.io.text import write_lines
+
+
+@contextmanager
+def _spoilt_on_failure(file: IO[bytes], needed: bool) -> Iterator[None]:
+    """A text pipe has no end mark, so a stage that fails ends it inside an entry, and its reader fails too."""
+    try:
+        yield
+    except BaseException:
+        if needed and not file.isatty():
+            with suppress(OSError):
+                file.write(b"svtk-failed [")
+                file.flush()
+        raise
 
 
 def write_table(specifier: str, record: Record, entries: Iterable[tuple[str, np.ndarray]]) -> int:
@@ -27,7 +42,7 @@ def write_table(specifier: str, record: Record, entries: Iterable[tuple[str, np.
     in_band = stream and not parsed.text
     offsets: dict[str, int] = {}
     head, size = b"", 0
-    with open_output(parsed.ark) as file:
+    with open_output(parsed.ark) as file, _spoilt_on_failure(file, stream and parsed.text):
         if in_band:
             file.write(stamps.spell(record))
         for key, array in entries:

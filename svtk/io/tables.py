@@ -4,6 +4,7 @@ import logging
 import re
 import tempfile
 from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import IO, NamedTuple
 
@@ -88,6 +89,7 @@ class Table:
         self._matrices = matrices
         self._width: tuple[int, str] | None = None  # and what set it
         self._origin: _Origin | None = None
+        self._archive_keys: dict[str, dict[str, _Place]] = {}
         self._open: tuple[str, IO[bytes]] | None = None
         self._stream: Iterator[tuple[str, int, np.ndarray]] | None = None
         if self._specifier.ark and is_stream(self._specifier.ark):
@@ -211,9 +213,24 @@ class Table:
                     if previous:
                         previous[1].close()
                 file = self._open[1]
+                if self._specifier.scp and place.offset and place.ranges is None:
+                    self._refuse_stale_index(file, key, place.path, place.offset)
                 file.seek(place.offset or 0)
                 array = read_array(file, skip)
             return array if place.ranges is None else _cut(array, place.ranges)
+
+    def _refuse_stale_index(self, file: IO[bytes], key: str, path: str, offset: int) -> None:
+        """An index may rename entries. But if the archive has this very key elsewhere, it has been rewritten."""
+        label = key.encode() + b" "
+        file.seek(max(offset - len(label), 0))
+        if file.read(len(label)) == label:
+            return
+        if path not in self._archive_keys:
+            self._archive_keys[path] = {}
+            with suppress(InputError):  # the file need not be an archive
+                self._archive_keys[path] = Table(f"ark:{path}")._places
+        if key in self._archive_keys[path] and self._archive_keys[path][key].offset != offset:
+            raise InputError(f"the index is out of date: {path} has this key at another offset than {offset}")
 
     def __getitem__(self, key: str) -> np.ndarray:
         return self._checked(key, self._fetch(key))

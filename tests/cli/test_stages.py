@@ -46,6 +46,10 @@ def test_the_command_line_wins_over_config_files():
     svtk("extract-features", "--deltas=0", "--config=a.conf", "--warp=true", "scp:w.scp", "ark:f.ark")
     facts = json.loads(svtk("describe", "--json", "f.ark").stdout)
     assert (facts["columns"], facts["front_end"]["rasta"], facts["front_end"]["warp"]) == ([5], False, True)
+    text("lost.scp", "u u.wav", "v absent.wav")
+    refused(
+        "extract-features", "--config", text("c.conf", "--skip-bad"), "--skip-bad=false", "scp:lost.scp", "ark:g.ark"
+    )
     for line, cause in (("--num-cepz=5", "num-cepz"), ("--preemphasis=0,97", "comma"), ("--vad-range=nan", "finite")):
         refused(
             "extract-features", "--config", text("b.conf", "", line), "scp:w.scp", "ark:g.ark", says=["b.conf:2", cause]

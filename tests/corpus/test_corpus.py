@@ -71,3 +71,18 @@ def test_impostors_are_a_seeded_sample_of_the_models_sex():
         outputs.append(svtk("make-pairs", *words, "models", "train", "-").stdout.splitlines())
     assert [line[:3] for line in outputs[0]] == ["a f"] * 4 + ["b m"] * 2 + ["c f"] * 4
     assert outputs[0] == outputs[1] != outputs[2]
+
+
+def test_kaldi_directories_may_try_utterances_and_may_not_contradict_or_overlap():
+    for name, segments in (("train", ["t rec 0 0.2"]), ("eval", ["a rec 0.3 0.5", "b rec 0.5 0.7", "c rec 0.7 1"])):
+        text(f"c/{name}/wav.scp", "rec " + wav("rec.wav", noise()))
+        text(f"c/{name}/segments", *segments)
+    text("c/train/utt2spk", "t trainer")
+    text("c/eval/utt2spk", "a one", "b one", "c two")
+    text("c/eval/trials", "a b target", "a c nontarget")
+    svtk("validate-corpus", "c")
+    svtk("import-corpus", "c", "data")
+    assert (lines_of("data/eval/spk2utt"), lines_of("data/eval/model2spk")) == (["a a"], ["a one"])
+    text("c/train/segments", "t rec 0 0.31")
+    text("c/eval/spk2utt", "one a", "two b c")
+    refused("validate-corpus", "c", says=["recording(s) in both: 't'", "another speaker: 'b'"], lines=3)

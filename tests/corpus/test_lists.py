@@ -32,6 +32,7 @@ def arguments(**lists):
 
 
 def imported(**lists):
+    shutil.rmtree("data", ignore_errors=True)
     svtk(*arguments(**lists))
     return {path.name: lines_of(path) for path in Path("data").iterdir()}
 
@@ -56,6 +57,10 @@ def sre06_key(segment, model, label):
         {"ndx": ["qqcc_A 4321", "qqcc_B 4321 4322"]},
         {"ndx": ["4321 qqcc_A", "4321 qqcc_B", "4322 qqcc_B"]},
         {"ndx": TRIALS, "key": None},
+        {"trn": ["# enrolments", "4321 m tqaa,a,tqab,b", "4322 f tqaa,b"]},
+        {"key": [f"{line} {trial.split()[2]}" for line, trial in zip(NDX, TRIALS, strict=True)]},
+        {"key": [",,,", *("\t".join(f'"{cell}"' for cell in line.split(",")) for line in KEY), ",,,"]},
+        {"key": ["4321 qqcc_A target", "4321 qqcc_B nontarget", "4322 qqcc target"]},
         {"key": [sre06_key(test.replace("_", ".sph:"), model, label) for model, test, label in map(str.split, TRIALS)]},
         {
             "key": [
@@ -102,7 +107,7 @@ def test_condition_flags_are_kept(key, conditions):
     data = imported(key=key)
     assert data["trials"] == TRIALS
     assert [" ".join(line.split()[2:]) for line in data["conditions"]] == conditions
-    assert "conditions" not in imported()
+    refused(*arguments(), says=["data/conditions", "remove it"])
 
 
 @pytest.mark.parametrize(
@@ -114,6 +119,8 @@ def test_condition_flags_are_kept(key, conditions):
             sre06_key("qqcc_B", "4321", "nontarget"),
             sre06_key("qqcc_B", "4322", "bad"),
         ],
+        ["model\tsegment\tside\tlabel\tscored" + "".join(f"\tc{n}" for n in range(9))]
+        + [f"{line},{flag}{',N' * 9}".replace(",", "\t") for line, flag in zip(KEY, "YYN", strict=True)],
         {"t.key": KEY, "m.key": ["4321,100", "4322,NOT_SCORED"]},
     ],
 )
@@ -172,6 +179,11 @@ def test_another_encoding_is_named(encoding):
         ({"trn": [*TRN, TRN[0]]}, ["list.trn:3", "duplicate", "4321"]),
         ({"ndx": [*NDX, NDX[0]]}, ["duplicate", "4321 qqcc_A"]),
         ({"key": [*KEY[:2], "4322,qqcc,b,maybe"]}, ["list.key:3", "maybe"]),
+        ({"ndx": [*TRIALS[:2], "4322 qqcc_B nontarget"]}, ["unlike the key", "4322 qqcc_B"]),
+        ({"key": {"t.key": KEY, "m.key": ["M4321,100", "M4322,200"]}}, ["not in the model key", "M4321", "4322"]),
+        ({"ndx": ["modelid\tsubjectid", "4321\t100"]}, ["list.ndx:1", "segment column"]),
+        ({"trn": [TRN[0], "#" + TRN[1]]}, ["list.trn:2", "comment"]),
+        ({"trn": [TRN[0], "4322 ,"]}, ["list.trn:2", "file[:side]"]),
         ({"key": KEY[1:]}, ["not in the key", "4321 qqcc_A"]),
         ({"ndx": NDX[1:]}, ["not in the trial list", "4321 qqcc_A"]),
         ({"trn": TRN[:1]}, ["not in the enrolment list", "4322", "4321"]),
@@ -188,6 +200,26 @@ def test_two_files_that_reduce_to_one_id_are_an_error():
     wav("audio/x/same.wav"), wav("audio/y/same.wav")
     for trn in (["1 m x/same.wav:A", "2 m y/same.wav:A"], ["1 m same.wav:A"]):
         refused(*arguments(trn=trn, ndx=None, key=None), says=["x/same.wav", "y/same.wav"])
+
+
+def test_a_name_is_not_taken_from_another_folder_or_format():
+    wav("audio/alice/001.wav"), wav("audio/bob/002.wav"), wav("audio/bob/002.flac")
+    refused(*arguments(trn=["bob bob/001.wav"], ndx=None, key=None), says=["no audio", "bob/001.wav"])
+    refused(*arguments(trn=["1 002.wav", "2 002.flac"], ndx=None, key=None), says=["two different files"])
+
+
+def test_headers_give_columns_their_roles():
+    speakers = ["speaker_id,model_id,language", "100,4321,ENG", "200,4322,ENG"]
+    key = ["modelid\tsegmentid\tside\ttargettype\tlang\tphone\tnote"]
+    key += [f"{line},,cell,".replace(",", "\t") for line in KEY]
+    data = imported(key={"m.key": speakers, "t.key": key})
+    assert (data["model2spk"], data["conditions"][0]) == (["4321 100", "4322 200"], "4321 qqcc_A phone=cell")
+
+
+def test_files_that_are_already_one_side():
+    wav("audio/s1_A.wav"), wav("audio/s2_B.wav")
+    data = imported(trn=["m1 s2_B.wav"], ndx=["m1 m s1_A.wav"], key=["m1 s1_A target"])
+    assert data["wav.scp"] == [f"{name} {Path.cwd()}/audio/{name}.wav" for name in ("s1_A", "s2_B")]
 
 
 def test_odd_names_do_nothing_but_name_their_item():

@@ -53,10 +53,11 @@ def test_a_lost_input_pipe(earlier, producer, cause):
     refused("copy-table", f"ark:{producer} |", OUTPUT, says=[cause])
 
 
-def test_a_stage_that_fails_between_two_entries_fails_its_reader_too(earlier):
-    producer = "svtk copy-table 'ark:cat feats.ark; false |' ark:-"
+@pytest.mark.parametrize("form", ["ark", "ark,t"])
+def test_a_stage_that_fails_between_two_entries_fails_its_reader_too(earlier, form):
+    producer = f"svtk copy-table 'ark:cat feats.ark; false |' {form}:-"
     result = run("bash", "-c", f"{producer} | svtk copy-table ark:- {OUTPUT}")
-    assert result.returncode and "did not finish" in result.stderr
+    assert result.returncode and "truncated" in result.stderr
 
 
 def test_a_failed_output_pipe(earlier):

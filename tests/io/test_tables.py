@@ -129,3 +129,13 @@ def test_an_index_over_archives_from_two_front_ends_is_refused(matrices):
         save(name, {name: matrices[name]}, Record("features", {"bands": bands}))
     svtk("merge-scp", "a.scp", "b.scp", "both.scp")
     refused("train-ubm", "scp:both.scp", "ubm.npz", says=["a.ark", "b.ark", "bands=24", "bands=30"])
+
+
+def test_an_index_of_an_archive_that_was_since_rewritten_or_extended_is_refused(matrices):
+    save("f", matrices)
+    write_table("ark:f.ark", Record(), [(key, matrices[key]) for key in ("a", "b")])
+    with pytest.raises(InputError, match="out of date"):
+        Table("scp:f.scp")["b"]
+    shell("echo 'c [ 1 ]' >> f.ark")
+    with pytest.raises(InputError, match="extended"):
+        load("ark:f.ark")

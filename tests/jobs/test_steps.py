@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from helpers import load, run, svtk, text, wav
+from helpers import load, noise, run, svtk, text, wav
 
 SPLIT = "run-step", "--split", "wavs", "wav.scp", "--nj", "2"
 EXTRACT = "feats", "svtk", "extract-features", "--config=f.conf", "scp:{part}", "ark,scp:f{job}.ark,{out}.scp"
@@ -51,3 +51,11 @@ def test_only_the_failed_job_runs_again_under_a_sites_launcher():
     svtk(*SPLIT, "--cmd=./run.sh", *EXTRACT, *MERGE)
     assert list(load("scp:f.scp")) == ["a", "b"]
     assert ["utterances done" in Path(f"log/feats.{job}.log").read_text() for job in (1, 2)] == [False, True]
+
+
+def test_a_file_that_a_command_reads_is_an_input_too():
+    text("wav.scp", f"a cd audio && cat {Path(wav('audio/a.wav')).name} |")
+    text("f.conf", "--allow-commands")
+    assert (redone(), redone()) == (["feats", "ubm"], [])
+    wav("audio/a.wav", noise(seed=1))
+    assert redone() == ["feats", "ubm"]

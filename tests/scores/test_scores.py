@@ -155,6 +155,9 @@ def test_nist_submissions():
     )
     old = svtk("write-submission", "--format=sre06", "--spk2gender", text("sexes", "4321 m"), *inputs).stdout
     assert old == "1conv4w n 1conv4w m 4321 kqqc b f -0.4\n1conv4w n 1conv4w m 4321 kqqa a t 3\n"
+    for submission in (old, svtk("write-submission", *inputs).stdout):
+        svtk("read-submission", "trials", "-", "back", input=submission)
+        assert scores_of("back") == scores_of("scores")
 
 
 def test_pair_keys_keep_any_two_ids_apart():
