@@ -31,7 +31,7 @@ flda() {
   table table "$background.scp" "" "$dir/flda-background" "${project[@]}" 'scp:{part}' "${unit[@]}"
   for role in target test; do
     if [[ $1 == warp ]]; then # other tables need these unprojected too
-      parts "$dir/$role" "$role" "$1" "$2"
+      parts "$dir/$role" "$role" "$1" "$2" ark:- '|' svtk copy-table --compress ark:-
       table table "$dir/$role.scp" "" "$dir/flda-$role" "${project[@]}" 'scp:{part}' "${unit[@]}"
     else
       parts "$dir/flda-$role" "$role" "$1" "$2" ark:- '|' "${project[@]}" ark:- "${unit[@]}"

@@ -9,7 +9,19 @@ import click
 import numpy as np
 
 from svtk.cli.inputs import open_vectors
-from svtk.cli.stage import ANY_NUMBER, PATH, POSITIVE, SHARE, CommaList, arguments, log, options, progress, stage
+from svtk.cli.stage import (
+    ANY_NUMBER,
+    PATH,
+    POSITIVE,
+    SHARE,
+    CommaList,
+    Number,
+    arguments,
+    log,
+    options,
+    progress,
+    stage,
+)
 from svtk.errors import InputError, located, some
 from svtk.io.models import load_svms, save_svms
 from svtk.io.provenance import Record, require_same
@@ -184,6 +196,7 @@ def train_svm(**settings: Any) -> None:
 @click.option(
     "--centres", type=click.IntRange(1, 100), default=Fuzziness.centres, help="Fuzzy c-means centres in a class."
 )
+@click.option("--exponent", type=Number(1.01, 10), default=Fuzziness.exponent, help="Fuzzy c-means' m.")
 @click.option("--prune", type=SHARE, default=Fuzziness.prune, help="Drop vectors with a lower membership.")
 @click.option(
     "--classes",
@@ -193,10 +206,16 @@ def train_svm(**settings: Any) -> None:
 )
 @click.option("--memberships", type=PATH, help="Write `model class key part membership` lines here.")
 def train_fsvm(
-    membership: str, parameters: tuple[float, ...] | None, centres: int, prune: float, classes: str, **settings: Any
+    membership: str,
+    parameters: tuple[float, ...] | None,
+    centres: int,
+    exponent: float,
+    prune: float,
+    classes: str,
+    **settings: Any,
 ) -> None:
     """Train one fuzzy SVM for each target: a vector's multiplier is bounded by its membership times C."""
-    _train(fuzziness=Fuzziness(membership, parameters or (), centres, prune, classes), **settings)
+    _train(fuzziness=Fuzziness(membership, parameters or (), centres, exponent, prune, classes), **settings)
 
 
 @stage("merge-svms part1.npz part2.npz svm.npz")

@@ -13,8 +13,11 @@ from svtk.io.text import read_keys
 @arguments("TABLE: COPY:")
 @click.option("--include", type=PATH, help="Copy only the keys in this list's first column; each must be there.")
 @click.option("--exclude", type=PATH, help="Leave out the keys in this list's first column.")
-def copy_table(table: str, copy: str, include: str | None, exclude: str | None) -> None:
+@click.option("--compress", is_flag=True, help="Store matrices in Kaldi's two-byte form, to 1/65535 of their range.")
+def copy_table(table: str, copy: str, include: str | None, exclude: str | None, compress: bool) -> None:
     """Copy a table, or part of it, to any other form, with its provenance."""
     source, unwanted = Table(table, ragged=True), set(read_keys(exclude) if exclude else ())
     chosen = source.select(read_keys(include)) if include else entries(source, "entries")
-    log.info("%d done", write_table(copy, source.record, (entry for entry in chosen if entry[0] not in unwanted)))
+    log.info(
+        "%d done", write_table(copy, source.record, (entry for entry in chosen if entry[0] not in unwanted), compress)
+    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from svtk.errors import InputError
 from svtk.gmm.model import Gmm
+from svtk.gmm.statistics import accumulate
 
 
 @dataclass(frozen=True)
@@ -23,18 +24,10 @@ class Partition:
             raise InputError("repeats of a partition in time order would be identical: shuffle, or use one repeat")
 
 
-def _sums(posteriors: np.ndarray, centred: np.ndarray) -> np.ndarray:
-    """(M, D + 1): sum of g y, then sum of g."""
-    return np.column_stack([posteriors.T @ centred, np.ones(len(posteriors), np.float32) @ posteriors])
-
-
 def whole_statistics(ubm: Gmm, utterances: Iterable[np.ndarray]) -> np.ndarray:
     """(M, D + 1) sums of g y and of g, pooled over (T, D) matrices; y = x - the UBM's centre."""
-    total = np.zeros((ubm.size, ubm.dim + 1))
-    for frames in utterances:
-        for expanded, posteriors, _ in ubm.posterior_blocks(frames):
-            total += _sums(posteriors, expanded[:, : ubm.dim])
-    return total
+    sums = accumulate(ubm, utterances)
+    return np.column_stack([sums.first, sums.counts])
 
 
 def part_statistics(ubm: Gmm, frames: np.ndarray, partition: Partition, rng: "np.random.Generator") -> np.ndarray:

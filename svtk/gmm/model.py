@@ -60,6 +60,18 @@ class Gmm:
             native.expand(single(block), *block.shape, self.centre, expanded)
             yield expanded
 
+    def density_blocks(self, frames: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each block of B frames: [y, y^2, 1] (B, 2D + 1), and log(w N(x)) as the kernels take it.
+
+        That is M rows of B, flat, with one vector's worth to spare at the end.
+        """
+        for expanded in self._expanded_blocks(frames):
+            densities = np.empty(self.size * len(expanded) + native.LANES, np.float32)
+            densities[-native.LANES :] = 0
+            rows = densities[: -native.LANES].reshape(self.size, -1)
+            np.matmul(self._coefficients[: self.size], expanded.T, out=rows)
+            yield expanded, densities
+
     def posterior_blocks(self, frames: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each block of B frames: [y, y^2, 1] (B, 2D + 1), posteriors (B, M) and log-likelihoods (B,)."""
         for expanded in self._expanded_blocks(frames):
@@ -78,10 +90,7 @@ class Gmm:
         values = np.empty((len(frames), keep), np.float32)
         work = np.empty((2 * keep, native.LANES), np.float32)
         start = 0
-        for expanded in self._expanded_blocks(frames):
-            count = len(expanded)
-            densities = np.empty(self.size * count + native.LANES, np.float32)
-            np.matmul(self._coefficients[: self.size], expanded.T, out=densities[: -native.LANES].reshape(-1, count))
-            native.top_components(densities, self.size, count, keep, work, top[start:], values[start:])
-            start += count
+        for expanded, densities in self.density_blocks(frames):
+            native.top_components(densities, self.size, len(expanded), keep, work, top[start:], values[start:])
+            start += len(expanded)
         return top, values

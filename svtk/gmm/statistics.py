@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svtk import native
+from svtk.errors import InputError
 from svtk.gmm.model import Gmm
 
 
@@ -30,11 +32,11 @@ class Statistics:
 
 def accumulate(gmm: Gmm, utterances: Iterable[np.ndarray]) -> Statistics:
     """One streaming pass over (T, D) matrices. No block spans two of them, so sharding cannot change the rounding."""
-    sums = np.zeros((2 * gmm.dim + 1, gmm.size))
-    log_likelihood, total = 0.0, 0
+    sums, likelihood, total = np.zeros((gmm.size, 2 * gmm.dim + 1)), np.zeros(1), 0
     for frames in utterances:
-        for expanded, posteriors, log_likelihoods in gmm.posterior_blocks(frames):
-            sums += expanded.T @ posteriors
-            log_likelihood += float(log_likelihoods.sum(dtype=np.float64))
+        for expanded, densities in gmm.density_blocks(frames):
+            native.accumulate(densities, expanded, gmm.size, len(expanded), gmm.dim, sums, likelihood)
         total += len(frames)
-    return Statistics(sums[-1], sums[: gmm.dim].T, sums[gmm.dim : -1].T, log_likelihood, total)
+    if total and not abs(sums[:, -1].sum() / total - 1) < 1e-3:
+        raise InputError("expected features on the GMM's scale, found values so large that their densities overflow")
+    return Statistics(sums[:, -1], sums[:, : gmm.dim], sums[:, gmm.dim : -1], float(likelihood[0]), total)

@@ -114,8 +114,16 @@ def _binary(array: np.ndarray) -> bytes:
     return b"".join([form, b" ", sizes, np.ascontiguousarray(array, _PLAIN[form][0]).ravel().data])
 
 
-def encode_array(array: np.ndarray, text: bool = False) -> bytes:
-    _checked_size(array.shape)
+def _compressed(matrix: np.ndarray) -> bytes:
+    """Kaldi's two-byte form: 65,536 even steps from the lowest value to the highest."""
+    low, span = np.float32(matrix.min()), np.float32(np.ptp(matrix) or 1)
+    codes = np.rint((matrix - low) / span * 65535).clip(0, 65535).astype("<u2")
+    return b"CM2 " + struct.pack("<ffii", low, span, *matrix.shape) + codes.tobytes()
+
+
+def encode_array(array: np.ndarray, text: bool = False, compress: bool = False) -> bytes:
+    if _checked_size(array.shape) and compress and array.ndim == 2 and not text:
+        return BINARY + _compressed(array)
     if not text:
         return BINARY + _binary(array)
     rows = [" ".join(map(str, row)) for row in np.atleast_2d(array)]

@@ -30,7 +30,9 @@ def _spoilt_on_failure(file: IO[bytes], needed: bool) -> Iterator[None]:
         raise
 
 
-def write_table(specifier: str, record: Record, entries: Iterable[tuple[str, np.ndarray]]) -> int:
+def write_table(
+    specifier: str, record: Record, entries: Iterable[tuple[str, np.ndarray]], compress: bool = False
+) -> int:
     """Write (key, array) entries and their record, and return how many there were."""
     parsed = parse_specifier(specifier, writing=True)
     assert parsed.ark
@@ -51,7 +53,7 @@ def write_table(specifier: str, record: Record, entries: Iterable[tuple[str, np.
                     raise InputError("expected a new key with no blank or control character in it")
                 if not np.isfinite(array).all():
                     raise InputError("the result is not finite; the input's values are too large")
-                label, body = key.encode() + b" ", encode_array(array, parsed.text)
+                label, body = key.encode() + b" ", encode_array(array, parsed.text, compress)
             file.write(label)
             file.write(body)
             head = head or (label + body[: stamps.HEAD_BYTES])[: stamps.HEAD_BYTES]

@@ -34,14 +34,15 @@ FUNCTIONS: dict[str, tuple[Callable[..., np.ndarray], tuple[float, ...]]] = {
     "gbellmf": (gbellmf, (0.4, 4.0, 0.0)),
     "gauss2mf": (gauss2mf, (0.1, 0.0, 0.15, 0.3)),
     "psigmf": (psigmf, (20.0, -0.2, -15.0, 0.5)),
-    "sigmf": (sigmf, (-15.0, 0.5)),
+    "sigmf": (sigmf, (-6.0, 0.5)),
 }
 
 
-def centre_distances(gram: np.ndarray, centres: int) -> np.ndarray:
-    """(N, N) dot products -> (N,) distance to the nearest fuzzy c-means centre (exponent 2). One centre is the mean.
+def centre_distances(gram: np.ndarray, centres: int, exponent: float = 2.0) -> np.ndarray:
+    """(N, N) dot products -> (N,) distance to the nearest fuzzy c-means centre. One centre is the mean.
 
-    A centre is kept as weights over the vectors, so the cost does not depend on their dimension.
+    A centre is kept as weights over the vectors, so the cost does not depend on their dimension. In high
+    dimensions the centres of one cloud merge into its mean unless the exponent is close to 1.
     """
     lengths = np.diag(gram)
 
@@ -58,8 +59,9 @@ def centre_distances(gram: np.ndarray, centres: int) -> np.ndarray:
             chosen.append(int(squared_distances(np.eye(len(gram))[:, chosen]).min(1).argmax()))
         tiny, squared = 1e-9 * squared.max(), squared_distances(np.eye(len(gram))[:, chosen])
         for _ in range(300):
-            closeness = 1 / (squared + tiny)
-            previous, squared = squared, squared_distances((closeness / closeness.sum(1, keepdims=True)) ** 2)
+            closeness = ((squared.min(1, keepdims=True) + tiny) / (squared + tiny)) ** (1 / (exponent - 1))
+            shares = closeness / closeness.sum(1, keepdims=True)
+            previous, squared = squared, squared_distances(shares**exponent + 1e-100)
             if np.abs(squared - previous).max() < 1e3 * tiny:
                 break
     return np.sqrt(squared.min(1))
@@ -70,6 +72,7 @@ class Fuzziness:
     function: str = "psigmf"
     parameters: tuple[float, ...] = ()  # empty for the function's defaults
     centres: int = 1
+    exponent: float = 2.0  # of fuzzy c-means
     prune: float = 0.05  # memberships below this become 0
     classes: str = "target"  # which are weighted: target, background or both
 
@@ -80,7 +83,7 @@ class Fuzziness:
 
     def of_class(self, gram: np.ndarray) -> np.ndarray:
         """(N, N) dot products within one class -> (N,) memberships from 0 to 1."""
-        distances = centre_distances(gram, self.centres)
+        distances = centre_distances(gram, self.centres, self.exponent)
         # In high dimensions the distances bunch, so they are stretched to 0..1; a spread of mere rounding is not.
         spread = np.ptp(distances)
         if spread <= 1e-5 * np.sqrt(np.diag(gram).max()):

@@ -139,3 +139,9 @@ def test_an_index_of_an_archive_that_was_since_rewritten_or_extended_is_refused(
     shell("echo 'c [ 1 ]' >> f.ark")
     with pytest.raises(InputError, match="extended"):
         load("ark:f.ark")
+
+
+def test_kaldi_reads_what_we_compress(matrices):
+    svtk("copy-table", "--compress", save("f", matrices), "ark:c.ark")
+    assert Path("c.ark").stat().st_size < 0.6 * Path("f.ark").stat().st_size
+    assert_same(kaldi_reads("FloatMatrix", "ark:c.ark"), matrices, atol=1e-4)
