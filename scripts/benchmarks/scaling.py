@@ -11,10 +11,14 @@ from svtk.io.text import read_groups, read_lines, read_map, write_lines
 
 
 def two_jobs() -> None:
-    """Wall time of the Taylor recipe's split steps, with their splitting and merging, up to the paper's system."""
+    """Wall time of the Taylor recipe's split steps, with their splitting and merging, up to the paper's system.
+
+    Each job gets one core, as on a cluster: left free, one job's pipeline of two stages would already use both.
+    """
     seconds: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
     for jobs in (1, 2):
-        measure(f"root/recipes/taylor/run.sh --nj {jobs} --stop-stage 3 corpus nj{jobs}")
+        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:jobs]))
+        measure(f"taskset -c {cores} root/recipes/taylor/run.sh --nj {jobs} --stop-stage 3 corpus nj{jobs}")
     for name in Path("nj2/steps/order").read_text().split():
         one, two = (json.loads(Path(f"nj{jobs}/steps/{name}.json").read_bytes()) for jobs in (1, 2))
         if two["jobs"] > 1:

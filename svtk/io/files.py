@@ -1,5 +1,6 @@
 """Opening files and pipes. A stage's outputs appear together, and only when it has succeeded."""
 
+import fcntl
 import filecmp
 import os
 import shlex
@@ -139,8 +140,11 @@ def is_stream(name: str) -> bool:
 def open_output(name: str) -> Iterator[IO[bytes]]:
     """A path, `-` for standard output, or `| command`. Missing folders are made."""
     if name in ("-", "/dev/stdout"):
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with suppress(OSError, AttributeError):  # a pipe's usual 64 kB is less than one Taylor vector
+            fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20)
+        # Not sys.stdout.buffer: under PYTHONUNBUFFERED that is a raw file, which may write only a part and not fail.
+        with open(1, "wb", closefd=False) as file:
+            yield file
     elif name.startswith("|"):
         with subprocess.Popen(_shell(name[1:]), stdin=subprocess.PIPE) as process:
             assert process.stdin

@@ -14,11 +14,12 @@ typedef struct {
 
 /* Returns the allocation behind the block, or NULL. */
 INLINE void *sort_entries(Block *b, const int32_t *top) {
-    idx n = b->frames * b->keep, vectors = n + 2 * b->dim + 3 * b->frames;
+    idx n = b->frames * b->keep, vectors = n + 4 * b->dim + 3 * b->frames;
     void *memory = NULL;
     if (posix_memalign(&memory, sizeof(vec), vectors * sizeof(vec) + (b->components + 2 + 2 * n) * sizeof(int32_t)))
         return NULL;
-    b->logits = memory, b->means = b->logits + n, b->slopes = b->means + b->dim, b->weights = b->slopes + b->dim;
+    b->logits = memory, b->means = b->logits + n, b->slopes = b->means + b->dim;
+    b->weights = b->slopes + 3 * b->dim;
     b->starts = (int32_t *)(b->logits + vectors), b->entries = b->starts + b->components + 2, b->rows = b->entries + n;
     memset(b->starts, 0, (b->components + 2) * sizeof(int32_t));
     for (idx e = 0; e < n; e++) b->starts[top[e] + 2]++;
@@ -120,7 +121,7 @@ KERNEL int taylor_sums(const float *x, idx frames, idx dim, idx components, idx 
             idx n = smaller(b.starts[j + 1] - b.starts[j], frames);
             if (!n) continue;
             const int32_t *rows = b.rows + b.starts[j];
-            vec *w = b.weights, occupancy = {0};
+            vec *w = b.weights, *orders = b.slopes, occupancy = {0};
             for (idx i = 0; i < n; i++) {
                 vec g = b.logits[b.entries[b.starts[j] + i]], h = g * (1.0f - g);
                 w[3 * i] = g, w[3 * i + 1] = h, w[3 * i + 2] = h * (1.0f - 2.0f * g);
@@ -135,11 +136,14 @@ KERNEL int taylor_sums(const float *x, idx frames, idx dim, idx components, idx 
                     k3 += w[3 * i + 2] * y * yy;
                 }
                 float p = precisions[j * dim + d];
-                vec first = p * g1, second = p * (p * h2 - occupancy), third = p * p * (p * k3 - 3.0f * h1);
-                for (int l = 0; l < live; l++) {
-                    float *place = out + (k + l) * 3 * size + j * dim + d;
-                    place[0] += first[l], place[size] += second[l], place[2 * size] += third[l];
-                }
+                orders[d] = p * g1, orders[dim + d] = p * (p * h2 - occupancy);
+                orders[2 * dim + d] = p * p * (p * k3 - 3.0f * h1);
+            }
+            /* Row by row: the 24 rows lie a power of two apart, and would evict each other from the cache. */
+            for (idx row = 0; row < 3 * live; row++) {
+                float *restrict place = out + (3 * k + row) * size + j * dim;
+                const float *lane = (const float *)(orders + row % 3 * dim) + row / 3;
+                for (idx d = 0; d < dim; d++) place[d] += lane[d * LANES];
             }
         }
     }
