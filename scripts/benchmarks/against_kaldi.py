@@ -27,7 +27,7 @@ from sklearn.mixture import GaussianMixture
 from svtk.io.tables import Table
 ubm, total, count = np.load("ubm.npz"), 0.0, 0
 parameters = ubm["weights"].astype("f"), ubm["means"].astype("f"), ubm["variances"].astype("f") ** -0.5
-gmm = GaussianMixture(256, covariance_type="diag")
+gmm = GaussianMixture(256, covariance_type="diag", reg_covar=1.0)  # one file leaves some components empty
 for _, frames in Table("ark:f.ark"):
     gmm.weights_, gmm.means_, gmm.precisions_cholesky_ = parameters
     likelihood, log_posteriors = gmm._e_step(frames)

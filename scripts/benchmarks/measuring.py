@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,13 +51,20 @@ def check(same: bool, what: str) -> None:
     print(f"  same job: {what}")
 
 
+@cache
+def as_pcm(name: str) -> dict[str, str]:
+    """A set's recordings as 16-bit PCM, so that libsndfile's GSM decoder is not what gets timed."""
+    os.makedirs("pcm", exist_ok=True)
+    copies = {}
+    for key, path in read_map(f"data/{name}/wav.scp").items():
+        copies[key] = os.path.abspath(f"pcm/{key}.wav")
+        soundfile.write(copies[key], *soundfile.read(path, dtype="int16"))
+    return copies
+
+
 def prepare(corpus: Path) -> None:
     """Writes data/SET, and pcm.scp: dev as 16-bit PCM."""
     os.symlink(corpus, "corpus")
     os.symlink(ROOT, "root")
     measure("svtk import-corpus corpus data")
-    os.mkdir("pcm")
-    recordings = read_map("data/dev/wav.scp")
-    for key, path in recordings.items():
-        soundfile.write(f"pcm/{key}.wav", *soundfile.read(path, dtype="int16"))
-    write_lines("pcm.scp", (f"{key} pcm/{key}.wav" for key in recordings))
+    write_lines("pcm.scp", (f"{key} {path}" for key, path in as_pcm("dev").items()))

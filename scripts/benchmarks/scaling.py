@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from measuring import measure
+from measuring import as_pcm, measure
 
 from svtk.io.text import read_groups, read_lines, read_map, write_lines
 
@@ -33,7 +33,7 @@ def two_jobs() -> None:
 def _copies(folder: str, count: int) -> None:
     """The whole corpus's files, and dev's and eval's models and trials, `count` times over under new ids."""
     sets = ("train", "dev", "eval")
-    wavs = {key: path for name in sets for key, path in read_map(f"data/{name}/wav.scp").items()}
+    wavs = {key: path for name in sets for key, path in as_pcm(name).items()}
     models = {key: members for name in sets[1:] for key, members in read_groups(f"data/{name}/spk2utt").items()}
     trials = [line.split() for name in sets[1:] for _, line in read_lines(f"data/{name}/trials")]
     copies = range(count)

@@ -5,24 +5,31 @@ import time
 import numpy as np
 from measuring import check, measure
 
+from svtk.gmm.adaptation import map_means, whole_statistics
 from svtk.gmm.model import Gmm
 from svtk.gmm.scoring import AdaptedModels
 from svtk.io.models import load_ubm
 from svtk.io.tables import Table
 from svtk.io.text import read_groups
 from svtk.io.trials import read_pairs
-from svtk.vectors.taylor import taylor_orders
+from svtk.vectors.taylor import order_sizes, taylor_orders
 
 
-def dense(ubm: Gmm, a: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """Orders 1 to 3 from weighted moments, in float32 matrix products. Order 0 is left out, in the peer's favour."""
+def posteriors(ubm: Gmm, means: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(T, M) posteriors and (T,) log densities."""
     p = (1 / ubm.variances).astype(np.float32)
-    constants = (np.log(ubm.weights) - 0.5 * (np.log(ubm.variances) + a * a * p).sum(1)).astype(np.float32)
-    squares = frames * frames
-    logits = frames @ (a * p).T - squares @ (0.5 * p).T + constants
-    logits -= logits.max(1, keepdims=True)
-    g = np.exp(np.maximum(logits, -40))  # denormals would slow the products
-    g /= g.sum(1, keepdims=True)
+    constants = np.log(ubm.weights) - 0.5 * (np.log(2 * np.pi * ubm.variances) + means * means * p).sum(1)
+    logits = points @ (means * p).T - (points * points) @ (0.5 * p).T + constants.astype(np.float32)
+    peaks = logits.max(1, keepdims=True)
+    g = np.exp(np.maximum(logits - peaks, -40))  # denormals would slow the products
+    totals = g.sum(1, keepdims=True)
+    return g / totals, (peaks + np.log(totals))[:, 0]
+
+
+def dense(ubm: Gmm, a: np.ndarray, frames: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """All orders, from weighted moments in float32 matrix products. The utterance's `own` means are given free."""
+    p = (1 / ubm.variances).astype(np.float32)
+    g, squares = posteriors(ubm, a, frames)[0], frames * frames
     h = g * (1 - g)
     k = h * (1 - 2 * g)
     g0, h0, k0 = (weights.sum(0)[:, None] for weights in (g, h, k))
@@ -30,7 +37,8 @@ def dense(ubm: Gmm, a: np.ndarray, frames: np.ndarray) -> np.ndarray:
     first = p * (g.T @ frames - a * g0)
     second = p * p * (h.T @ squares - 2 * a * h1 + a * a * h0) - p * g0
     cubes = k.T @ (squares * frames) - 3 * a * (k.T @ squares) + 3 * a * a * (k.T @ frames) - a**3 * k0
-    return np.concatenate([first, second, p**3 * cubes - 3 * p * p * (h1 - a * h0)], axis=None) / len(frames)
+    sums = np.concatenate([first, second, p**3 * cubes - 3 * p * p * (h1 - a * h0)], axis=None)
+    return np.concatenate([posteriors(ubm, own, a)[1], sums / len(frames)])
 
 
 def run() -> None:
@@ -55,8 +63,9 @@ def run() -> None:
         pairs += len(listed)
         frames += sum(len(rows) * table.shape(u)[0] for test, rows in listed.rows_by_test.items() for u in groups[test])
     sample = [(means[model], dev[test]) for model, test in list(read_pairs("tests"))[::40]]
+    adapted = [map_means(ubm, whole_statistics(ubm, [x])) for _, x in sample]
     start = time.process_time()
-    results = [dense(ubm, *pair) for pair in sample]
+    results = [dense(ubm, *pair, own) for pair, own in zip(sample, adapted, strict=True)]
     each = (time.process_time() - start) / sum(len(x) for _, x in sample)
     print(f"{pairs} pairs, {frames} frame-pairs: svtk {ours:.1f} s ({1e6 * ours / frames:.2f} us each); ", end="")
     print(
@@ -65,9 +74,10 @@ def run() -> None:
     )
     a, x = sample[0]
     for top_c in (0, 10):
-        vector = taylor_orders(AdaptedModels(ubm, a[None], top_c), x, np.zeros(1, int), [1, 2, 3])[0]
-        error = np.linalg.norm(vector - results[0]) / np.linalg.norm(vector)
+        vector = taylor_orders(AdaptedModels(ubm, a[None], top_c), x, np.zeros(1, int), [0, 1, 2, 3])[0]
+        orders = (np.split(each, np.cumsum(order_sizes(ubm, [0, 1, 2]))) for each in (vector, results[0]))
+        error = max(np.linalg.norm(x - y) / np.linalg.norm(y) for x, y in zip(*orders, strict=True))
         check(
             error < (0.3 if top_c else 0.01),
-            f"with --top-c {top_c}, orders 1-3 of a pair differ by {error:.1g} in norm",
+            f"with --top-c {top_c}, the orders of a pair differ by at most {error:.1g} in norm",
         )

@@ -158,6 +158,6 @@ def make_pairs(
     lonely = [key for key, sex in left.items() if not (key in right if same_id else partners[sex])]
     if lonely or not left:
         raise InputError(f"{second}: expected a partner for each id of {first}, found none for {some(lonely)}")
-    write_lines(
-        pairs, (f"{key} {other}" for key, sex in left.items() for other in ([key] if same_id else partners[sex]))
-    )
+    # Models with the same partners stand together, so that taylor-orders shares its work on those partners.
+    by_sex = sorted(left.items(), key=lambda item: item[1])
+    write_lines(pairs, (f"{key} {other}" for key, sex in by_sex for other in ([key] if same_id else partners[sex])))

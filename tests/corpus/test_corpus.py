@@ -69,7 +69,7 @@ def test_impostors_are_a_seeded_sample_of_the_models_sex():
     for seed in (1, 1, 2):
         words = "--same-sex", "--sample=4", "--sample-male=2", f"--seed={seed}"
         outputs.append(svtk("make-pairs", *words, "models", "train", "-").stdout.splitlines())
-    assert [line[:3] for line in outputs[0]] == ["a f"] * 4 + ["b m"] * 2 + ["c f"] * 4
+    assert [line[:3] for line in outputs[0]] == ["a f"] * 4 + ["c f"] * 4 + ["b m"] * 2
     assert outputs[0] == outputs[1] != outputs[2]
 
 
