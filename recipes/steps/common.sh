@@ -24,7 +24,7 @@ CORPUS holds lists/ and audio/, or the Kaldi directories train/, eval/ and, if y
 A second run redoes only what is missing or out of date.
 
   --nj N            jobs for each heavy step (default: one for each core)
-  --cmd CMD         a launcher in Kaldi's convention, such as "svtk run-slurm --mem 2G" (default: local processes)
+  --cmd CMD         a launcher in Kaldi's convention, such as "svtk run-slurm --mem 4G" (default: local processes)
   --stage S         start at stage S; the earlier ones must be up to date
   --stop-stage S    stop after stage S
   --conf DIR        the folder of settings (default: $conf)

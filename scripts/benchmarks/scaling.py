@@ -22,7 +22,7 @@ def two_jobs() -> None:
     for name in Path("nj2/steps/order").read_text().split():
         one, two = (json.loads(Path(f"nj{jobs}/steps/{name}.json").read_bytes()) for jobs in (1, 2))
         if two["jobs"] > 1:
-            for kind in (name.partition("/")[0], "all"):
+            for kind in (name.partition("/")[0], "all", "heavy (5 s or more)" if one["seconds"] >= 5 else "light"):
                 seconds[kind][0] += one["seconds"]
                 seconds[kind][1] += two["seconds"]
     for kind, (one, two) in sorted(seconds.items()):

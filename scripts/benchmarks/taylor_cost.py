@@ -21,9 +21,11 @@ def posteriors(ubm: Gmm, means: np.ndarray, points: np.ndarray) -> tuple[np.ndar
     constants = np.log(ubm.weights) - 0.5 * (np.log(2 * np.pi * ubm.variances) + means * means * p).sum(1)
     logits = points @ (means * p).T - (points * points) @ (0.5 * p).T + constants.astype(np.float32)
     peaks = logits.max(1, keepdims=True)
-    g = np.exp(np.maximum(logits - peaks, -40))  # denormals would slow the products
+    logits -= peaks
+    g = np.exp(np.maximum(logits, -40, out=logits), out=logits)  # denormals would slow the products
     totals = g.sum(1, keepdims=True)
-    return g / totals, (peaks + np.log(totals))[:, 0]
+    g /= totals
+    return g, (peaks + np.log(totals))[:, 0]
 
 
 def dense(ubm: Gmm, a: np.ndarray, frames: np.ndarray, own: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Cutting a list into parts of equal work."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -12,11 +12,21 @@ from svtk.io.text import read_groups, read_map, write_lines
 from svtk.io.trials import read_pairs, write_trials
 
 
-def balance(work: list[float], parts: int) -> list[range]:
-    """At most `parts` runs of neighbouring items. Neighbours stay together: they often share a file."""
+def balance(work: list[float], parts: int, seams: Sequence[int] = ()) -> list[range]:
+    """At most `parts` runs of neighbouring items. Neighbours stay together: they often share a file.
+
+    A cut moves to one of `seams`, where neighbours share nothing, if that shifts under 15% of a part's work.
+    """
     weights = np.maximum(work, 1e-9)
-    middles = (np.cumsum(weights) - weights / 2) / weights.sum()
-    edges = np.unique([0, *np.searchsorted(middles, np.arange(1, parts) / parts), len(work)]).tolist()
+    starts = (np.cumsum(weights) - weights) / weights.sum()
+    wanted = np.arange(1, parts) / parts
+    cuts = np.searchsorted(starts + weights / weights.sum() / 2, wanted)
+    places = starts[list(seams)]
+    for index, share in enumerate(wanted if len(seams) else ()):
+        gaps = np.abs(places - share)
+        if gaps.min() < 0.15 / parts:
+            cuts[index] = seams[int(gaps.argmin())]
+    edges = np.unique([0, *cuts, len(work)]).tolist()
     return list(map(range, edges, edges[1:]))
 
 
@@ -58,7 +68,9 @@ def split(kind: str, path: str, sizes: str | None, parts: int, names: Iterator[s
         pairs = read_pairs(path)
         work_of_pair = np.array([frames(test) for test in pairs.tests])[pairs.test_index]
         groups = list((pairs.rows_by_model if kind == "pairs-by-model" else pairs.rows_by_test).values())
-        runs = balance([work_of_pair[rows].sum() for rows in groups], parts)
+        partners = pairs.test_index if kind == "pairs-by-model" else pairs.model_index
+        seams = [n for n in range(1, len(groups)) if not np.isin(partners[groups[n][0]], partners[groups[n - 1]])]
+        runs = balance([work_of_pair[rows].sum() for rows in groups], parts, seams)
         for run in runs:
             write_trials(next(names), pairs.subset(np.concatenate(groups[run.start : run.stop])))
         return len(runs)

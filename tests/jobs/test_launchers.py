@@ -102,4 +102,5 @@ def test_a_failure_stops_the_other_local_jobs():
 
 def test_parts_are_balanced_by_work_and_never_empty():
     assert balance([6, 1, 1, 1, 1, 1, 1], 2) == [range(1), range(1, 7)]
+    assert [len(balance([1] * 20, 2, [seam])[0]) for seam in (11, 15)] == [11, 10]
     assert balance([1, 100], 50) == [range(1), range(1, 2)]

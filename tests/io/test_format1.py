@@ -1,0 +1,23 @@
+"""Files that version 0.1.0 wrote must keep opening, and keep giving the scores stored beside them."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import scores_of, svtk
+
+UBM = "system/ubm1.npz"
+
+
+def test_files_of_format_version_1():
+    shutil.copytree(Path(__file__).parent / "format1", ".", dirs_exist_ok=True)
+    svtk("describe", "system")
+    svtk("update-ubm", UBM, "ark:feats.ark", "stats.npz", "next.npz")
+    svtk("apply-projection", "system/projection1.npz", "ark:vectors.ark", "ark:p.ark")
+    svtk("score", "gmm", UBM, "ark:means.ark", "ark:feats.ark", "trials", "gmm")
+    svtk("score", "cosine", "ark:p.ark", "ark:p.ark", "trials", "cosine")
+    svtk("apply-calibration", "--output=llr", "system/calibration.npz", "cosine")
+    for kernel in ("linear", "radial"):
+        svtk("score", "svm", f"{kernel}.npz", "ark:vectors.ark", "trials", kernel)
+    for name in ("gmm", "cosine", "llr", "linear", "radial"):
+        assert scores_of(name) == pytest.approx(scores_of(f"{name}.scores"), abs=1e-4)
