@@ -5,6 +5,7 @@ import time
 import numpy as np
 from measuring import check, measure
 
+from svtk.cli.main import keep_freed_memory
 from svtk.gmm.adaptation import map_means, whole_statistics
 from svtk.gmm.model import Gmm
 from svtk.gmm.scoring import AdaptedModels
@@ -66,6 +67,7 @@ def run() -> None:
         frames += sum(len(rows) * table.shape(u)[0] for test, rows in listed.rows_by_test.items() for u in groups[test])
     sample = [(means[model], dev[test]) for model, test in list(read_pairs("tests"))[::40]]
     adapted = [map_means(ubm, whole_statistics(ubm, [x])) for _, x in sample]
+    keep_freed_memory()  # as every stage does; the peer would otherwise spend its time on page faults
     start = time.process_time()
     results = [dense(ubm, *pair, own) for pair, own in zip(sample, adapted, strict=True)]
     each = (time.process_time() - start) / sum(len(x) for _, x in sample)

@@ -81,7 +81,7 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
     raise SystemExit(128 + number)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc gives each freed block of frames back to the kernel, and faulting it in again costs a tenth of the time."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         trim_threshold, mmap_threshold = -1, -3
@@ -92,7 +92,7 @@ def _keep_freed_memory() -> None:
 def main() -> None:
     # Stages work in small blocks and run side by side: BLAS threads would only fight.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    _keep_freed_memory()
+    keep_freed_memory()
     signal.signal(signal.SIGINT, _stop)
     signal.signal(signal.SIGTERM, _stop)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
