@@ -105,6 +105,7 @@ def merge_scores(trials: str, shards: tuple[str, ...], output: str) -> None:
     found, values = read_scores(*shards)
     with located(some(shards)):
         rows = found.join(wanted)
-    with located(trials):
-        wanted.join(found)
+    if len(found) > len(wanted):
+        with located(trials):
+            wanted.join(found)
     write_scores(output, wanted, values[rows])

@@ -153,7 +153,7 @@ class Stage(click.Command):
 
 def stage(example: str, **settings: Any) -> Callable[[Callable[..., Any]], click.Command]:
     def make(function: Callable[..., Any]) -> click.Command:
-        name = settings.pop("name", function.__name__.replace("_", "-"))
+        name = function.__name__.replace("_", "-")
         return click.command(name, cls=Stage, example=example, **settings)(function)
 
     return make

@@ -45,9 +45,9 @@ class AudioIndex:
         self._by_ending: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
         self._folders: set[str] = set()
         for path in list_audio(root):
-            parts = _parts(path)
-            self._folders.update(_parts(os.path.relpath(path, root))[-2:-1])
-            for depth in range(1, len(_parts(os.path.relpath(path, root))) + 2):
+            parts, below_root = _parts(path), _parts(os.path.relpath(path, root))
+            self._folders.update(below_root[-2:-1])
+            for depth in range(1, len(below_root) + 2):
                 self._by_ending[tuple(parts[-depth:])].append(path)
 
     def find(self, listed: str, whole_path: bool = False) -> str:

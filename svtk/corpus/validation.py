@@ -9,11 +9,11 @@ import numpy as np
 
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.problems import Problems
-from svtk.errors import InputError
+from svtk.errors import InputError, located
 from svtk.io.audio import Shape, choose_channel, probe
 from svtk.io.files import is_command, permit_command
+from svtk.io.trials import TrialsBuilder
 from svtk.metrics.detection import require_both_classes
-from svtk.scores.trials import positions
 
 
 def check_audio(data: DataSet, problems: Problems, sample_rate: int = 0) -> None:
@@ -27,15 +27,13 @@ def check_audio(data: DataSet, problems: Problems, sample_rate: int = 0) -> None
                 permit_command(path)
                 continue
             shape = shapes[path] = shapes.get(path) or probe(path)
-            try:
+            with located(path):
                 choose_channel(utterance.source.channel, shape.channels)
                 utterance.span(shape.frames, shape.rate)
                 if shape.rate < sample_rate:
                     raise InputError(f"expected a sample rate of {sample_rate} Hz or more, found {shape.rate} Hz")
                 if not shape.frames:
                     raise InputError("expected samples, found none")
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from None
 
 
 def check_models_known(data: DataSet, problems: Problems) -> None:
@@ -63,12 +61,11 @@ def check_ids(data: DataSet, problems: Problems) -> None:
 def check_self_trials(data: DataSet, problems: Problems) -> None:
     """A Kaldi spk2utt often lists all of a speaker's recordings, the tests among them."""
     if trials := data.trials:
-        pairs = [(model, utterance) for model, utterances in data.models.items() for utterance in utterances]
-        models, tests = (
-            positions([pair[side] for pair in pairs], names) for side, names in enumerate((trials.models, trials.tests))
-        )
-        own = (models.astype(np.int64) * len(trials.tests) + tests)[(models >= 0) & (tests >= 0)]
-        rows = np.flatnonzero(np.isin(trials.model_index.astype(np.int64) * len(trials.tests) + trials.test_index, own))
+        enrolled = TrialsBuilder()
+        for model, utterances in data.models.items():
+            for utterance in utterances:
+                enrolled.add(model, utterance)
+        rows = np.flatnonzero(enrolled.finish().find(trials) >= 0)
         problems.add_ids(
             data.name, [trials.name(row) for row in rows], "trial(s) that test a model on its own enrolment"
         )

@@ -9,6 +9,7 @@ from svtk.io.audio import Source, read_audio
 from svtk.io.text import parse_number, read_map
 
 MAX_OVERSHOOT = 0.5  # seconds that a segment may run past its recording, as in Kaldi
+_CHANNELS = {str(n): n for n in range(64)} | {"a": 0, "b": 1}
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def parse_segment(value: str, recordings: dict[str, Source]) -> Utterance:
     if start < 0 or (end <= start and end != -1):
         raise InputError(f"expected 0 <= start < end, or an end of -1, found {start:g} and {end:g}")
     if len(fields) == 4:
-        channel = {**{str(n): n for n in range(64)}, "a": 0, "b": 1}.get(fields[3].lower())
+        channel = _CHANNELS.get(fields[3].lower())
         if channel is None or (source.channel is not None and channel):
             raise InputError(f"expected a channel that the wav.scp line gives, counted from 0, found {fields[3]!r}")
         source = replace(source, channel=channel) if source.channel is None else source

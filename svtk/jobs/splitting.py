@@ -74,13 +74,14 @@ def split(kind: str, path: str, sizes: str | None, parts: int, names: Iterator[s
         for run in runs:
             write_trials(next(names), pairs.subset(np.concatenate(groups[run.start : run.stop])))
         return len(runs)
-    lines = [f"{key} {value}" for key, value in read_map(path).items()]
+    items = read_map(path)
+    lines = [f"{key} {value}" for key, value in items.items()]
     if not lines:
         raise InputError(f"{path}: expected at least one line, found none")
     if kind == "models":
         work = [sum(map(frames, utterances)) for utterances in read_groups(path).values()]
     else:
-        work = list(map(frames, read_map(path))) if kind == "table" else _audio_work(path, kind == "segments")
+        work = list(map(frames, items)) if kind == "table" else _audio_work(path, kind == "segments")
     runs = balance(work, parts)
     for run in runs:
         write_lines(next(names), lines[run.start : run.stop])
