@@ -16,6 +16,7 @@ from svtk.io.provenance import Record
 from svtk.io.specifiers import parse_specifier
 from svtk.io.table_writer import write_table
 from svtk.io.utterances import read_utterances
+from svtk.seeding import generator
 
 
 def _front_end_options() -> Iterator[Decorator]:
@@ -37,12 +38,20 @@ def _front_end_options() -> Iterator[Decorator]:
     "--speed", type=Number(0.5, 2), default=1.0, help="Play the audio this much faster: a new voice to train on."
 )
 @click.option(
+    "--mu-law-share",
+    type=SHARE,
+    default=0.0,
+    help="Pass about this share of the utterances through u-law, so that models trained on them expect its noise.",
+)
+@seed_option
+@click.option(
     "--skip-bad", is_flag=True, help="List and leave out utterances that are unreadable, too short or silent."
 )
 @options(*_front_end_options())
 def extract_features(
-    wavs: str, feats: str, segments: str | None, speed: float, skip_bad: bool, **settings: Any
-) -> None:
+    wavs: str, feats: str, segments: str | None, speed: float, mu_law_share: float, seed: int, skip_bad: bool,
+    **settings: Any,
+) -> None:  # fmt: skip
     """Turn audio into a frames x dimensions matrix for each utterance.
 
     WAVS is `scp:wav.scp`. The defaults are the Taylor paper's front end.
@@ -59,10 +68,12 @@ def extract_features(
 
     def extracted() -> Iterator[tuple[str, np.ndarray]]:
         for key, utterance in progress(utterances.items(), "utterances"):
+            # The speed is part of the draw, so that the copies of one recording differ in coding too.
+            mu_law = mu_law_share > 0 and generator(seed, f"{key} {speed}").random() < mu_law_share
             try:
                 samples, rate = utterance.read()
                 with located(utterance.source.path):
-                    frames = extract(samples, rate, front_end, speed)
+                    frames = extract(samples, rate, front_end, speed, mu_law)
             except InputError as error:
                 if not (skip_bad or specifier.permissive):
                     raise InputError(f"{wavs}: key {key!r}: {error}") from None

@@ -5,6 +5,7 @@ import numpy as np
 from svtk.errors import InputError
 from svtk.frontend import trajectories
 from svtk.frontend.cepstra import cepstra
+from svtk.frontend.companding import through_mu_law
 from svtk.frontend.settings import FrontEnd
 from svtk.frontend.speech import speech_frames
 
@@ -20,11 +21,17 @@ def resample(samples: np.ndarray, rate: int, wanted: int, speed: float = 1.0) ->
     return soxr.resample(samples, rate * speed, wanted)
 
 
-def extract(samples: np.ndarray, rate: int, front_end: FrontEnd, speed: float = 1.0) -> np.ndarray:
-    """(N,) samples on the 16-bit scale -> (speech frames, D) float32 features."""
+def extract(
+    samples: np.ndarray, rate: int, front_end: FrontEnd, speed: float = 1.0, mu_law: bool = False
+) -> np.ndarray:
+    """(N,) samples on the 16-bit scale -> (speech frames, D) float32 features.
+
+    `speed` and `mu_law` alter the audio, to vary a training set. The features still belong to `front_end`.
+    """
     if len(samples) and not samples.any():
         raise InputError("no speech: the samples are all zeros")
-    frames, log_energy = cepstra(resample(samples, rate, front_end.sample_rate, speed), front_end)
+    samples = resample(samples, rate, front_end.sample_rate, speed)
+    frames, log_energy = cepstra(through_mu_law(samples) if mu_law else samples, front_end)
     speech = speech_frames(log_energy, front_end)
     # The filters run over every frame: dropping pauses first would put steps into the trajectories.
     if front_end.rasta:
