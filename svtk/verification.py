@@ -18,11 +18,13 @@ class Branch:
     ubm: Gmm
     projection: Projection
     relevance: float
+    root_lengths: bool
 
     def embed(self, recordings: list[np.ndarray]) -> np.ndarray:
         """(T, D) features of one speaker's recordings -> a unit vector."""
         means = map_means(self.ubm, whole_statistics(self.ubm, recordings), self.relevance)
-        return unit_length(self.projection.apply(unit_length(supervectors(self.ubm, means)[0])).astype(np.float64))
+        vector = unit_length(supervectors(self.ubm, means, self.root_lengths)[0])
+        return unit_length(self.projection.apply(vector).astype(np.float64))
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,12 @@ def transformed(record: Record, name: str) -> Record:
 
 @stage("make-supervectors ubm.npz ark:means.ark ark:vectors.ark")
 @arguments("UBM MEANS: VECTORS:")
-def make_supervectors(ubm: str, means: str, vectors: str) -> None:
+@click.option(
+    "--root-lengths",
+    is_flag=True,
+    help="Scale each component's part to the square root of its length, so that a few cannot dominate.",
+)
+def make_supervectors(ubm: str, means: str, vectors: str, root_lengths: bool) -> None:
     """Scale and stack adapted means, so that a dot product is the KL kernel.
 
     An entry with several parts gives a matrix, with one row for each.
@@ -56,13 +61,12 @@ def make_supervectors(ubm: str, means: str, vectors: str) -> None:
     table = open_means(means, loaded)
 
     def convert(stacked: np.ndarray) -> np.ndarray:
-        rows = supervectors(loaded.model, stacked)
+        rows = supervectors(loaded.model, stacked, root_lengths)
         return rows[0] if len(rows) == 1 else rows
 
     front_end = loaded.record.front_end or table.record.front_end
-    map_table(
-        table, vectors, Record("supervectors", front_end, loaded.record.ubm, table.record.relevance, None, []), convert
-    )
+    record = Record("supervectors", front_end, loaded.record.ubm, table.record.relevance, None, [])
+    map_table(table, vectors, transformed(record, "root-lengths") if root_lengths else record, convert)
 
 
 @stage("normalise-length ark:vectors.ark ark:unit.ark")

@@ -25,9 +25,10 @@ def _assemble(branches: list[tuple[str, str]], calibration: str | None) -> Syste
         ubm, projection = load_ubm(ubm_path), load_projection(projection_path)
         require_same(ubm, projection, "front_end", "ubm")
         record = projection.record
-        if not record.front_end or not record.relevance or record.transforms != ["unit-length"]:
+        root_lengths = record.transforms == ["root-lengths", "unit-length"]
+        if not (record.front_end and record.relevance and (root_lengths or record.transforms == ["unit-length"])):
             raise InputError(f"{projection_path}: expected a projection of svtk's unit-length supervectors")
-        built.append(Branch(FrontEnd(**record.front_end), ubm.model, projection.model, record.relevance))
+        built.append(Branch(FrontEnd(**record.front_end), ubm.model, projection.model, record.relevance, root_lengths))
     fusion = load_calibration(calibration).model[0] if calibration else None
     if fusion and len(fusion.weights) != len(built):
         raise InputError(f"{calibration}: expected weights for {len(built)} branches, found {len(fusion.weights)}")

@@ -115,6 +115,8 @@ def test_another_front_end_or_ubm_is_refused_in_files_and_pipes(toy):
     vectors = supervectors("vectors")
     svtk("normalise-length", vectors, "ark:unit.ark")
     refused("train-svm", vectors, "ark:unit.ark", "svm.npz", says=["unit-length", "vectors.ark"])
+    shell("svtk map-adapt ubm.npz scp:feats.scp ark:- | svtk make-supervectors --root-lengths ubm.npz ark:- ark:r.ark")
+    refused("train-svm", vectors, "ark:r.ark", "svm.npz", says=["root-lengths", "vectors.ark"])
 
 
 def test_a_trials_score_does_not_depend_on_other_trials_or_targets(toy):

@@ -1,10 +1,11 @@
 """Files that version 0.1.0 wrote must keep opening, and keep giving the scores stored beside them."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
-from helpers import scores_of, svtk
+from helpers import noise, scores_of, svtk, wav
 
 UBM = "system/ubm1.npz"
 
@@ -21,3 +22,9 @@ def test_files_of_format_version_1():
         svtk("score", "svm", f"{kernel}.npz", "ark:vectors.ark", "trials", kernel)
     for name in ("gmm", "cosine", "llr", "linear", "radial"):
         assert scores_of(name) == pytest.approx(scores_of(f"{name}.scores"), abs=1e-4)
+
+
+def test_a_system_folder_of_0_1_0_gives_the_ratio_that_it_gave():
+    sides = "--enroll", wav("a.wav", noise(4, seed=1)), "--test", wav("b.wav", noise(4, seed=2))
+    result = json.loads(svtk("verify", Path(__file__).parent / "format1/system", *sides, "--json").stdout)
+    assert result["llr"] == pytest.approx(0.52889, abs=1e-3)

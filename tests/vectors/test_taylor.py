@@ -6,7 +6,6 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal
 
 from svtk.gmm.scoring import AdaptedModels
-from svtk.vectors.supervectors import supervectors
 from svtk.vectors.taylor import taylor_orders
 
 cases = given(st.integers(0, 1 << 30), st.integers(1, 5), st.integers(1, 4))
@@ -57,9 +56,3 @@ def test_the_fast_path_equals_the_plain_formula(seed, top_c):
         terms = g * (1 - g) * z * ((1 - 2 * g) * z**2 - 3 * p), g * z, g * (1 - g) * z**2 - g * p
         expected = np.concatenate([term.mean(0).ravel() for term in terms])
         np.testing.assert_allclose(row, expected, atol=5e-3 if top_c == 4 else 2e-5)
-
-
-def test_a_supervectors_dot_product_is_the_kl_kernel():
-    ubm, (a, b), _ = problem(0, 5, 3, models=2)
-    expected = (ubm.weights[:, None] * (a - ubm.means) * (b - ubm.means) / ubm.variances).sum()
-    np.testing.assert_allclose(np.dot(*supervectors(ubm, np.vstack([a, b]))), expected, rtol=1e-5)

@@ -1,0 +1,20 @@
+import numpy as np
+from helpers import random_gmm
+
+from svtk.gmm.model import Gmm
+from svtk.vectors.supervectors import supervectors
+
+
+def test_a_dot_product_is_the_kl_kernel(rng):
+    ubm = random_gmm(rng)
+    a, b = rng.normal(ubm.means, 0.5, (2, *ubm.means.shape))
+    expected = (ubm.weights[:, None] * (a - ubm.means) * (b - ubm.means) / ubm.variances).sum()
+    np.testing.assert_allclose(np.dot(*supervectors(ubm, np.vstack([a, b]))), expected, rtol=1e-5)
+
+
+def test_root_lengths_keep_each_components_direction_and_leave_an_unmoved_one_at_zero():
+    ubm = Gmm(np.full(4, 0.25), np.ones((4, 2)), np.full((4, 2), 0.25))  # so that a block is the mean's shift
+    shifts = np.array([[15, -20], [0, 0], [0, 0.25], [-1, 0]])
+    rows = supervectors(ubm, np.vstack([1 + shifts, 1 + 4 * shifts]), root_lengths=True)
+    expected = np.array([3, -4, 0, 0, 0, 0.5, -1, 0])
+    np.testing.assert_allclose(rows, [expected, 2 * expected], atol=1e-6)
