@@ -3,26 +3,24 @@
 import logging
 import os
 import re
-from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
 from svtk.corpus.audio_index import AudioIndex, list_audio, strip_extension
 from svtk.corpus.dataset import SEXES, DataSet
-from svtk.corpus.layouts import Row, Side, parse_side, read_rows, split_id
+from svtk.corpus.layouts import Row, Side, parse_side, read_rows
 from svtk.corpus.problems import Problems
+from svtk.corpus.trial_lines import NOT_SCORED, UNLABELLED, TrialLines, rows_in_key
 from svtk.errors import InputError, some
 from svtk.io.audio import Source, probe
 from svtk.io.text import read_lines
-from svtk.io.trials import TrialsBuilder
 from svtk.scores.trials import Trials, positions
 
 log = logging.getLogger(__name__)
-_NOT_SCORED, _UNLABELLED = -2, -1
 
 
 @dataclass(frozen=True)
@@ -39,40 +37,6 @@ def _sex_in_path(path: str) -> str | None:
     words = re.split(r"[^a-z]+", " ".join(os.path.abspath(path).lower().split("/")[-2:]))
     found = {SEXES[word] for word in words if word in ("male", "female")}
     return found.pop() if len(found) == 1 else None
-
-
-class _TrialLines:
-    """The trials of several files, with each one's label and conditions."""
-
-    def __init__(self) -> None:
-        self.builder = TrialsBuilder()
-        self.labels, self.combination = array("b"), array("i")
-        self.combinations: defaultdict[tuple[str, ...], int] = defaultdict(count().__next__)
-
-    def add(self, row: Row) -> None:
-        self.builder.add(row.model, row.sides[0].id)
-        self.labels.append(_NOT_SCORED if not row.scored else _UNLABELLED if row.target is None else row.target)
-        self.combination.append(self.combinations[row.conditions])
-
-    def conditions(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        values = defaultdict(set)
-        for combination in self.combinations:
-            for condition in combination:
-                values[condition.partition("=")[0]].add(condition)
-        # A column with a value for each speaker or call is an id, not a condition to report on.
-        names = sorted(name for column in values.values() if len(column) <= 20 for name in column)
-        of_trial = np.frombuffer(self.combination, np.int32)[rows]
-        return {name: np.array([name in each for each in self.combinations])[of_trial] for name in names}
-
-
-def _rows_in_key(key: Trials, trials: Trials) -> np.ndarray:
-    """Where each trial is in the key, or -1. A key that gives no side fits a model tried on only one of the two."""
-    rows = key.find(trials)
-    if (rows < 0).any():
-        bare = key.find(replace(trials, tests=[split_id(test)[0] for test in trials.tests]))
-        alone = np.bincount(bare + 1, minlength=len(key) + 1)[bare + 1] == 1
-        rows = np.where((rows < 0) & alone, bare, rows)
-    return rows
 
 
 class _Importer:
@@ -138,8 +102,8 @@ class _Importer:
             else:
                 utterances.append(side.id)
 
-    def read_keys(self) -> _TrialLines:
-        key = _TrialLines()
+    def read_keys(self) -> TrialLines:
+        key = TrialLines()
         for path, number, row in self.rows(self.lists.key, "key"):
             if row.sides and (row.target is not None or not row.scored):
                 key.add(row)
@@ -153,7 +117,7 @@ class _Importer:
                 self.add_enrolment(f"{path}:{number}", row)
         return key
 
-    def finish_trials(self, lines: _TrialLines, where: str) -> Trials:
+    def finish_trials(self, lines: TrialLines, where: str) -> Trials:
         trials = lines.builder.finish()
         self.problems.add_ids(where, [trials.name(row) for row in trials.repeated()], "duplicate trial(s)")
         return trials
@@ -184,8 +148,8 @@ class _Importer:
             codes.append(np.array([numbers[speaker_of.get(name, "")] for name in names], np.int32))
         return (codes[0][trials.model_index] == codes[1][trials.test_index]).astype(np.int8)
 
-    def join_trials(self, key: _TrialLines) -> None:
-        listed = _TrialLines()
+    def join_trials(self, key: TrialLines) -> None:
+        listed = TrialLines()
         for _, _, row in self.rows(self.lists.ndx, "ndx"):
             listed.add(row)
         if not listed.labels and not key.labels:
@@ -197,26 +161,13 @@ class _Importer:
         rows = np.arange(len(trials))
         if listed.labels and key.labels:
             key_trials, trials = trials, self.finish_trials(listed, ", ".join(self.lists.ndx))
-            rows = _rows_in_key(key_trials, trials)
-            own, keyed = np.frombuffer(listed.labels, np.int8), np.frombuffer(key.labels, np.int8)[rows]
-            disputed = np.flatnonzero((rows >= 0) & (own >= 0) & (keyed >= 0) & (own != keyed))
-            self.problems.add_ids(self.lists.ndx[0], list(map(trials.name, disputed)), "label(s) unlike the key's")
-            absent = [trials.name(row) for row in np.flatnonzero((rows < 0) & ~self.is_unscored(trials))]
-            self.problems.add_ids(self.lists.ndx[0], absent, "trial(s) not in the key", [key_trials.name(0)])
-            unlisted = np.frombuffer(key.labels, np.int8) >= 0
-            unlisted[rows[rows >= 0]] = False
-            # One key may serve the lists of several tasks or sexes. More trials of a listed model mean a cut list.
-            listed_model = (positions(key_trials.models, trials.models) >= 0)[key_trials.model_index]
-            lost = [key_trials.name(row) for row in np.flatnonzero(unlisted & listed_model)]
-            self.problems.add_ids(self.lists.key[0], lost, "trial(s) of listed models not in the trial list")
-            if others := key_trials.subset(unlisted & ~listed_model).models:
-                log.warning(
-                    "the key also has %d models that the trial list does not try: %s", len(others), some(others)
-                )
-        labels = np.where(rows < 0, _NOT_SCORED, np.frombuffer(source.labels, np.int8)[rows])
-        if self.lists.segment_key and labels.max() == _UNLABELLED:
+            rows = rows_in_key(key_trials, trials)
+            self.check_labels_agree(trials, listed.labels_at(np.arange(len(trials))), key.labels_at(rows))
+            self.check_same_trials(trials, rows, key_trials, key.labels_at(np.arange(len(key_trials))))
+        labels = source.labels_at(rows)
+        if self.lists.segment_key and labels.max() == UNLABELLED:
             labels = self.labels_by_speaker(trials)
-        kept = (labels != _NOT_SCORED) & ~self.is_unscored(trials)
+        kept = (labels != NOT_SCORED) & ~self.is_unscored(trials)
         if dropped := [trials.name(row) for row in np.flatnonzero(~kept & (rows >= 0))]:
             log.warning("left out %d trials that the keys mark as not scored: %s", len(dropped), ", ".join(dropped))
         labels = labels[kept]
@@ -225,6 +176,23 @@ class _Importer:
             return
         self.data.trials, self.data.conditions = trials.subset(kept), source.conditions(rows[kept])
         self.data.targets = labels > 0 if labels[0] >= 0 else None
+
+    def check_labels_agree(self, trials: Trials, own: np.ndarray, keyed: np.ndarray) -> None:
+        disputed = np.flatnonzero((own >= 0) & (keyed >= 0) & (own != keyed))
+        self.problems.add_ids(self.lists.ndx[0], list(map(trials.name, disputed)), "label(s) unlike the key's")
+
+    def check_same_trials(self, trials: Trials, rows: np.ndarray, key: Trials, key_labels: np.ndarray) -> None:
+        """`rows` says where each listed trial is in the key, or -1."""
+        absent = [trials.name(row) for row in np.flatnonzero((rows < 0) & ~self.is_unscored(trials))]
+        self.problems.add_ids(self.lists.ndx[0], absent, "trial(s) not in the key", [key.name(0)])
+        unlisted = key_labels >= 0
+        unlisted[rows[rows >= 0]] = False
+        # One key may serve the lists of several tasks or sexes. More trials of a listed model mean a cut list.
+        listed_model = (positions(key.models, trials.models) >= 0)[key.model_index]
+        lost = [key.name(row) for row in np.flatnonzero(unlisted & listed_model)]
+        self.problems.add_ids(self.lists.key[0], lost, "trial(s) of listed models not in the trial list")
+        if others := key.subset(unlisted & ~listed_model).models:
+            log.warning("the key also has %d models that the trial list does not try: %s", len(others), some(others))
 
     def is_unscored(self, trials: Trials) -> np.ndarray:
         return np.array([model in self.unscored_models for model in trials.models])[trials.model_index]

@@ -40,6 +40,25 @@ def parse_label(text: str) -> bool:
         raise InputError(f"expected the label target or nontarget, found {text[:40]!r}") from None
 
 
+class ConditionsBuilder:
+    """Each trial's conditions, in four bytes: trials are many, and their combinations few."""
+
+    def __init__(self) -> None:
+        self._combinations: defaultdict[tuple[str, ...], int] = defaultdict(count().__next__)
+        self._index = array("i")
+
+    def add(self, conditions: tuple[str, ...]) -> None:
+        self._index.append(self._combinations[conditions])
+
+    def names(self) -> list[str]:
+        return sorted({name for combination in self._combinations for name in combination})
+
+    def masks(self, names: list[str], rows: np.ndarray) -> dict[str, np.ndarray]:
+        """For each name, an (N,) mask over the trials at `rows`."""
+        of_trial = np.frombuffer(self._index, np.int32)[rows]
+        return {name: np.array([name in each for each in self._combinations])[of_trial] for name in names}
+
+
 def _read(names: Sequence[str], form: str, widths: range, take: Callable[[list[str]], None] | None) -> Trials:
     """Read the `model test ...` lines of the files in turn, passing the fields of each to `take`."""
     builder, numbers, ends = TrialsBuilder(), array("I"), []
@@ -133,15 +152,10 @@ def read_systems(names: list[str]) -> tuple[Trials, np.ndarray]:
 
 def read_conditions(name: str, wanted: Trials) -> dict[str, np.ndarray]:
     """`model test [condition ...]` lines -> an (N,) mask over the wanted trials for each condition."""
-    combinations: defaultdict[tuple[str, ...], int] = defaultdict(count().__next__)
-    index = array("i")
-    trials = _read(
-        [name], "model test [condition ...]", range(2, 999), lambda f: index.append(combinations[tuple(f[2:])])
-    )
+    conditions = ConditionsBuilder()
+    trials = _read([name], "model test [condition ...]", range(2, 999), lambda f: conditions.add(tuple(f[2:])))
     with located(name):
-        of_trial = np.frombuffer(index, np.int32)[trials.join(wanted)]
-    names = sorted({condition for combination in combinations for condition in combination})
-    return {name: np.array([name in combination for combination in combinations])[of_trial] for name in names}
+        return conditions.masks(conditions.names(), trials.join(wanted))
 
 
 def _values(values: np.ndarray) -> Iterator:

@@ -1,0 +1,48 @@
+"""The lines of trial lists and keys, held as arrays, and the matching of the one to the other."""
+
+from array import array
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from svtk.corpus.layouts import Row, split_id
+from svtk.io.trials import ConditionsBuilder, TrialsBuilder
+from svtk.scores.trials import Trials
+
+NOT_SCORED, UNLABELLED = -2, -1  # labels, beside 0 for a nontarget and 1 for a target
+MAX_VALUES = 20  # a column with more, such as one for each speaker or call, is an id and not a condition
+
+
+class TrialLines:
+    """The trials of several files, with each one's label and conditions."""
+
+    def __init__(self) -> None:
+        self.builder, self._conditions = TrialsBuilder(), ConditionsBuilder()
+        self.labels = array("b")
+
+    def add(self, row: Row) -> None:
+        self.builder.add(row.model, row.sides[0].id)
+        self.labels.append(NOT_SCORED if not row.scored else UNLABELLED if row.target is None else row.target)
+        self._conditions.add(row.conditions)
+
+    def labels_at(self, rows: np.ndarray) -> np.ndarray:
+        """A row of -1 is not scored."""
+        return np.where(rows < 0, NOT_SCORED, np.frombuffer(self.labels, np.int8)[rows])
+
+    def conditions(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        columns = defaultdict(list)
+        for name in self._conditions.names():
+            columns[name.partition("=")[0]].append(name)
+        names = sorted(name for column in columns.values() if len(column) <= MAX_VALUES for name in column)
+        return self._conditions.masks(names, rows)
+
+
+def rows_in_key(key: Trials, trials: Trials) -> np.ndarray:
+    """Where each trial is in the key, or -1. A key that gives no side fits a model tried on only one of the two."""
+    rows = key.find(trials)
+    if (rows < 0).any():
+        bare = key.find(replace(trials, tests=[split_id(test)[0] for test in trials.tests]))
+        alone = np.bincount(bare + 1, minlength=len(key) + 1)[bare + 1] == 1
+        rows = np.where((rows < 0) & alone, bare, rows)
+    return rows
