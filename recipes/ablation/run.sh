@@ -17,7 +17,8 @@ baselines
 final_system
 
 stage 3 "the wide front end, with SVMs and cosines"
-speeds=()
+all_speeds=("${speeds[@]}") final_share=$mu_law_share
+speeds=() mu_law_share=0 root_lengths=false
 unit_supervectors wide
 projected_cosine wide-nap vectors/wide train-nap --config "$conf/ablation-nap.conf" "${by_speaker[@]}" scp:vectors/wide/train.scp
 projected_cosine wide-wccn vectors/wide train-wccn --rank 256 "${by_speaker[@]}" scp:vectors/wide/train.scp
@@ -39,8 +40,12 @@ for set in "${test_sets[@]}"; do
     --test-cohort "scores/$set-t/wide-nap" "scores/$set/wide-nap" "scores/$set/wide-nap-asnorm"
 done
 
-stage 5 "the first branch without its speed-perturbed copies"
-projected_cosine branch1-one-speed vectors/branch1 train-nap --config "$conf/final-nap.conf" scp:vectors/branch1/train.scp
+stage 5 "the first branch, as it gains speed-perturbed copies and u-law"
+speeds=("${all_speeds[@]}")
+branch branch1-speeds branch1
+projected_cosine branch1-one-speed vectors/branch1-speeds train-nap --config "$conf/final-nap.conf" scp:vectors/branch1-speeds/train.scp
+mu_law_share=$final_share
+branch branch1-mu-law branch1
 
 stage 6 "tables, plots and the report"
 report ablation

@@ -1,19 +1,24 @@
 # shellcheck shell=bash disable=SC2154
 # The recommended system. common.sh sets the variables used here.
 
-speeds=(0.92 1.08)
+# The techniques that recipes/ablation turns off.
+speeds=(0.92 1.08) # copies of train at these speeds are new voices to learn from
+mu_law_share=0.5   # of train; a system that has never met u-law's noise takes it for a likeness between speakers
+root_lengths=true
 
-# unit_supervectors NAME: a UBM on the front end conf/NAME.conf, and vectors/NAME/{train,SET,SET-models}, with
-# train-SPEED for the speed-perturbed copies of train, which are new voices to learn from.
+# unit_supervectors NAME [FRONT-END]: a UBM on conf/FRONT-END.conf, by default conf/NAME.conf, and
+# vectors/NAME/{train,train-SPEED,SET,SET-models}.
 unit_supervectors() {
-  local set speed ubm=ubm/$1/final.npz
-  local stack=(--config "$conf/final-map.conf" ark:- '|' svtk make-supervectors "$ubm" ark:- ark:-)
-  stack+=('|' svtk normalise-length ark:-)
-  front_end "$1" --config "$conf/$1.conf"
+  local set speed ubm=ubm/$1/final.npz settings=(--config "$conf/${2:-$1}.conf")
+  local training=(train "${settings[@]}" --mu-law-share "$mu_law_share")
+  local stack=(--config "$conf/final-map.conf" ark:- '|' svtk make-supervectors --root-lengths="$root_lengths")
+  stack+=("$ubm" ark:- ark:- '|' svtk normalise-length ark:-)
+  features "feats/$1/train" "${training[@]}"
+  for set in "${test_sets[@]}"; do features "feats/$1/$set" "$set" "${settings[@]}"; done
   train_ubm "$1" "feats/$1/train"
   over_utterances "vectors/$1/train" "$ubm" "feats/$1/train" "${stack[@]}"
   for speed in "${speeds[@]}"; do
-    features "vectors/$1/train-$speed" train --config "$conf/$1.conf" --speed "$speed" ark:- \
+    features "vectors/$1/train-$speed" "${training[@]}" --speed "$speed" ark:- \
       '|' svtk map-adapt "$ubm" ark:- "${stack[@]}"
   done
   for set in "${test_sets[@]}"; do
@@ -34,10 +39,10 @@ projected_cosine() {
   done
 }
 
-# branch NAME: one branch of the recommended system, scored as the system NAME.
+# branch NAME [FRONT-END]: one branch of the recommended system, scored as the system NAME.
 branch() {
   local speed tables=("scp:vectors/$1/train.scp")
-  unit_supervectors "$1"
+  unit_supervectors "$@"
   for speed in "${speeds[@]}"; do tables+=("scp:vectors/$1/train-$speed.scp"); done
   projected_cosine "$1" "vectors/$1" train-nap --config "$conf/final-nap.conf" "${tables[@]}"
 }
