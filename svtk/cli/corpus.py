@@ -36,7 +36,7 @@ def _write(folder: str, data: DataSet, replace: bool = False) -> None:
 
 @stage("import-lists --audio audio --trn lists/dev.trn --ndx lists/dev.ndx --key lists/dev.key data/dev")
 @arguments("DATA")
-@click.option("--audio", type=PATH, required=True, help="The folder that holds the audio, at any depth.")
+@click.option("--audio", type=PATH, help="The folder that holds the audio, at any depth. Not needed to measure scores.")
 @click.option("--trn", type=PATH, multiple=True, help="An enrolment list, or a folder in which each file is a model.")
 @click.option("--ndx", type=PATH, multiple=True, help="A trial list.")
 @click.option("--key", type=PATH, multiple=True, help="A trial key or a model key.")
@@ -47,7 +47,7 @@ def _write(folder: str, data: DataSet, replace: bool = False) -> None:
     "--trial-order", type=click.Choice(["model-first", "test-first"]), help="Where two bare columns fit both."
 )
 def import_lists(
-    data: str, audio: str, trn: tuple[str, ...], ndx: tuple[str, ...], key: tuple[str, ...],
+    data: str, audio: str | None, trn: tuple[str, ...], ndx: tuple[str, ...], key: tuple[str, ...],
     segment_key: tuple[str, ...], trial_order: str | None,
 ) -> None:  # fmt: skip
     """Turn NIST-style lists into a Kaldi data directory.
@@ -56,12 +56,14 @@ def import_lists(
     """
     problems = Problems()
     dataset = lists.import_lists(
-        data, AudioIndex(audio), lists.Lists(trn, ndx, key, segment_key, trial_order), problems
+        data, AudioIndex(audio) if audio else None, lists.Lists(trn, ndx, key, segment_key, trial_order), problems
     )
     validation.check_models_known(dataset, problems)
     problems.check()
-    if not dataset.recordings:
+    if not dataset.models and not dataset.trials:
         raise InputError("expected --trn, --ndx or --key to name some audio, found none")
+    if not audio and dataset.targets is None:
+        raise InputError("expected --audio, or a key to measure scores against; found neither")
     _write(data, dataset)
 
 
@@ -110,12 +112,16 @@ def import_corpus(corpus: str, data: str, base: str | None, replace: bool) -> No
 @click.option(
     "--enroll", type=click.IntRange(1), default=1, help="A speaker's first recordings that enrol; the rest test."
 )
+@click.option("--side", type=click.Choice(["A", "B"]), help="Of stereo recordings; A is the left channel.")
 @seed_option
-def split_speakers(folder: str, corpus: str, eval_share: float, dev_share: float, enroll: int, seed: int) -> None:
+def split_speakers(
+    folder: str, corpus: str, eval_share: float, dev_share: float, enroll: int, side: str | None, seed: int
+) -> None:
     """Make a corpus with speaker-disjoint sets and trials from a folder of speaker/recording.wav."""
     if not dev_share and os.path.exists(stale := os.path.join(corpus, "dev")):
         raise InputError(f"{stale} would be left from another split: remove it, or give --dev-share")
-    for name, data in folders.split_speakers(folder, {"eval": eval_share, "dev": dev_share}, enroll, seed).items():
+    shares, channel = {"eval": eval_share, "dev": dev_share}, "AB".index(side) if side else None
+    for name, data in folders.split_speakers(folder, shares, enroll, channel, seed).items():
         _write(os.path.join(corpus, name), data)
 
 

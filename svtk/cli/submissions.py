@@ -55,6 +55,7 @@ def read_submission(trials: str, submission: str, scores: str) -> None:
     tests = set(read_pairs(trials).tests)
 
     def lines() -> Iterator[str]:
+        empty = True
         for number, line in read_lines(submission):
             fields = line.split()
             with located(f"{submission}:{number}"):
@@ -62,8 +63,10 @@ def read_submission(trials: str, submission: str, scores: str) -> None:
                     raise InputError(f"expected SRE06's 9 columns or SRE16's 4, found {len(fields)}")
                 model, segment, side = fields[:3] if len(fields) == 4 else fields[4:7]
                 if model.lower() != "modelid":
-                    test = parse_side(segment, side).id
+                    test, empty = parse_side(segment, side).id, False
                     bare = test not in tests and side.lower() == "a" and test[:-2] in tests
                     yield f"{model} {test[:-2] if bare else test} {parse_number(fields[-1])!r}"
+        if empty:
+            raise InputError(f"{submission}: expected scores, found none")
 
     write_lines(scores, lines())

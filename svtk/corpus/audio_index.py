@@ -50,6 +50,10 @@ class AudioIndex:
             for depth in range(1, len(below_root) + 2):
                 self._by_ending[tuple(parts[-depth:])].append(path)
 
+    def has(self, listed: str) -> bool:
+        """Whether a file of this name is in any folder."""
+        return (_parts(listed)[-1],) in self._by_ending
+
     def find(self, listed: str, whole_path: bool = False) -> str:
         """The file whose path ends most like `listed`. With `whole_path`, its folders must match too."""
         parts = [part for part in _parts(listed) if part not in ("", ".")]

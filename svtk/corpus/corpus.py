@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from svtk.corpus import validation
+from svtk.corpus import leaks, validation
 from svtk.corpus.audio_index import AudioIndex
 from svtk.corpus.dataset import DataSet, read_data_dir
 from svtk.corpus.lists import Lists, import_lists
@@ -63,7 +63,7 @@ def validate_corpus(root: str, sample_rate: int, need_sexes: bool, base: str | N
         validation.check_audio(data, problems, sample_rate)
         validation.check_models_known(data, problems)
         validation.check_classes(data, problems)
-        validation.check_self_trials(data, problems)
+        leaks.check_self_trials(data, problems)
         if not data.models:
             problems.add("no models", f"{data.name}: expected an enrolment list, spk2utt or utt2spk, found none to use")
         if name != "train" and data.trials is None:
@@ -76,6 +76,6 @@ def validate_corpus(root: str, sample_rate: int, need_sexes: bool, base: str | N
             problems.add_ids(data.name, sexless, "model(s) with no sex in the lists or in spk2gender")
         if need_sexes and "train" in sets and (absent := set(data.sexes.values()) - set(sets["train"].sexes.values())):
             problems.add("no impostors", f"{data.name}: train has no speaker of the sex {' or '.join(sorted(absent))}")
-    validation.check_disjoint(list(sets.values()), problems)
+    leaks.check_disjoint(list(sets.values()), problems)
     problems.check()
     return sets

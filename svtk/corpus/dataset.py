@@ -3,6 +3,7 @@
 import os
 import shlex
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -11,7 +12,7 @@ from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some
 from svtk.io.audio import Source
 from svtk.io.files import is_command, note_input, remove_output
-from svtk.io.text import read_groups, read_map, write_lines
+from svtk.io.text import Report, read_groups, read_map, refuse, write_lines
 from svtk.io.trials import read_conditions, read_trials, write_trials
 from svtk.io.utterances import Utterance, parse_segment
 from svtk.scores.trials import Trials
@@ -27,6 +28,7 @@ class DataSet:
     models: dict[str, list[str]] = field(default_factory=dict)  # -> enrolment utterances
     sexes: dict[str, str] = field(default_factory=dict)  # of models
     speakers: dict[str, str] = field(default_factory=dict)  # of models, where a model key gave them
+    owners: dict[str, str] = field(default_factory=dict)  # of utterances, tests included, where the lists say
     trials: Trials | None = None
     targets: np.ndarray | None = None
     conditions: dict[str, np.ndarray] = field(default_factory=dict)  # masks over the trials
@@ -58,8 +60,8 @@ class DataSet:
         return subset
 
 
-def read_sexes(path: str) -> dict[str, str]:
-    sexes = read_map(path)
+def read_sexes(path: str, report: Report = refuse) -> dict[str, str]:
+    sexes = read_map(path, report)
     for key, value in sexes.items():
         if value.lower() not in SEXES:
             raise InputError(f"{path}: key {key!r}: expected m or f, found {value!r}")
@@ -91,6 +93,7 @@ def _anchored(source: Source, folder: str, base: str | None) -> Source:
 def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> DataSet:
     """Enrolments are the lines of spk2utt, or else utt2spk turned round."""
     data = DataSet(folder)
+    report = partial(problems.add, f"a bad line in {folder}")
 
     def present(name: str) -> list[str]:
         path = note_input(os.path.join(folder, name))
@@ -99,17 +102,17 @@ def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> D
     for path in present("wav.scp"):
         with problems.collecting(path):
             data.recordings = {
-                key: _anchored(Source.parse(value), folder, base) for key, value in read_map(path).items()
+                key: _anchored(Source.parse(value), folder, base) for key, value in read_map(path, report).items()
             }
     for path in present("segments"):
         with problems.collecting(path):
-            data.segments = read_map(path)
+            data.segments = read_map(path, report)
     for path in present("spk2utt"):
         with problems.collecting(path):
-            data.models = read_groups(path)
+            data.models = read_groups(path, report)
     for path in present("utt2spk"):
         with problems.collecting(path):
-            owners = read_map(path)
+            owners = data.owners = read_map(path, report)
             if any(len(owner.split()) > 1 for owner in owners.values()):
                 raise InputError(f"{path}: expected `utterance speaker`, found a line with more fields")
             if not present("spk2utt"):
@@ -120,13 +123,13 @@ def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> D
             problems.add_ids(path, sorted(disputed), "utterance(s) that spk2utt gives to another speaker")
     for path in present("spk2gender"):
         with problems.collecting(path):
-            data.sexes = read_sexes(path)
+            data.sexes = read_sexes(path, report)
     for path in present("model2spk"):
         with problems.collecting(path):
-            data.speakers = read_map(path)
+            data.speakers = read_map(path, report)
     for path in present("trials"):
         with problems.collecting(path):
-            data.trials, data.targets = read_trials(path)
+            data.trials, data.targets = read_trials(path, report)
             for conditions in present("conditions"):
                 data.conditions = read_conditions(conditions, data.trials)
             _enrol_utterances(data, data.trials)

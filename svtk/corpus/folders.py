@@ -9,13 +9,23 @@ import numpy as np
 from svtk.corpus.audio_index import list_audio, strip_extension
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, some
-from svtk.io.audio import Source
+from svtk.io.audio import Source, probe
 from svtk.io.trials import MAX_TRIALS
 from svtk.scores.trials import Trials
 from svtk.seeding import generator
 
 
-def _recordings_by_speaker(folder: str) -> dict[str, dict[str, Source]]:
+def _source(path: str, channel: int | None) -> Source:
+    try:
+        channels = probe(path).channels
+    except InputError:
+        return Source(path)  # validation reports all such files at once
+    if channels > 1 and channel is None:
+        raise InputError(f"{path}: has {channels} channels: choose one with --side")
+    return Source(path, channel if channels > 1 else None)
+
+
+def _recordings_by_speaker(folder: str, channel: int | None) -> dict[str, dict[str, Source]]:
     speakers: defaultdict[str, dict[str, Source]] = defaultdict(dict)
     folders: dict[str, str] = {}
     for path in list_audio(folder):
@@ -26,7 +36,7 @@ def _recordings_by_speaker(folder: str) -> dict[str, dict[str, Source]]:
         speaker, top = key.partition("/")[0], relative.partition("/")[0]
         if key in speakers[speaker] or folders.setdefault(speaker, top) != top:
             raise InputError(f"{path}: another file or folder also reduces to the id {key!r}")
-        speakers[speaker][key] = Source(path)
+        speakers[speaker][key] = _source(path, channel)
     return speakers
 
 
@@ -47,9 +57,11 @@ def _try_all(data: DataSet, enrol: int) -> None:
     data.targets = np.array(owners)[test_index] == model_index
 
 
-def split_speakers(folder: str, shares: dict[str, float], enrol: int, seed: int) -> dict[str, DataSet]:
-    """`shares` of the speakers go to each named set, and the rest to train."""
-    speakers = _recordings_by_speaker(folder)
+def split_speakers(
+    folder: str, shares: dict[str, float], enrol: int, channel: int | None, seed: int
+) -> dict[str, DataSet]:
+    """`shares` of the speakers go to each named set, and the rest to train. `channel` is that of stereo files."""
+    speakers = _recordings_by_speaker(folder, channel)
     order = sorted(speakers, key=lambda speaker: generator(seed, speaker).random())
     testable = [speaker for speaker in order if len(speakers[speaker]) > 1]
     members = {}

@@ -15,6 +15,7 @@ from svtk.io.trials import LABELS, parse_label
 
 _SIDES = {"a": 0, "b": 1}
 _UNSCORED = "bad"
+_YES_NO = dict.fromkeys(("y", "yes", "true", "1"), True) | dict.fromkeys(("n", "no", "false", "0"), False)
 _COLUMNS = {
     "model": ("modelid", "model"),
     "segment": ("segmentid", "segment", "testsegment", "testsegmentid", "test", "testid"),
@@ -33,6 +34,7 @@ class Side(NamedTuple):
     file: str  # as listed
     channel: int | None
     whole_path: bool = False
+    or_file: str | None = None  # `x_A` may also be the name of a file
 
 
 class Row(NamedTuple):
@@ -47,6 +49,7 @@ class Row(NamedTuple):
     speaker: str | None = None
     continues: bool = False  # lists with a header give a model one line for each segment
     enrolment: Side | None = None  # of a trial that names a recording in place of a model
+    flags: int = 0  # how many flags were known by their position
 
 
 @lru_cache(maxsize=1 << 18)
@@ -54,6 +57,7 @@ def parse_side(text: str, side: str | None = None, whole_path: bool = False) -> 
     """`x.sph:A`, `dir/x.sph:A`, `x:a`, `x_A`, and `x` with a side column all give the id `x_A`."""
     if side is not None and side.lower() not in _SIDES:
         raise InputError(f"expected the side A or B, found {side!r}")
+    or_file = text if side is None and text.endswith(("_A", "_B")) and not _is_file(text[:-2]) else None
     if match := re.fullmatch(r"(.+):([ABab])", text) or (side is None and re.fullmatch(r"(.+)_([AB])", text)):
         if side and side.lower() != match[2].lower():
             raise InputError(f"{text!r} names another side than its column, {side!r}")
@@ -62,7 +66,9 @@ def parse_side(text: str, side: str | None = None, whole_path: bool = False) -> 
     if not name:
         raise InputError(f"expected the name of a recording, found {text!r}")
     name = "_".join(name.split())
-    return Side(f"{name}_{side.upper()}" if side else name, text, _SIDES[side.lower()] if side else None, whole_path)
+    if not side:
+        return Side(name, text, None, whole_path)
+    return Side(f"{name}_{side.upper()}", text, _SIDES[side.lower()], whole_path, or_file)
 
 
 def split_id(utterance: str) -> tuple[str, str]:
@@ -81,7 +87,11 @@ def _is_file(text: str) -> bool:
 def _header(cells: list[str]) -> list[str] | None:
     """The columns' roles, or their own names where they have none; None if the line is not a header."""
     names = [re.sub(r"[^a-z0-9]", "", cell.lower()) for cell in cells]
-    roles = [next((role for role, known in _COLUMNS.items() if name in known), name) for name in names]
+    # Where two columns fit a role, as `side` and `channel` do, the earlier name in _COLUMNS has it.
+    roles = [f"{name}2" if name in _COLUMNS else name for name in names]
+    for role, known in _COLUMNS.items():
+        if name := next((name for name in known if name in names), None):
+            roles[names.index(name)] = role
     return roles if "model" in roles and ("segment" in roles or "speaker" in roles) else None
 
 
@@ -104,14 +114,18 @@ def _by_header(roles: list[str], kind: str, tabs: bool, line: str) -> list[Row]:
     if empty := [role for role in ("model", "segment", "label", "speaker") if named.get(role) == ""]:
         raise InputError(f"expected a {empty[0]}, found an empty cell")
     segments = [] if "segment" not in named else named["segment"].split(",") if kind == "trn" else [named["segment"]]
-    label = named.get("label")
+    label, marked = named.get("label"), named.get("scored", "Y")
+    if marked.lower() not in _YES_NO:
+        raise InputError(f"expected Y or N in the column `scored`, found {marked!r}")
+    scored = _YES_NO[marked.lower()] and (label or "").lower() != _UNSCORED
     extra = {name: "_".join(value.split()) for name, value in named.items() if name not in _COLUMNS and value}
-    flags = tuple(name for name in roles if extra.get(name, "").upper() in ("Y", "N") or name == "scored")
+    flags = {name: value.upper() == "Y" for name, value in extra.items() if value.upper() in ("Y", "N")}
+    if len(flags) == 10 and "scored" not in named:
+        raise InputError("ten flags may be SRE10's, whose first says if a trial is scored: name a column `scored`")
     # The flags of SRE08 and SRE10 are numbered, with or without a header.
-    scored, conditions = _flags(tuple(named[name] for name in flags) if len(flags) in (8, 10) else ())
-    if len(flags) in (8, 10):
-        extra = {name: value for name, value in extra.items() if name not in flags}
-    scored = scored and (label or "").lower() != _UNSCORED and named.get("scored", "Y").upper() != "N"
+    numbered = len(flags) == (9 if "scored" in named else 8)
+    conditions = [f"condition{n}" if numbered else name for n, name in enumerate(flags, 1) if flags[name]]
+    conditions += [f"{name}={value}" for name, value in extra.items() if name not in flags]
     return [
         Row(
             named["model"],
@@ -119,10 +133,10 @@ def _by_header(roles: list[str], kind: str, tabs: bool, line: str) -> list[Row]:
             SEXES.get(named.get("sex", "").lower()),
             parse_label(label) if label and scored else None,
             scored,
-            conditions
-            + tuple(name if value == "Y" else f"{name}={value}" for name, value in extra.items() if value != "N"),
+            tuple(conditions),
             named.get("speaker"),
             continues=True,
+            flags=len(flags) if numbered else 0,
         )
     ]
 
@@ -166,8 +180,8 @@ def _key_row(cells: list[str], line: str) -> Row:
         raise InputError(f"expected a key line such as `model,segment,side,target`, found {line[:80]!r}")
     scored, conditions = _flags(tuple(flags))
     if label.lower() == _UNSCORED:
-        return Row(model, (side,), scored=False)
-    return Row(model, (side,), None, parse_label(label), scored, conditions)
+        return Row(model, (side,), scored=False, flags=len(flags))
+    return Row(model, (side,), None, parse_label(label), scored, conditions, flags=len(flags))
 
 
 @lru_cache(maxsize=4096)
@@ -176,6 +190,8 @@ def _flags(cells: tuple[str, ...]) -> tuple[bool, tuple[str, ...]]:
     flags = [cell.upper() for cell in cells]
     if set(flags) - {"Y", "N"}:
         raise InputError(f"expected the flags Y or N after the label, found {','.join(cells)!r}")
+    if len(flags) not in (0, 8, 10):
+        raise InputError(f"expected SRE08's 8 flags or SRE10's 10, found {len(flags)}: name other flags in a header")
     scored = flags.pop(0) == "Y" if len(flags) == 10 else True
     return scored, tuple(f"condition{number}" for number, flag in enumerate(flags, 1) if flag == "Y")
 
@@ -209,18 +225,37 @@ def _trials(line: str, order: Callable[[list[str]], bool]) -> list[Row]:
         return [Row(cells[0], (parse_side(cells[1], cells[2]),))]
     if len(cells) < 2:
         raise InputError(f"expected a model and a test, found {line[:80]!r}")
+    if len(cells) == 3 and cells[2].lower() in _YES_NO and not order(cells[:2]):
+        raise InputError(f"expected the label target or nontarget, found {cells[2]!r}")
     if len(cells) == 2 and not order(cells):
         return [Row(cells[0], (parse_side(cells[1]),))]
     return [Row(model, (parse_side(cells[0]),)) for model in cells[1:]]  # SRE01, ALIZE
 
 
+def _is_speaker_number(text: str) -> bool:
+    return text.isdigit() or text == "NOT_SCORED"
+
+
+def _speaker_column(cells: list[str]) -> int | None:
+    """Among segments, the speaker and perhaps metadata; None where it is absent or could be another column."""
+    segments = [_is_file(cell) or bool(re.search(":[ABab]$", cell)) for cell in cells]
+    if any(segments):
+        at = sum(segments)
+        sure = all(segments[:at]) and at < len(cells) and (at == len(cells) - 1 or _is_speaker_number(cells[at]))
+    else:  # a segment with no side or extension looks like any other column, so nothing may follow the speaker
+        at = len(cells) - 1
+        sure = not any(map(_is_speaker_number, cells[:at])) and (at < 2 or _is_speaker_number(cells[at]))
+    return at if sure else None
+
+
 def _model_key(line: str) -> list[Row]:
     """`model,speaker` or `model,sex,segment:side,...,speaker`"""
-    cells = _cells(line)
-    if len(cells) < 2 or (len(cells) > 2 and not _is_sex(cells[1])):
-        raise InputError(f"expected `model,speaker` or `model,sex,segment,speaker`, found {line[:80]!r}")
-    sex = SEXES[cells[1].lower()] if len(cells) > 2 else None
-    return [Row(cells[0], tuple(map(parse_side, cells[2:-1])), sex, speaker=cells[-1])]
+    model, *cells = _cells(line)
+    if len(cells) == 1 and not _is_sex(cells[0]):
+        return [Row(model, speaker=cells[0])]
+    if len(cells) < 2 or not _is_sex(cells[0]) or (at := _speaker_column(cells[1:])) is None:
+        raise InputError(f"expected `model,speaker`, `model,sex,segment,speaker` or a header, found {line[:80]!r}")
+    return [Row(model, tuple(map(parse_side, cells[1 : at + 1])), SEXES[cells[0].lower()], speaker=cells[at + 1])]
 
 
 def read_rows(
@@ -228,6 +263,7 @@ def read_rows(
 ) -> Iterator[tuple[int, Row]]:
     """(line number, row) of a `trn`, `ndx` or `key` file. `test_first` decides the order of two bare columns."""
     parse: Callable[[str], list[Row]] | None = None
+    flags = None
     for number, line in read_lines(path):
         try:
             if parse is None and (roles := _header(line.split("\t") if "\t" in line else _cells(line.lstrip("# ")))):
@@ -248,6 +284,8 @@ def read_rows(
             for row in parse(line):
                 if row.model.split() != [row.model]:
                     raise InputError(f"expected a model id with no blank in it, found {row.model!r}")
+                if row.flags != (flags := row.flags if flags is None else flags):
+                    raise InputError("expected as many Y or N flags as on the lines above: is one cut off or empty?")
                 yield number, row
         except (InputError, csv.Error) as error:
             problems.add(f"a bad line in {path}", f"{path}:{number}: {error}")

@@ -40,9 +40,9 @@ def _sex_in_path(path: str) -> str | None:
 
 
 class _Importer:
-    def __init__(self, name: str, audio: AudioIndex, lists: Lists, problems: Problems) -> None:
+    def __init__(self, name: str, lists: Lists, problems: Problems) -> None:
         self.data = DataSet(name)
-        self.audio, self.lists, self.problems = audio, lists, problems
+        self.lists, self.problems = lists, problems
         self.spellings: defaultdict[str, dict[Side, str]] = defaultdict(dict)  # id -> spelling -> where first seen
         self.path_sexes: dict[str, str] = {}
         self.unscored_models: set[str] = set()
@@ -124,7 +124,7 @@ class _Importer:
 
     def labels_by_speaker(self, trials: Trials) -> np.ndarray:
         """SRE04 and SRE05 have no labels: a trial is a target when the two speakers agree."""
-        of_segment: dict[str, str] = {}
+        of_segment = self.data.owners
         for path in self.lists.segment_key:
             for number, line in read_lines(path):
                 cells = line.replace(",", " ").split()
@@ -197,7 +197,7 @@ class _Importer:
     def is_unscored(self, trials: Trials) -> np.ndarray:
         return np.array([model in self.unscored_models for model in trials.models])[trials.model_index]
 
-    def find_audio(self) -> None:
+    def find_audio(self, audio: AudioIndex) -> None:
         data = self.data
         used = dict.fromkeys(utterance for utterances in data.models.values() for utterance in utterances)
         for name in {**used, **dict.fromkeys(data.trials.tests if data.trials else ())}:
@@ -207,23 +207,32 @@ class _Importer:
             sides = sides or [side for side in spellings if strip_extension(side.file) != side.file] or [*spellings][:1]
             with self.problems.collecting("missing or unreadable audio", spellings[sides[0]]):
                 known = data.recordings.get(name)
-                paths = [known.path if known and known.path == s.file else self.locate(s) for s in sides]
-                if different := [path for path in paths if not os.path.samefile(path, paths[0])]:
-                    raise InputError(f"two different files have the id {name!r}: {paths[0]} and {different[0]}")
-                channel = sides[0].channel
-                mono = channel == 0 and not paths[0].lower().endswith(".sph") and probe(paths[0]).channels == 1
-                data.recordings[name] = Source(paths[0], None if mono else channel)
-
-    def locate(self, side: Side) -> str:
-        return self.audio.find(side.file, side.whole_path)
+                first, *others = (known if known and known.path == s.file else _locate(audio, s) for s in sides)
+                if different := [other.path for other in others if not os.path.samefile(other.path, first.path)]:
+                    raise InputError(f"two different files have the id {name!r}: {first.path} and {different[0]}")
+                mono = (
+                    first.channel == 0 and not first.path.lower().endswith(".sph") and probe(first.path).channels == 1
+                )
+                data.recordings[name] = Source(first.path) if mono else first
 
 
-def import_lists(name: str, audio: AudioIndex, lists: Lists, problems: Problems) -> DataSet:
-    importer = _Importer(name, audio, lists, problems)
+def _locate(audio: AudioIndex, side: Side) -> Source:
+    if side.or_file and audio.has(side.or_file):
+        if audio.has(side.file):
+            raise InputError(
+                f"{side.or_file!r} may be that file, or a side of {side.file!r}: add its extension, or write :A or :B"
+            )
+        return Source(audio.find(side.or_file, side.whole_path))
+    return Source(audio.find(side.file, side.whole_path), side.channel)
+
+
+def import_lists(name: str, audio: AudioIndex | None, lists: Lists, problems: Problems) -> DataSet:
+    importer = _Importer(name, lists, problems)
     data = importer.data
     importer.enrol()
     importer.join_trials(importer.read_keys())
-    importer.find_audio()
+    if audio:
+        importer.find_audio(audio)
     if data.speakers and not lists.segment_key:
         unknown = sorted(data.models.keys() - data.speakers.keys() - importer.unscored_models)
         problems.add_ids(name, unknown, "model(s) not in the model key", data.speakers)

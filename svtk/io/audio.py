@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import IO
 
@@ -14,11 +14,12 @@ import numpy as np
 import soundfile
 
 from svtk.errors import InputError, located
-from svtk.io import sphere
+from svtk.io import mp3, sphere
 from svtk.io.files import is_command, note_input, open_input, permit_command
 from svtk.io.ledger import state_of
 
 MAX_SAMPLES = 1 << 29  # over all channels: 18 hours at 8 kHz, or 93 minutes of 48 kHz stereo
+_UNKNOWN_LENGTH = (1 << 63) - 1
 _MAX_LEVEL = 1 << 16  # times full scale; float files on the 16-bit scale stay below it
 # What sox, ffmpeg and arecord put in a WAV header when they cannot go back to write the length.
 _PLACEHOLDERS = (range(0x7FFFEF00, 0x7FFFF001), range(0x7FFFFFFF, 0x80000001), range(0xFFFFFFFF, 0x100000000))
@@ -70,9 +71,9 @@ def _refuse_truncated(sound: soundfile.SoundFile) -> None:
     for promised, held in re.findall(sizes, log, re.MULTILINE):
         if int(promised) > int(held) + 1 and not any(int(promised) in span for span in _PLACEHOLDERS):
             raise InputError(f"truncated: the header promises {promised} bytes, the file holds {held}")
-    if re.search(
-        r"[Ff]ile seems to be truncated|lacks an end-of-stream|without an End-Of-Stream|Junk after the last page", log
-    ):
+    # Not "data chunk seems to be truncated", which it says of whole GSM files too.
+    ends = "[Ff]ile seems to be truncated|a truncated file|lacks an end-of-stream|without an End-Of-Stream"
+    if re.search(ends + "|Junk after the last page", log):
         raise InputError("truncated: the file ends before its stream does")
 
 
@@ -94,56 +95,79 @@ def _open_bytes(path: str) -> Iterator[IO[bytes]]:
 
 
 def _check_limit(shape: Shape) -> Shape:
+    if shape.frames == _UNKNOWN_LENGTH:
+        raise InputError("the header states no length, as when an encoder writes to a pipe: encode it to a file")
     if shape.frames * shape.channels > MAX_SAMPLES:
         raise InputError(f"expected at most {MAX_SAMPLES} samples, found a header with {shape.frames * shape.channels}")
     return shape
 
 
 @contextmanager
-def _open_sound(path: str, decode: bool) -> Iterator[tuple[Shape, soundfile.SoundFile | None]]:
+def _open_sound(path: str) -> Iterator[tuple[Shape, IO[bytes], soundfile.SoundFile | sphere.Header]]:
     with located(path), _open_bytes(path) as file:
         try:
             if file.read(len(sphere.MAGIC)) == sphere.MAGIC:
                 header = sphere.read_header(file)
-                shape = _check_limit(Shape(header.frames, header.channels, header.rate))
-                if not decode:
-                    yield shape, None
-                    return
-                with sphere.open_samples(file, header) as sound:
-                    yield shape, sound
+                yield _check_limit(Shape(header.frames, header.channels, header.rate)), file, header
             else:
                 file.seek(0)
                 with soundfile.SoundFile(
                     file if is_command(path) else file.name.encode(errors="surrogateescape")
                 ) as sound:
                     _refuse_truncated(sound)
-                    yield _check_limit(Shape(sound.frames, sound.channels, sound.samplerate)), sound
+                    yield _check_limit(Shape(sound.frames, sound.channels, sound.samplerate)), file, sound
         except soundfile.LibsndfileError as error:
+            if path.lower().endswith(".m4a"):
+                raise InputError("M4A cannot be read: convert it to WAV or FLAC") from None
             raise InputError(f"truncated, damaged or not audio: {error.error_string}") from None
         except TypeError:  # soundfile's answer to a name that ends in .raw
             raise InputError("expected audio with a header, found raw samples") from None
 
 
+def _samples(shape: Shape, file: IO[bytes], sound: soundfile.SoundFile) -> np.ndarray:
+    """(N, channels) on the 16-bit scale."""
+    stated = True
+    if sound.subtype in ("PCM_16", "ULAW", "ALAW", "GSM610"):
+        samples = sound.read(shape.frames, "int16", always_2d=True)
+    else:
+        if sound.subtype.startswith("MPEG"):
+            file.seek(0)
+            samples, stated = mp3.decode(file.read())
+        else:
+            samples = sound.read(shape.frames, "float32", always_2d=True)
+        if samples.size and not max(samples.max(), -samples.min()) < _MAX_LEVEL:
+            raise InputError("expected finite samples near the range -1 to 1, found NaN or huge values")
+        samples *= 32768
+    if stated and len(samples) < shape.frames:
+        raise InputError(f"truncated: the header promises {shape.frames} samples, the file holds {len(samples)}")
+    return samples
+
+
 def probe(path: str) -> Shape:
-    """The header's figures, checked against the file's length, without decoding."""
-    with _open_sound(path, decode=False) as (shape, _):
+    """The header's figures, without decoding."""
+    with _open_sound(path) as (shape, _, _):
+        return shape
+
+
+def check_length(path: str) -> Shape:
+    """Like `probe`, and also finds a cut FLAC or MP3, whose size says nothing. Shorten is too slow to decode here."""
+    with _open_sound(path) as (shape, file, sound):
+        if isinstance(sound, sphere.Header):
+            return shape
+        if sound.subtype.startswith("MPEG"):
+            return replace(shape, frames=len(_samples(shape, file, sound)))
+        if sound.format == "FLAC":
+            sound.seek(-1, soundfile.SEEK_END)
         return shape
 
 
 @lru_cache(maxsize=1)  # both sides, and all segments, of a recording come from one decoding
 def _decode(path: str, state: str) -> tuple[np.ndarray, int]:
-    with _open_sound(path, decode=True) as (shape, sound):
-        assert sound is not None
-        if sound.subtype in ("PCM_16", "ULAW", "ALAW", "GSM610"):
-            samples = sound.read(shape.frames, "int16", always_2d=True)
-        else:
-            samples = sound.read(shape.frames, "float32", always_2d=True)
-            if samples.size and not max(samples.max(), -samples.min()) < _MAX_LEVEL:
-                raise InputError("expected finite samples near the range -1 to 1, found NaN or huge values")
-            samples *= 32768
-        if len(samples) < shape.frames:
-            raise InputError(f"truncated: the header promises {shape.frames} samples, the file holds {len(samples)}")
-        return samples, shape.rate
+    with _open_sound(path) as (shape, file, sound):
+        if isinstance(sound, sphere.Header):
+            with sphere.open_samples(file, sound) as decoded:
+                return _samples(shape, file, decoded), shape.rate
+        return _samples(shape, file, sound), shape.rate
 
 
 def choose_channel(channel: int | None, channels: int) -> int:

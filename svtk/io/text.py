@@ -3,11 +3,17 @@
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from svtk.errors import InputError
 from svtk.io.files import open_input, open_output
+
+Report = Callable[[str], None]  # takes a fault that a reader can go on after
+
+
+def refuse(fault: str) -> None:
+    raise InputError(fault)
 
 
 def read_lines(name: str) -> Iterator[tuple[int, str]]:
@@ -34,26 +40,27 @@ def write_lines(name: str, lines: Iterable[str]) -> None:
             file.write(("\n".join(chunk) + "\n").encode())
 
 
-def read_map(name: str) -> dict[str, str]:
+def read_map(name: str, report: Report = refuse) -> dict[str, str]:
     """`key value` lines, where the value is the rest of the line."""
     result: dict[str, str] = {}
     for number, line in read_lines(name):
         key, *value = line.split(None, 1)
         if not value:
-            raise InputError(f"{name}:{number}: expected a key and a value, found {line[:80]!r}")
-        if key in result:
-            raise InputError(f"{name}:{number}: duplicate id {key!r}")
-        result[key] = value[0]
+            report(f"{name}:{number}: expected a key and a value, found {line[:80]!r}")
+        elif key in result:
+            report(f"{name}:{number}: duplicate id {key!r}")
+        else:
+            result[key] = value[0]
     return result
 
 
-def read_groups(name: str) -> dict[str, list[str]]:
+def read_groups(name: str, report: Report = refuse) -> dict[str, list[str]]:
     """`spk2utt` lines: a key and its members."""
-    groups = {key: value.split() for key, value in read_map(name).items()}
+    groups = {key: value.split() for key, value in read_map(name, report).items()}
     for key, members in groups.items():
         if len(set(members)) < len(members):
             twice = next(member for member in members if members.count(member) > 1)
-            raise InputError(f"{name}: duplicate id {twice!r} in the line of {key!r}")
+            report(f"{name}: duplicate id {twice!r} in the line of {key!r}")
     return groups
 
 

@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 
 from svtk.errors import InputError, located
-from svtk.io.text import parse_number, read_lines, write_lines
+from svtk.io.text import Report, parse_number, read_lines, refuse, write_lines
 from svtk.scores.trials import Trials
 
 MAX_TRIALS = 500_000_000
@@ -59,7 +59,9 @@ class ConditionsBuilder:
         return {name: np.array([name in each for each in self._combinations])[of_trial] for name in names}
 
 
-def _read(names: Sequence[str], form: str, widths: range, take: Callable[[list[str]], None] | None) -> Trials:
+def _read(
+    names: Sequence[str], form: str, widths: range, take: Callable[[list[str]], None] | None, report: Report = refuse
+) -> Trials:
     """Read the `model test ...` lines of the files in turn, passing the fields of each to `take`."""
     builder, numbers, ends = TrialsBuilder(), array("I"), []
     for name in names:
@@ -78,8 +80,8 @@ def _read(names: Sequence[str], form: str, widths: range, take: Callable[[list[s
             numbers.append(number)
         ends.append(len(numbers))
     trials = builder.finish()
-    for row in trials.repeated()[:1]:
-        raise InputError(f"{names[bisect(ends, row)]}:{numbers[row]}: duplicate trial {trials.name(row)!r}")
+    for row in trials.repeated():
+        report(f"{names[bisect(ends, row)]}:{numbers[row]}: duplicate trial {trials.name(row)!r}")
     return trials
 
 
@@ -94,11 +96,11 @@ def read_pairs(name: str) -> Trials:
     return _not_empty(name, _read([name], "model test [label]", range(2, 4), None))
 
 
-def read_trials(name: str) -> tuple[Trials, np.ndarray | None]:
+def read_trials(name: str, report: Report = refuse) -> tuple[Trials, np.ndarray | None]:
     """Trials and their (N,) target mask, or None if no line has a label."""
     labels = array("b")
     trials = _read(
-        [name], "model test [label]", range(2, 4), lambda f: labels.append(parse_label(f[2]) if f[2:] else -1)
+        [name], "model test [label]", range(2, 4), lambda f: labels.append(parse_label(f[2]) if f[2:] else -1), report
     )
     values = np.frombuffer(labels, np.int8)
     if _not_empty(name, trials) and values.min() < 0 <= values.max():
@@ -110,7 +112,15 @@ def read_trials(name: str) -> tuple[Trials, np.ndarray | None]:
 
 def read_key(name: str) -> tuple[Trials, np.ndarray]:
     labels = array("b")
-    trials = _read([name], "model test target|nontarget", range(3, 4), lambda f: labels.append(parse_label(f[2])))
+    form = "model test target|nontarget"
+
+    def take(fields: list[str]) -> None:
+        if len(fields) != 3 or not (labels or fields[2].lower() in LABELS):
+            hint = "" if labels else "; svtk import-lists --key converts NIST's and VoxCeleb's layouts"
+            raise InputError(f"expected `{form}`, found {' '.join(fields)[:80]!r}{hint}")
+        labels.append(parse_label(fields[2]))
+
+    trials = _read([name], form, range(1, 999), take)
     return _not_empty(name, trials), np.frombuffer(labels, bool)
 
 

@@ -86,3 +86,64 @@ def test_kaldi_directories_may_try_utterances_and_may_not_contradict_or_overlap(
     text("c/train/segments", "t rec 0 0.31")
     text("c/eval/spk2utt", "one a", "two b c")
     refused("validate-corpus", "c", says=["recording(s) in both: 't'", "another speaker: 'b'"], lines=3)
+
+
+def test_stereo_recordings_in_a_folder_need_a_side():
+    recordings(4)
+    wav("my audio/speaker 0/take 0.wav", np.zeros((800, 2)))
+    refused("split-speakers", "my audio", "corpus", says=["take 0.wav", "--side"])
+    svtk("split-speakers", "my audio", "corpus", "--side=B")
+    svtk("validate-corpus", "corpus")
+    sided = [line for name in ("train", "eval") for line in lines_of(f"corpus/{name}/wav.scp") if "remix 2" in line]
+    assert [line.split()[0] for line in sided] == ["speaker_0/take_0"]
+
+
+def test_duplicates_in_a_kaldi_directory_hide_no_other_problem_and_invent_none():
+    text("c/train/wav.scp", *(f"{key} {wav('t.wav')}" for key in "tt"), "u gone.wav", "u t.wav")
+    text("c/train/utt2spk", "t one", "u one")
+    text("c/eval/wav.scp", *(f"{key} {wav(f'{key}.wav')}" for key in "ab"))
+    text("c/eval/spk2utt", "m a")
+    text("c/eval/trials", "m b target", "m b target", "m x nontarget")
+    says = ["wav.scp:2: duplicate", "wav.scp:4: duplicate", "gone.wav", "trials:2: duplicate", "'x'"]
+    refused("validate-corpus", "c", says=["5 problems", *says], lines=6)
+
+
+def test_a_training_speaker_among_the_tests_is_a_leak():
+    for name in "tabc":
+        wav(f"c/audio/{name}.wav")
+    for name, lines in {
+        "k/train/wav.scp": ["t c/audio/t.wav"], "k/train/utt2spk": ["t S1"],
+        "k/eval/wav.scp": [f"{name} c/audio/{name}.wav" for name in "abc"], "k/eval/spk2utt": ["m a"],
+        "k/eval/trials": ["m b target", "m c nontarget"],
+        "c/lists/train.trn": ["S1 t.wav"], "c/lists/eval.trn": ["m a.wav"], "c/lists/eval.ndx": ["m b", "m c"],
+    }.items():  # fmt: skip
+        text(name, *lines)
+    for corpus, path in (("k", "k/eval/utt2spk"), ("c", "c/lists/eval.seg")):
+        text(path, "a m", "b m", "c S2", "unused S1")
+        svtk("validate-corpus", corpus)
+        text(path, "a m", "b m", "c S1")
+        refused("validate-corpus", corpus, says=["speaker(s) in both: 'S1'"])
+
+
+def test_voxceleb_names_its_speakers_by_folder():
+    for name in ("train/id1/a/1", "train/id2/a/1", "test/id3/a/1", "test/id3/b/1", "test/id4/a/1", "test/id1/b/1"):
+        wav(f"{name}.wav")
+    svtk("split-speakers", "--eval-share=0", "train", "c")
+
+    def trials_with(impostor):
+        trials = text("list", "1 id3/a/1.wav id3/b/1.wav", f"0 id3/a/1.wav {impostor}/1.wav")
+        svtk("import-lists", "--audio=test", "--ndx", trials, "c/eval")
+
+    trials_with("id4/a")
+    svtk("validate-corpus", "c")
+    trials_with("id1/b")
+    refused("validate-corpus", "c", says=["speaker(s) in both: 'id1'"])
+
+
+def test_an_enrolment_under_another_id_is_no_test():
+    for name in ("t", "a", "b"):
+        wav(f"c/audio/{name}.wav")
+    text("c/lists/train.trn", "t t.wav")
+    text("c/lists/eval.trn", "m a.wav")
+    text("c/lists/eval.key", "m,a,a,target", "m,b,a,nontarget")
+    refused("validate-corpus", "c", says=["own enrolment: 'm a_A'"])

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -35,6 +36,10 @@ def imported(**lists):
     shutil.rmtree("data", ignore_errors=True)
     svtk(*arguments(**lists))
     return {path.name: lines_of(path) for path in Path("data").iterdir()}
+
+
+def header(flags):
+    return "model,segment,side,label" + "".join(f",c{n}" for n in range(1, flags + 1))
 
 
 def sre06_key(segment, model, label):
@@ -101,6 +106,9 @@ def test_every_layout_gives_the_same_directory(lists):
             ],
             ["language=tgl", "language=yue", "language=tgl"],
         ),
+        ([header(9) + ",scored", *(f"{line},N,Y{',N' * 7},Y" for line in KEY)], ["condition2"] * 3),
+        (["scored," + header(7), *(f"Y,{line},n,y{',N' * 5}" for line in KEY)], ["c2"] * 3),
+        ([header(0) + ",channel", *(f"{line},tel" for line in KEY)], ["channel=tel"] * 3),
     ],
 )
 def test_condition_flags_are_kept(key, conditions):
@@ -121,6 +129,7 @@ def test_condition_flags_are_kept(key, conditions):
         ],
         ["model\tsegment\tside\tlabel\tscored" + "".join(f"\tc{n}" for n in range(9))]
         + [f"{line},{flag}{',N' * 9}".replace(",", "\t") for line, flag in zip(KEY, "YYN", strict=True)],
+        [header(9) + ",scored", *(f"{line}{',N' * 9},{flag}" for line, flag in zip(KEY, "110", strict=True))],
         {"t.key": KEY, "m.key": ["4321,100", "4322,NOT_SCORED"]},
     ],
 )
@@ -190,6 +199,16 @@ def test_another_encoding_is_named(encoding):
         ({"trn": [TRN[0], "4322 f gone.sph:A"]}, ["list.trn:2", "gone.sph", "TQAA.SPH"]),
         ({"trn": [TRN[0], "4322 m tqaa.sph:B"]}, ["both m and f", "4322"]),
         ({"trn": None, "key": None, "ndx": ["4321 qqcc_A"]}, ["fits both", "--trial-order"]),
+        ({"key": None, "ndx": ["4321 qqcc_A 1", "4321 qqcc_B 0"]}, ["list.ndx:1", "target or nontarget"]),
+        ({"key": [line + ",N" * 9 for line in KEY]}, ["list.key:1", "found 9", "header"]),
+        ({"key": [line + ",Y" * n for line, n in zip(KEY, (10, 10, 8), strict=True)]}, ["list.key:3", "flags"]),
+        ({"key": [header(8), *(line + ",Y" * n for line, n in zip(KEY, (8, 8, 7), strict=True))]}, ["key:4", "flags"]),
+        ({"key": [header(10), *(line + ",Y" * 10 for line in KEY)]}, ["list.key:2", "`scored`"]),
+        ({"key": [header(0) + ",scored", *(line + ",maybe" for line in KEY)]}, ["list.key:2", "maybe"]),
+        *(
+            ({"key": {"t.key": KEY, "m.key": [f"4321,{rest}", f"4322,{rest}"]}}, ["m.key:1", "speaker", "header"])
+            for rest in ("m", "m,tqaa:a", "m,tqaa:a,ann,1970", "m,tqaa,100,ENG", "m,100,1970", "m,ann,tqaa:a")
+        ),
     ],
 )
 def test_faults_are_named(lists, says):
@@ -214,6 +233,29 @@ def test_headers_give_columns_their_roles():
     key += [f"{line},,cell,".replace(",", "\t") for line in KEY]
     data = imported(key={"m.key": speakers, "t.key": key})
     assert (data["model2spk"], data["conditions"][0]) == (["4321 100", "4322 200"], "4321 qqcc_A phone=cell")
+
+
+@pytest.mark.parametrize("form", ["{}", "m,{}", "m,tqaa,{}", "m,tqaa,tqab,{}", "m,tqaa:a,tqab:b,{},phonecall,ENG,1970"])
+def test_a_model_keys_speaker_follows_its_segments(form):
+    key = {"t.key": KEY[:2], "m.key": ["4321," + form.format(100)]}
+    assert imported(trn=TRN[:1], ndx=NDX[:2], key=key)["model2spk"] == ["4321 100"]
+
+
+def test_a_key_measures_scores_without_the_audio():
+    key, scores = text("a.key", *KEY), text("scores", "4321 qqcc_A 2", "4321 qqcc_B 1", "4322 qqcc_B 0")
+    refused("eval-eer-dcf", key, scores, says=["a.key:1", "import-lists"])
+    refused("import-lists", "--trn", text("a.trn", *TRN), "data", says=["--audio"])
+    svtk("import-lists", "--key", key, "data")
+    assert lines_of("data/trials") == TRIALS
+    assert json.loads(svtk("eval-eer-dcf", "--json", "data/trials", scores).stdout)["eer_percent"] == 50
+
+
+def test_a_name_that_ends_like_a_side_is_a_file_unless_both_fit():
+    wav("audio/take_B.wav")
+    assert imported(trn=["m take_B"], ndx=None, key=None)["wav.scp"] == [f"take_B {Path.cwd()}/audio/take_B.wav"]
+    wav("audio/take.wav", np.zeros((800, 2)))
+    refused(*arguments(trn=["m take_B"], ndx=None, key=None), says=["'take_B'", "a side of 'take'"])
+    assert "take.wav -t wav - remix 2" in imported(trn=["m take:B"], ndx=None, key=None)["wav.scp"][0]
 
 
 def test_files_that_are_already_one_side():

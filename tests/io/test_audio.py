@@ -8,7 +8,7 @@ import soundfile
 from helpers import load, noise, refused, shared, sphere_bytes, svtk, text, wav
 
 from svtk.errors import InputError
-from svtk.io.audio import Source, read_audio
+from svtk.io.audio import Source, check_length, read_audio
 from svtk.io.files import transaction
 
 STEREO = np.column_stack([noise(), noise(seed=1)])
@@ -51,16 +51,45 @@ def test_the_level_is_the_same_in_every_sample_format(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["wav:PCM_16", "wav:GSM610", "wav:FLOAT", "flac:", "aiff:", "au:", "ogg:", "mp3:", "w64:", "rf64:", "caf:"]
+    "name",
+    ["wav:PCM_16", "wav:GSM610", "wav:FLOAT", "flac:", "aiff:", "au:", "ogg:", "mp3:", "w64:", "rf64:", "caf:", "voc:"],
 )
 def test_a_truncated_file_is_an_error(name):
     extension, subtype = name.split(":")
     whole = wav(f"whole.{extension}", noise(6.04), subtype=subtype or None)
-    assert len(samples(whole)) >= 48320
+    assert len(samples(whole)) == check_length(whole).frames >= 48320
     content = Path(whole).read_bytes()
     Path(f"cut.{extension}").write_bytes(content[: len(content) * 3 // 4])
-    with pytest.raises(InputError, match="truncated"):
-        samples(f"cut.{extension}")
+    for read in (samples, check_length):
+        with pytest.raises(InputError, match="truncated"):
+            read(f"cut.{extension}")
+
+
+def test_an_mp3_is_read_whole_or_refused_whatever_its_header_says():
+    def without_header(name, first, second):
+        """libsndfile then guesses the length from the first frame, which is small if silent and large if not."""
+        content = Path(wav(name, np.concatenate([first, second]), 16000)).read_bytes()
+        Path(name).write_bytes(content[content.index(content[:2], content.index(b"LAME")) :])
+        return name
+
+    silence, sound = np.zeros(48000, np.int16), noise(6)
+    whole = without_header("long.mp3", silence, sound)
+    assert 96000 <= len(samples(whole)) == check_length(whole).frames < 99000 < soundfile.info(whole).frames
+    Path("joined.mp3").write_bytes(2 * Path(wav("one.mp3", sound, 16000)).read_bytes())
+    for name in (without_header("short.mp3", sound, silence), "joined.mp3"):
+        with pytest.raises(InputError, match=r"only the first .* convert it"):
+            samples(name)
+    Path("tagged.mp3").write_bytes(Path("one.mp3").read_bytes() + b"TAG".ljust(128, b"\0"))
+    assert len(samples("tagged.mp3")) == 48000
+
+
+def test_audio_that_cannot_be_read_is_refused_with_its_cause():
+    content = bytearray(Path(wav("a.flac")).read_bytes())
+    content[22:26] = bytes(4)  # the count of samples
+    for name, data, cause in (("piped.flac", content, "states no length"), ("a.m4a", b"\0\0\0 ftypM4A ", "convert")):
+        Path(name).write_bytes(data)
+        with pytest.raises(InputError, match=cause):
+            samples(name)
 
 
 @pytest.mark.parametrize("placeholder", [0, 0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF])

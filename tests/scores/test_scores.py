@@ -158,6 +158,7 @@ def test_nist_submissions():
     for submission in (old, svtk("write-submission", *inputs).stdout):
         svtk("read-submission", "trials", "-", "back", input=submission)
         assert scores_of("back") == scores_of("scores")
+    refused("read-submission", "trials", text("empty"), "none", says=["empty", "found none"])
 
 
 def test_pair_keys_keep_any_two_ids_apart():
