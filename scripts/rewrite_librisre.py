@@ -1,0 +1,126 @@
+"""Rewrite LibriSRE in the forms that users bring, to see that a recipe's figures do not depend on the form.
+
+sphere  SRE06 lists, and two-channel u-law SPHERE on an upper-case disc. Only SET is rewritten
+kaldi   Kaldi directories. SET has one recording for each chapter, and `segments`
+"""
+
+import argparse
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+RATE = 8000
+SETS = ("train", "dev", "eval")
+
+
+@dataclass
+class Lists:
+    """One set of LibriSRE, read without svtk, whose readers are what is being checked."""
+
+    audio: dict[str, Path]
+    models: list[tuple[str, str, list[str]]]  # model, sex, utterances
+    key: list[list[str]]  # model, utterance, label; in train: model, speaker
+
+    @classmethod
+    def read(cls, root: Path, name: str) -> "Lists":
+        # Ids seed the random choices in training, so they are spelt as import-lists would spell them.
+        audio = {f"{path.stem}_A": path for path in sorted(root.glob(f"audio/{name}/*.wav"))}
+        trn, key = ((root / f"lists/{name}.{kind}").read_text().splitlines() for kind in ("trn", "key"))
+        models = [(m, sex, [f"{Path(f).stem}_A" for f in files.split(",")]) for m, sex, files in map(str.split, trn)]
+        return cls(audio, models, [line.replace(",a,", "_A,").split(",") for line in key])
+
+    def samples(self, utterance: str) -> np.ndarray:
+        return soundfile.read(self.audio[utterance], dtype="int16")[0]
+
+
+def write(path: Path, lines: Iterable[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines))
+
+
+def as_sphere(lists: Lists, name: str, out: Path) -> None:
+    """Neighbouring recordings become the sides of a call, and the shorter one ends in silence."""
+    disc = out / f"audio/{name.upper()}_DISC1"
+    disc.mkdir(parents=True)
+    utterances, places = list(lists.audio), {}
+    for start in range(0, len(utterances), 2):
+        call, pair = f"{name[0]}{start:04}", utterances[start : start + 2]
+        sides = [lists.samples(utterance) for utterance in pair]
+        stereo = np.zeros((max(map(len, sides)), 2), np.int16)
+        for channel, (utterance, side) in enumerate(zip(pair, sides, strict=True)):
+            stereo[: len(side), channel] = side
+            places[utterance] = call, "AB"[channel]
+        soundfile.write(disc / f"{call.upper()}.SPH", stereo, RATE, "ULAW", format="NIST")
+
+    folder = out / "lists" / name
+    for sex in ("male", "female"):
+        models = {model: enrolled for model, own, enrolled in lists.models if own == sex[0]}
+        trn = (f"{m} " + ",".join("{}.sph:{}".format(*places[u]) for u in enrolled) for m, enrolled in models.items())
+        write(folder / sex / "1conv4w.trn", trn)
+        if name != "train":
+            ndx = (f"{model} {sex[0]} {' '.join(places[test])}" for model, test, _ in lists.key if model in models)
+            write(folder / sex / "1conv4w-1conv4w.ndx", ndx)
+    if name == "train":
+        write(folder / "models.key", map(",".join, lists.key))
+    else:
+        rows = (["_".join(places[test]), *"x" * 8, model, *"x" * 5, label] for model, test, label in lists.key)
+        write(folder / "sre06.key", map(" ".join, rows))
+
+
+def as_it_is(root: Path, name: str, out: Path) -> None:
+    for folder in ("audio", "lists"):
+        (out / folder).mkdir(parents=True, exist_ok=True)
+    (out / "audio" / name).symlink_to(root / "audio" / name)
+    for path in root.glob(f"lists/{name}.*"):
+        shutil.copyfile(path, out / "lists" / path.name)
+
+
+def as_kaldi(lists: Lists, name: str, out: Path, joined: bool) -> None:
+    folder = out / name
+    write(folder / "spk2utt", (" ".join([model, *enrolled]) for model, _, enrolled in lists.models))
+    write(folder / "spk2gender", (f"{model} {sex}" for model, sex, _ in lists.models))
+    if name == "train":
+        write(folder / "model2spk", map(" ".join, lists.key))
+    else:
+        write(folder / "trials", (f"{model} {test} {label}" for model, test, label in lists.key))
+    if not joined:
+        write(folder / "wav.scp", (f"{utterance} {path}" for utterance, path in lists.audio.items()))
+        return
+    recordings, segments = [], []
+    for chapter, utterances in groupby(lists.audio, lambda utterance: utterance.rpartition("-")[0]):
+        with soundfile.SoundFile(path := folder / f"{chapter}.flac", "w", RATE, 1, "PCM_16") as sound:
+            for utterance in utterances:
+                start = sound.frames
+                sound.write(lists.samples(utterance))
+                segments.append(f"{utterance} {chapter} {start / RATE} {sound.frames / RATE}")
+        recordings.append(f"{chapter} {path}")
+    write(folder / "wav.scp", recordings)
+    write(folder / "segments", segments)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("form", choices=("sphere", "kaldi"))
+    parser.add_argument("librisre", type=lambda path: Path(path).resolve(strict=True))
+    parser.add_argument("out", type=lambda path: Path(path).resolve(), help="a new folder")
+    parser.add_argument("sets", nargs="+", choices=SETS, metavar="SET")
+    given = parser.parse_args()
+    if given.out.exists():
+        parser.error(f"{given.out} exists")
+    for name in SETS:
+        lists = Lists.read(given.librisre, name)
+        if given.form == "kaldi":
+            as_kaldi(lists, name, given.out, joined=name in given.sets)
+        elif name in given.sets:
+            as_sphere(lists, name, given.out)
+        else:
+            as_it_is(given.librisre, name, given.out)
+
+
+if __name__ == "__main__":
+    main()
