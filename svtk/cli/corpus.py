@@ -55,14 +55,13 @@ def import_lists(
     Layouts are told by their columns. Repeat an option for several lists, such as male and female.
     """
     problems = Problems()
-    dataset = lists.import_lists(
-        data, AudioIndex(audio) if audio else None, lists.Lists(trn, ndx, key, segment_key, trial_order), problems
-    )
+    index = None if audio is None else AudioIndex(audio)
+    dataset = lists.import_lists(data, index, lists.Lists(trn, ndx, key, segment_key, trial_order), problems)
     validation.check_models_known(dataset, problems)
     problems.check()
     if not dataset.models and not dataset.trials:
         raise InputError("expected --trn, --ndx or --key to name some audio, found none")
-    if not audio and dataset.targets is None:
+    if index is None and dataset.targets is None:
         raise InputError("expected --audio, or a key to measure scores against; found neither")
     _write(data, dataset)
 

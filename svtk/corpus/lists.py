@@ -162,8 +162,8 @@ class _Importer:
         if listed.labels and key.labels:
             key_trials, trials = trials, self.finish_trials(listed, ", ".join(self.lists.ndx))
             rows = rows_in_key(key_trials, trials)
-            self.check_labels_agree(trials, listed.labels_at(np.arange(len(trials))), key.labels_at(rows))
-            self.check_same_trials(trials, rows, key_trials, key.labels_at(np.arange(len(key_trials))))
+            self.check_labels_agree(trials, np.frombuffer(listed.labels, np.int8), key.labels_at(rows))
+            self.check_same_trials(trials, rows, key_trials, np.frombuffer(key.labels, np.int8))
         labels = source.labels_at(rows)
         if self.lists.segment_key and labels.max() == UNLABELLED:
             labels = self.labels_by_speaker(trials)

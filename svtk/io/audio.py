@@ -144,7 +144,7 @@ def _samples(shape: Shape, file: IO[bytes], sound: soundfile.SoundFile) -> np.nd
 
 
 def probe(path: str) -> Shape:
-    """The header's figures, without decoding."""
+    """The header's figures, checked against the file's size, without decoding."""
     with _open_sound(path) as (shape, _, _):
         return shape
 

@@ -245,6 +245,7 @@ def test_a_key_measures_scores_without_the_audio():
     key, scores = text("a.key", *KEY), text("scores", "4321 qqcc_A 2", "4321 qqcc_B 1", "4322 qqcc_B 0")
     refused("eval-eer-dcf", key, scores, says=["a.key:1", "import-lists"])
     refused("import-lists", "--trn", text("a.trn", *TRN), "data", says=["--audio"])
+    refused("import-lists", "--audio", "", "--key", key, "data", says=["folder of audio"])
     svtk("import-lists", "--key", key, "data")
     assert lines_of("data/trials") == TRIALS
     assert json.loads(svtk("eval-eer-dcf", "--json", "data/trials", scores).stdout)["eer_percent"] == 50
