@@ -86,15 +86,9 @@ def import_corpus(corpus: str, data: str, base: str | None, replace: bool) -> No
     problems = Problems()
     sets = corpora.read_corpus(corpus, problems, base)
     problems.check()
-    for name, dataset in sets.items():
-        if dataset.trials and name != "train":
-            # A Kaldi directory often holds more than its trials need, such as each test as a speaker of its own.
-            dataset = dataset.keep(
-                [m for m in dataset.trials.models if m in dataset.models], np.arange(len(dataset.trials))
-            )
-        else:
-            dataset = dataset.keep(list(dataset.models), None)
-        if unused := sorted(set(sets[name].utterance_ids()).difference(dataset.utterance_ids())):
+    for name, whole in sets.items():
+        dataset = corpora.used_part(name, whole)
+        if unused := sorted(set(whole.utterance_ids()).difference(dataset.utterance_ids())):
             log.warning("%s: no model or trial uses %d utterances: %s", name, len(unused), some(unused, 10))
         dataset.speakers = {model: dataset.speaker_of(model) for model in dataset.models}
         _write(os.path.join(data, name), dataset, replace)

@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
+
 from svtk.corpus import leaks, validation
 from svtk.corpus.audio_index import AudioIndex
 from svtk.corpus.dataset import DataSet, read_data_dir
@@ -52,6 +54,13 @@ def read_corpus(root: str, problems: Problems, base: str | None = None) -> dict[
     return sets
 
 
+def used_part(name: str, data: DataSet) -> DataSet:
+    """A Kaldi directory often holds more than its trials need, such as each test as a speaker of its own."""
+    if data.trials and name != "train":
+        return data.keep([model for model in data.trials.models if model in data.models], np.arange(len(data.trials)))
+    return data.keep(list(data.models), None)
+
+
 def validate_corpus(root: str, sample_rate: int, need_sexes: bool, base: str | None = None) -> dict[str, DataSet]:
     """The corpus's sets, or one error that lists every problem."""
     problems = Problems()
@@ -60,7 +69,7 @@ def validate_corpus(root: str, sample_rate: int, need_sexes: bool, base: str | N
         if name not in sets:
             problems.add("no set", f"{root}: expected a set named {name}, found only {', '.join(sets)}")
     for name, data in sets.items():
-        validation.check_audio(data, problems, sample_rate)
+        validation.check_audio(data, set(used_part(name, data).utterance_ids()), problems, sample_rate)
         validation.check_models_known(data, problems)
         validation.check_classes(data, problems)
         leaks.check_self_trials(data, problems)

@@ -1,16 +1,39 @@
 """Missing and unusable parts of a corpus, found before any training."""
 
+from collections.abc import Container
+
+import numpy as np
+
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, located
-from svtk.io.audio import Shape, check_length, choose_channel
+from svtk.frontend.speech import FULL_SCALE, SILENCE_DBFS
+from svtk.io.audio import Shape, Source, check_length, choose_channel, read_audio, read_start
 from svtk.io.files import is_command, permit_command
 from svtk.metrics.detection import require_both_classes
 
+MIN_SECONDS = 0.02  # the shortest frame in conf/
 
-def check_audio(data: DataSet, problems: Problems, sample_rate: int = 0) -> None:
-    """Silence and a damaged stream are found later, by the front end."""
+
+def _is_faint(samples: np.ndarray) -> bool:
+    """Samples that span 2 L have a standard deviation of at most L, so none of their frames can pass for speech."""
+    return float(samples.max()) - float(samples.min()) < 2 * FULL_SCALE * 10 ** (SILENCE_DBFS / 20)
+
+
+def _refuse_dead_side(source: Source) -> None:
+    """The first second clears nearly every recording, so that few are decoded whole."""
+    start = read_start(source.path)
+    if start is not None and _is_faint(start[:, source.channel or 0]) and _is_faint(read_audio(source)[0]):
+        raise InputError(f"{source.path}: no speech: nothing is above {SILENCE_DBFS:g} dBFS")
+
+
+def check_audio(data: DataSet, used: Container[str], problems: Problems, sample_rate: int = 0) -> None:
+    """All audio must be whole, and the `used` utterances must be able to hold speech.
+
+    A silent segment of a live recording, and a stream that is damaged inside, are found later, by the front end.
+    """
     shapes: dict[str, Shape] = {}
+    heard: set[Source] = set()
     for key in data.utterance_ids():
         with problems.collecting("missing or unreadable audio", f"{data.name}: {key!r}"):
             utterance = data.utterance(key)
@@ -21,11 +44,14 @@ def check_audio(data: DataSet, problems: Problems, sample_rate: int = 0) -> None
             shape = shapes[path] = shapes.get(path) or check_length(path)
             with located(path):
                 choose_channel(utterance.source.channel, shape.channels)
-                utterance.span(shape.frames, shape.rate)
+                seconds = len(range(shape.frames)[utterance.span(shape.frames, shape.rate)]) / shape.rate
                 if shape.rate < sample_rate:
                     raise InputError(f"expected a sample rate of {sample_rate} Hz or more, found {shape.rate} Hz")
-                if not shape.frames:
-                    raise InputError("expected samples, found none")
+                if key in used and seconds < MIN_SECONDS:
+                    raise InputError(f"expected at least a frame of {MIN_SECONDS:g} s, found {seconds:g} s")
+            if key in used and utterance.source not in heard:
+                heard.add(utterance.source)
+                _refuse_dead_side(utterance.source)
 
 
 def check_models_known(data: DataSet, problems: Problems) -> None:

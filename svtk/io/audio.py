@@ -161,6 +161,18 @@ def check_length(path: str) -> Shape:
         return shape
 
 
+def read_start(path: str) -> np.ndarray | None:
+    """(N, channels) samples of about the first second, or None for shorten, which is only decoded whole."""
+    with _open_sound(path) as (shape, file, sound):
+        start = replace(shape, frames=min(shape.frames, shape.rate))
+        if not isinstance(sound, sphere.Header):
+            return _samples(start, file, sound)
+        if sound.shorten:
+            return None
+        with sphere.open_samples(file, replace(sound, frames=start.frames)) as decoded:
+            return _samples(start, file, decoded)
+
+
 @lru_cache(maxsize=1)  # both sides, and all segments, of a recording come from one decoding
 def _decode(path: str, state: str) -> tuple[np.ndarray, int]:
     with _open_sound(path) as (shape, file, sound):

@@ -46,6 +46,26 @@ def test_validation_reports_every_problem_at_once():
     )
 
 
+def test_validation_finds_all_dead_sides_and_tiny_segments_but_lets_speech_start_late():
+    late = np.concatenate([np.zeros(16000, np.int16), noise()])
+    wav("call.sph", np.column_stack([late, np.zeros_like(late)]), format="NIST", subtype="ULAW")
+    wav("hum.flac", np.resize(np.int16([95, 105]), 16000))
+    wav("faint.wav", np.resize(np.int16([-6, 6]), 16000))
+    text("c/train/wav.scp", "hum hum.flac", "faint faint.wav", "empty " + wav("empty.wav", np.zeros(0)))
+    text("c/train/spk2utt", "trainer hum faint empty")
+    text("c/eval/wav.scp", "call call.sph")
+    text("c/eval/segments", "a call 2 2.5 0", "b call 2.5 3 0", "dead call 2 3 1", "tiny call 2.99 3.2 0")
+    text("c/eval/segments", *lines_of("c/eval/segments"), "unused call 0 0.001 1")
+    text("c/eval/spk2utt", "m a")
+    text("c/eval/trials", "m b target", "m dead nontarget", "m tiny nontarget")
+    lines = refused("validate-corpus", "c", says=["4 problems"], lines=5).splitlines()[1:]
+    causes = {"'hum'": "no speech", "'empty'": "found 0 s", "'dead'": "no speech", "'tiny'": "found 0.01 s"}
+    assert all(key in line and causes[key] in line for key, line in zip(causes, lines, strict=True))
+    # The line between the two is the front end's own.
+    refused("extract-features", "scp:" + text("hum.scp", "hum hum.flac"), "ark:o.ark", says=["no speech"])
+    svtk("extract-features", "scp:" + text("faint.scp", "faint faint.wav"), "ark:o.ark")
+
+
 def test_one_trial_of_a_hundred_without_audio_is_found_in_a_kaldi_directory():
     text("c/train/wav.scp", "t " + wav("t.wav"))
     text("c/train/utt2spk", "t trainer")
@@ -90,7 +110,7 @@ def test_kaldi_directories_may_try_utterances_and_may_not_contradict_or_overlap(
 
 def test_stereo_recordings_in_a_folder_need_a_side():
     recordings(4)
-    wav("my audio/speaker 0/take 0.wav", np.zeros((800, 2)))
+    wav("my audio/speaker 0/take 0.wav", noise(0.2).reshape(-1, 2))
     refused("split-speakers", "my audio", "corpus", says=["take 0.wav", "--side"])
     svtk("split-speakers", "my audio", "corpus", "--side=B")
     svtk("validate-corpus", "corpus")
