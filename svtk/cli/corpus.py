@@ -124,7 +124,9 @@ def split_speakers(
 @_replace_option
 def subset_data(data: str, subset: str, sex: str, replace: bool) -> None:
     """Keep the models of one sex, with their trials and audio."""
-    dataset = load_data_dir(data)
+    dataset, problems = load_data_dir(data), Problems()
+    validation.check_models_known(dataset, problems)
+    problems.check()
     models = [model for model in dataset.models if dataset.sexes.get(model) == sex]
     if not models or not dataset.models.keys() <= dataset.sexes.keys():
         raise InputError(f"{data}: expected a sex for every model in spk2gender, and some of them {sex}")

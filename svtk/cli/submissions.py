@@ -1,13 +1,14 @@
 """Stages that write and read NIST's submission files."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import cache, partial
 
 import click
 
 from svtk.cli.costs import cost_options
 from svtk.cli.stage import ANY_NUMBER, PATH, arguments, stage
 from svtk.corpus.dataset import read_sexes
-from svtk.corpus.layouts import parse_side, split_id
+from svtk.corpus.sides import is_file, parse_side, split_id
 from svtk.errors import InputError, located, some
 from svtk.io.text import parse_number, read_lines, write_lines
 from svtk.io.trials import read_pairs, read_scores_of
@@ -48,24 +49,48 @@ def write_submission(
     write_lines(submission, lines())
 
 
+def _id_among(known: Container[str], name: str, side: str | None = None) -> str:
+    """The spelling that `known` has: as written, with no extension, or with no folder either."""
+    sideless = side in (None, "a", "A")  # an id with no side is submitted as side a
+    if side and (sided := f"{name}_{side.upper()}") in known:
+        return sided
+    if sideless and name in known:
+        return name
+    ids = [parse_side(name, side, whole_path).id for whole_path in (True, False)]
+    spellings = ids + [split_id(each)[0] for each in ids if side and sideless]
+    return next((each for each in spellings if each in known), ids[-1] if side else name)
+
+
+def _trial_and_score(fields: list[str]) -> tuple[str, str, str | None, str]:
+    """The model, the segment, the side and the score."""
+    match fields:
+        case [model, segment, side, score] | [_, _, _, _, model, segment, side, _, score]:
+            return model, segment, side, score
+        case [score, model, segment] if is_file(segment):
+            return model, segment, None, score
+        case [model, segment, score]:
+            return model, segment, None, score
+    raise InputError(f"expected SRE06's 9 columns, SRE16's 4 or VoxCeleb's 3, found {len(fields)}")
+
+
 @stage("read-submission data/eval/trials theirs.tsv scores/eval/theirs")
 @arguments("TRIALS SUBMISSION SCORES")
 def read_submission(trials: str, submission: str, scores: str) -> None:
-    """Turn a submission in either of NIST's layouts into `model test score` lines, in the ids of TRIALS."""
-    tests = set(read_pairs(trials).tests)
+    """Turn a submission into `model test score` lines, in the ids of TRIALS.
+
+    It has either of NIST's layouts, or two recordings with the score before or after them, as for VoxCeleb.
+    """
+    wanted = read_pairs(trials)
+    model_id, test_id = (cache(partial(_id_among, set(known))) for known in (wanted.models, wanted.tests))
 
     def lines() -> Iterator[str]:
         empty = True
         for number, line in read_lines(submission):
-            fields = line.split()
             with located(f"{submission}:{number}"):
-                if len(fields) not in (4, 9):
-                    raise InputError(f"expected SRE06's 9 columns or SRE16's 4, found {len(fields)}")
-                model, segment, side = fields[:3] if len(fields) == 4 else fields[4:7]
+                model, segment, side, score = _trial_and_score(line.split())
                 if model.lower() != "modelid":
-                    test, empty = parse_side(segment, side).id, False
-                    bare = test not in tests and side.lower() == "a" and test[:-2] in tests
-                    yield f"{model} {test[:-2] if bare else test} {parse_number(fields[-1])!r}"
+                    empty = False
+                    yield f"{model_id(model)} {test_id(segment, side)} {parse_number(score)!r}"
         if empty:
             raise InputError(f"{submission}: expected scores, found none")
 

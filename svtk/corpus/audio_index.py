@@ -9,7 +9,7 @@ from svtk.io.files import note_input
 
 EXTENSIONS = (
     ".sph", ".nist", ".wv1", ".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".aifc", ".au", ".snd",
-    ".caf", ".w64", ".rf64", ".m4a",
+    ".caf", ".w64", ".rf64", ".m4a", ".oga", ".wave",
 )  # fmt: skip
 
 
@@ -22,10 +22,8 @@ def _parts(path: str) -> list[str]:
     return unicodedata.normalize("NFC", strip_extension(path)).casefold().replace("\\", "/").split("/")
 
 
-def list_audio(root: str) -> list[str]:
-    """Absolute paths of the audio files under `root`, following links."""
-    if not os.path.isdir(root):
-        raise InputError(f"{root}: expected a folder of audio, found none")
+def list_files(root: str) -> list[str]:
+    """Absolute paths of the files and broken links under `root`, following links to folders."""
 
     def fail(error: OSError) -> None:
         raise error
@@ -35,8 +33,14 @@ def list_audio(root: str) -> list[str]:
         visited.add(os.path.realpath(note_input(folder)))
         folders[:] = sorted(n for n in folders if n[0] != "." and os.path.realpath(f"{folder}/{n}") not in visited)
         # Names that start with a dot are the "._" companions that macOS leaves on other file systems.
-        found += [os.path.join(folder, n) for n in sorted(names) if n.lower().endswith(EXTENSIONS) and n[0] != "."]
+        found += [os.path.join(folder, n) for n in sorted(names) if n[0] != "."]
     return found
+
+
+def list_audio(root: str) -> list[str]:
+    if not os.path.isdir(root):
+        raise InputError(f"{root}: expected a folder of audio, found none")
+    return [path for path in list_files(root) if path.lower().endswith(EXTENSIONS)]
 
 
 class AudioIndex:

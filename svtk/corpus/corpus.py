@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from svtk.corpus import leaks, validation
-from svtk.corpus.audio_index import AudioIndex
+from svtk.corpus.audio_index import AudioIndex, list_files
 from svtk.corpus.dataset import DataSet, read_data_dir
 from svtk.corpus.lists import Lists, import_lists
 from svtk.corpus.problems import Problems
@@ -16,20 +16,32 @@ from svtk.errors import InputError
 from svtk.io.files import note_input
 
 SETS = ("train", "dev", "eval")
+_ENDINGS = (".trn", ".ndx", ".key", ".seg")
 log = logging.getLogger(__name__)
 
 
-def _lists_of(folder: Path, name: str) -> Lists:
-    """SET.trn, SET.male.trn, SET-f.ndx and so on, and any such files under SET/."""
-    for path in (folder, *filter(Path.is_dir, folder.rglob("*"))):
-        note_input(str(path))
-    files = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
-    paths = [path for path in files if re.match(rf"{name}[./_-]", str(path.relative_to(folder)), re.IGNORECASE)]
-    kinds = ".trn", ".ndx", ".key", ".seg"
-    if unread := [str(path) for path in paths if path.suffix.lower() not in kinds]:
-        log.warning("not read, since only names that end in %s are: %s", " ".join(kinds), ", ".join(unread))
-    trn, ndx, key, segment_key = ([str(path) for path in paths if path.suffix.lower() == kind] for kind in kinds)
-    return Lists(trn, ndx, key, segment_key)
+def _find_lists(folder: str, problems: Problems) -> dict[str, Lists]:
+    """For each set, SET.trn, SET.male.trn, SET-f.ndx and so on, and any such files under SET/."""
+    by_set: dict[str | None, list[str]] = {name: [] for name in (*SETS, None)}
+    for path in sorted(map(Path, list_files(folder))):
+        match = re.match(rf"({'|'.join(SETS)})([./_ -]|$)", os.path.relpath(path, folder).lower())
+        if path.exists():
+            by_set[match[1] if match else None].append(str(path))
+        elif match or path.suffix.lower() in _ENDINGS:
+            problems.add("a broken link", f"{note_input(str(path))}: expected a list, found a link to nothing")
+    others = by_set.pop(None)
+    read = {os.path.realpath(path) for paths in by_set.values() for path in paths}
+    stray = [path for path in others if path.lower().endswith(_ENDINGS) and os.path.realpath(path) not in read]
+    fault = "list(s) in no set, to rename as train.*, dev.* or eval.*, or to move away"
+    problems.add_ids(folder, [os.path.relpath(path, folder) for path in stray], fault)
+    if unread := [path for paths in by_set.values() for path in paths if not path.lower().endswith(_ENDINGS)]:
+        log.warning("not read, since only names that end in %s are: %s", " ".join(_ENDINGS), ", ".join(unread))
+    sets = {}
+    for name in SETS:
+        trn, ndx, key, segment_key = ([p for p in by_set[name] if p.lower().endswith(ending)] for ending in _ENDINGS)
+        if trn or ndx or key:
+            sets[name] = Lists(trn, ndx, key, segment_key)
+    return sets
 
 
 def read_corpus(root: str, problems: Problems, base: str | None = None) -> dict[str, DataSet]:
@@ -37,16 +49,17 @@ def read_corpus(root: str, problems: Problems, base: str | None = None) -> dict[
     sets = {}
     if os.path.isdir(note_input(str(folder / "lists"))):
         audio = AudioIndex(str(folder / "audio"))
-        for name in SETS:
-            lists = _lists_of(folder / "lists", name)
-            if lists.trn or lists.ndx or lists.key:
-                sets[name] = import_lists(name, audio, lists, problems)
+        for name, lists in _find_lists(str(folder / "lists"), problems).items():
+            sets[name] = import_lists(name, audio, lists, problems)
     else:
         for name in SETS:
             if os.path.isdir(note_input(str(folder / name))):
                 sets[name] = read_data_dir(str(folder / name), problems, base)
                 validation.check_ids(sets[name], problems)
+            elif (folder / name).is_symlink():
+                problems.add("a broken link", f"{folder / name}: expected a data directory, found a link to nothing")
     if not sets:
+        problems.check()
         raise InputError(
             f"{root}: expected lists/ and audio/, or the Kaldi directories train/ and eval/; "
             "svtk split-speakers makes a corpus from a folder of speaker/recording files"

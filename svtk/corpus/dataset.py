@@ -97,7 +97,7 @@ def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> D
 
     def present(name: str) -> list[str]:
         path = note_input(os.path.join(folder, name))
-        return [path] if os.path.exists(path) or name == "wav.scp" else []
+        return [path] if os.path.lexists(path) or name == "wav.scp" else []
 
     for path in present("wav.scp"):
         with problems.collecting(path):
@@ -160,6 +160,8 @@ def write_data_dir(folder: str, data: DataSet, replace: bool = False) -> None:
     A list already there that this set has none of would be read as part of it: that is an error, unless `replace`.
     """
     owners = [(utterance, model) for model, utterances in data.models.items() for utterance in utterances]
+    tests = data.trials.tests if data.trials and data.models else []  # with no spk2utt, they would pass for models
+    owners += [(test, data.owners[test]) for test in tests if test in data.owners]
     maps: dict[str, dict] = {
         "wav.scp": data.recordings,
         "segments": data.segments,

@@ -6,18 +6,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
 from svtk.corpus.audio_index import AudioIndex, list_audio, strip_extension
 from svtk.corpus.dataset import SEXES, DataSet
-from svtk.corpus.layouts import Row, Side, parse_side, read_rows
+from svtk.corpus.list_reader import read_rows
 from svtk.corpus.problems import Problems
+from svtk.corpus.rows import Row, is_unscored
+from svtk.corpus.sides import Side, parse_side
+from svtk.corpus.speakers import Speakers
 from svtk.corpus.trial_lines import NOT_SCORED, UNLABELLED, TrialLines, rows_in_key
 from svtk.errors import InputError, some
 from svtk.io.audio import Source, probe
-from svtk.io.text import read_lines
 from svtk.scores.trials import Trials, positions
 
 log = logging.getLogger(__name__)
@@ -44,8 +45,8 @@ class _Importer:
         self.data = DataSet(name)
         self.lists, self.problems = lists, problems
         self.spellings: defaultdict[str, dict[Side, str]] = defaultdict(dict)  # id -> spelling -> where first seen
-        self.path_sexes: dict[str, str] = {}
-        self.unscored_models: set[str] = set()
+        self.path_sexes: defaultdict[tuple[str, str], set[str]] = defaultdict(set)  # (model, kind of list) -> sexes
+        self.speakers = Speakers(self.data, problems)
 
     def test_first(self, cells: list[str]) -> bool:
         if self.lists.order:
@@ -68,7 +69,7 @@ class _Importer:
                     if row.sex and self.data.sexes.setdefault(row.model, row.sex) != row.sex:
                         self.problems.add("two sexes", f"{path}:{number}: the model {row.model!r} is both m and f")
                     if path_sex:
-                        self.path_sexes.setdefault(row.model, path_sex)
+                        self.path_sexes[row.model, kind].add(path_sex)
                     if row.enrolment and row.model not in self.data.models:
                         self.data.models[row.model] = [row.enrolment.id]
                     for side in (*row.sides, row.enrolment) if row.enrolment else row.sides:
@@ -92,7 +93,7 @@ class _Importer:
             else:
                 self.add_enrolment(f"{path}:{number}", row)
             if row.speaker:
-                self.data.speakers[row.model] = row.speaker
+                self.speakers.add_model(f"{path}:{number}", row.model, row.speaker)
 
     def add_enrolment(self, where: str, row: Row) -> None:
         utterances = self.data.models.setdefault(row.model, [])
@@ -109,52 +110,38 @@ class _Importer:
                 key.add(row)
             elif row.speaker is None:
                 self.problems.add("no label", f"{path}:{number}: expected a label or a speaker, found neither")
-            elif row.speaker == "NOT_SCORED":
-                self.unscored_models.add(row.model)
-            elif self.data.speakers.setdefault(row.model, row.speaker) != row.speaker:
-                self.problems.add("a duplicate", f"{path}:{number}: the model {row.model!r} has two speakers")
-            elif row.sides and not self.lists.trn:
-                self.add_enrolment(f"{path}:{number}", row)
+            else:
+                self.speakers.add_model(f"{path}:{number}", row.model, row.speaker)
+                if row.sides and not self.lists.trn and not is_unscored(row.speaker):
+                    self.add_enrolment(f"{path}:{number}", row)
         return key
+
+    def read_segment_keys(self) -> None:
+        for path in self.lists.segment_key:
+            with self.problems.collecting(path):
+                for number, row in read_rows(path, "seg", self.problems, self.test_first):
+                    self.speakers.add_segment(f"{path}:{number}", row.model, row.speaker or "")
+        self.speakers.name_models_by_enrolment()
+
+    def sexes_from_paths(self) -> None:
+        """A line's own word comes first, then the name of an enrolment list, then those of the other lists."""
+        for (model, _), sexes in self.path_sexes.items():
+            if model not in self.data.sexes and len(sexes) > 1:
+                fault = f"the model {model!r} is in lists named both male and female: give its sex in a column"
+                self.problems.add("two sexes", f"{self.data.name}: {fault}")
+            self.data.sexes.setdefault(model, min(sexes))
 
     def finish_trials(self, lines: TrialLines, where: str) -> Trials:
         trials = lines.builder.finish()
         self.problems.add_ids(where, [trials.name(row) for row in trials.repeated()], "duplicate trial(s)")
         return trials
 
-    def labels_by_speaker(self, trials: Trials) -> np.ndarray:
-        """SRE04 and SRE05 have no labels: a trial is a target when the two speakers agree."""
-        of_segment = self.data.owners
-        for path in self.lists.segment_key:
-            for number, line in read_lines(path):
-                cells = line.replace(",", " ").split()
-                with self.problems.collecting(path, f"{path}:{number}"):
-                    if len(cells) not in (2, 3):
-                        raise InputError(f"expected `segment [side] speaker`, found {line[:80]!r}")
-                    if of_segment.setdefault(parse_side(*cells[:-1]).id, cells[-1]) != cells[-1]:
-                        raise InputError(f"the segment {cells[0]!r} has two speakers")
-        for model, utterances in self.data.models.items():
-            if len(speakers := {of_segment.get(utterance, "") for utterance in utterances}) == 1 and "" not in speakers:
-                self.data.speakers.setdefault(model, speakers.pop())
-        sides = (
-            (trials.models, {**self.data.speakers, **dict.fromkeys(self.unscored_models, "")}),
-            (trials.tests, of_segment),
-        )
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        codes = []
-        for names, speaker_of in sides:
-            unknown = [name for name in names if name not in speaker_of]
-            self.problems.add_ids(self.data.name, unknown, "id(s) with no speaker in the keys", speaker_of)
-            codes.append(np.array([numbers[speaker_of.get(name, "")] for name in names], np.int32))
-        return (codes[0][trials.model_index] == codes[1][trials.test_index]).astype(np.int8)
-
     def join_trials(self, key: TrialLines) -> None:
         listed = TrialLines()
         for _, _, row in self.rows(self.lists.ndx, "ndx"):
             listed.add(row)
+        self.read_segment_keys()
         if not listed.labels and not key.labels:
-            if self.lists.segment_key:
-                self.labels_by_speaker(listed.builder.finish())
             return
         source = key if key.labels else listed
         trials = self.finish_trials(source, ", ".join(self.lists.key if key.labels else self.lists.ndx))
@@ -166,8 +153,8 @@ class _Importer:
             self.check_same_trials(trials, rows, key_trials, np.frombuffer(key.labels, np.int8))
         labels = source.labels_at(rows)
         if self.lists.segment_key and labels.max() == UNLABELLED:
-            labels = self.labels_by_speaker(trials)
-        kept = (labels != NOT_SCORED) & ~self.is_unscored(trials)
+            labels = self.speakers.labels(trials)
+        kept = (labels != NOT_SCORED) & ~self.speakers.of_unscored_model(trials)
         if dropped := [trials.name(row) for row in np.flatnonzero(~kept & (rows >= 0))]:
             log.warning("left out %d trials that the keys mark as not scored: %s", len(dropped), ", ".join(dropped))
         labels = labels[kept]
@@ -175,6 +162,8 @@ class _Importer:
             self.problems.add("no label", f"{self.data.name}: expected trials, all or none of them with a label")
             return
         self.data.trials, self.data.conditions = trials.subset(kept), source.conditions(rows[kept])
+        if listed.labels and key.labels:
+            self.data.conditions = listed.conditions(np.flatnonzero(kept)) | self.data.conditions
         self.data.targets = labels > 0 if labels[0] >= 0 else None
 
     def check_labels_agree(self, trials: Trials, own: np.ndarray, keyed: np.ndarray) -> None:
@@ -183,7 +172,7 @@ class _Importer:
 
     def check_same_trials(self, trials: Trials, rows: np.ndarray, key: Trials, key_labels: np.ndarray) -> None:
         """`rows` says where each listed trial is in the key, or -1."""
-        absent = [trials.name(row) for row in np.flatnonzero((rows < 0) & ~self.is_unscored(trials))]
+        absent = [trials.name(row) for row in np.flatnonzero((rows < 0) & ~self.speakers.of_unscored_model(trials))]
         self.problems.add_ids(self.lists.ndx[0], absent, "trial(s) not in the key", [key.name(0)])
         unlisted = key_labels >= 0
         unlisted[rows[rows >= 0]] = False
@@ -193,9 +182,6 @@ class _Importer:
         self.problems.add_ids(self.lists.key[0], lost, "trial(s) of listed models not in the trial list")
         if others := key.subset(unlisted & ~listed_model).models:
             log.warning("the key also has %d models that the trial list does not try: %s", len(others), some(others))
-
-    def is_unscored(self, trials: Trials) -> np.ndarray:
-        return np.array([model in self.unscored_models for model in trials.models])[trials.model_index]
 
     def find_audio(self, audio: AudioIndex) -> None:
         data = self.data
@@ -234,9 +220,10 @@ def import_lists(name: str, audio: AudioIndex | None, lists: Lists, problems: Pr
     if audio:
         importer.find_audio(audio)
     if data.speakers and not lists.segment_key:
-        unknown = sorted(data.models.keys() - data.speakers.keys() - importer.unscored_models)
+        unknown = sorted(data.models.keys() - data.speakers.keys() - importer.speakers.unscored_models)
         problems.add_ids(name, unknown, "model(s) not in the model key", data.speakers)
+    importer.sexes_from_paths()
     wanted = {*data.models, *(data.trials.models if data.trials else ())}
-    data.sexes = {model: sex for model, sex in (importer.path_sexes | data.sexes).items() if model in wanted}
+    data.sexes = {model: sex for model, sex in data.sexes.items() if model in wanted}
     data.speakers = {model: speaker for model, speaker in data.speakers.items() if model in wanted}
     return data

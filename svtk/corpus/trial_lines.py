@@ -1,17 +1,20 @@
 """The lines of trial lists and keys, held as arrays, and the matching of the one to the other."""
 
+import logging
 from array import array
 from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
-from svtk.corpus.layouts import Row, split_id
+from svtk.corpus.rows import YES_NO, Row
+from svtk.corpus.sides import split_id
 from svtk.io.trials import ConditionsBuilder, TrialsBuilder
 from svtk.scores.trials import Trials
 
 NOT_SCORED, UNLABELLED = -2, -1  # labels, beside 0 for a nontarget and 1 for a target
 MAX_VALUES = 20  # a column with more, such as one for each speaker or call, is an id and not a condition
+log = logging.getLogger(__name__)
 
 
 class TrialLines:
@@ -35,7 +38,14 @@ class TrialLines:
         for name in self._conditions.names():
             columns[name.partition("=")[0]].append(name)
         names = sorted(name for column in columns.values() if len(column) <= MAX_VALUES for name in column)
-        return self._conditions.masks(names, rows)
+        if ids := [name for name, column in columns.items() if len(column) > MAX_VALUES]:
+            log.warning("these columns have over %d values, and so give no conditions: %s", MAX_VALUES, ", ".join(ids))
+        masks = self._conditions.masks(names, rows)
+        for name in names:  # a flag's Y may be yes on other lines
+            flag, _, value = name.partition("=")
+            if flag in masks and value.lower() in YES_NO:
+                masks[flag] |= masks.pop(name) & YES_NO[value.lower()]
+        return masks
 
 
 def rows_in_key(key: Trials, trials: Trials) -> np.ndarray:

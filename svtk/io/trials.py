@@ -116,7 +116,7 @@ def read_key(name: str) -> tuple[Trials, np.ndarray]:
 
     def take(fields: list[str]) -> None:
         if len(fields) != 3 or not (labels or fields[2].lower() in LABELS):
-            hint = "" if labels else "; svtk import-lists --key converts NIST's and VoxCeleb's layouts"
+            hint = "" if labels else "; for NIST's and VoxCeleb's layouts, see import-lists --key and read-submission"
             raise InputError(f"expected `{form}`, found {' '.join(fields)[:80]!r}{hint}")
         labels.append(parse_label(fields[2]))
 

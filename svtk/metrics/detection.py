@@ -16,6 +16,8 @@ class Costs:
     def __post_init__(self) -> None:
         if not (0 < self.miss < np.inf and 0 < self.false_alarm < np.inf and all(0 < p < 1 for p in self.priors)):
             raise InputError(f"expected positive costs and priors between 0 and 1, found {self}")
+        if not all(1e-100 < weight < 1e100 for pair in self.weights() for weight in pair):
+            raise InputError(f"expected each cost times its prior to lie between 1e-100 and 1e100, found {self}")
 
     def __str__(self) -> str:
         return f"Cmiss {self.miss:g}, Cfa {self.false_alarm:g}, Ptarget {' and '.join(f'{p:g}' for p in self.priors)}"

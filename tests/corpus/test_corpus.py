@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -143,6 +144,54 @@ def test_a_training_speaker_among_the_tests_is_a_leak():
         svtk("validate-corpus", corpus)
         text(path, "a m", "b m", "c S1")
         refused("validate-corpus", corpus, says=["speaker(s) in both: 'S1'"])
+    text("c/lists/eval.key", "m b target", "m c nontarget")
+    refused("validate-corpus", "c", says=["speaker(s) in both: 'S1'"])
+    shutil.rmtree("k/eval")
+    lists = "--trn=c/lists/eval.trn", "--key=c/lists/eval.key", "--segment-key=c/lists/eval.seg"
+    svtk("import-lists", "--audio=c/audio", *lists, "k/eval")
+    refused("validate-corpus", "k", says=["speaker(s) in both: 'S1'"])
+
+
+def test_no_list_is_passed_over():
+    for name in "tabcd":
+        wav(f"c/audio/{name}.wav")
+    text("c/lists/train.trn", "t f t.wav")
+    for path, model in (("c/lists/eval men", "a"), ("disc/women", "b")):
+        text(f"{path}.trn", f"{model} f {model}.wav")
+        text(f"{path}.key", f"{model} c target", f"{model} d nontarget")
+    Path("c/lists/eval").symlink_to("../../disc")
+    assert "4 trials" in svtk("validate-corpus", "c").stderr
+    text("c/lists/train2.trn", "u f a.wav")
+    refused("validate-corpus", "c", says=["in no set", "'train2.trn'"])
+    Path("c/lists/train2.trn").unlink()
+    Path("disc").rename("unmounted")
+    refused("validate-corpus", "c", says=["lists/eval", "link to nothing"])
+
+
+def test_a_kaldi_list_or_set_that_is_a_broken_link_is_not_taken_for_absent():
+    recordings()
+    svtk("split-speakers", "my audio", "c")
+    for path in map(Path, ("c/dev", "c/eval/segments")):
+        path.symlink_to("unmounted")
+        refused("validate-corpus", "c", says=[path])
+        path.unlink()
+
+
+def test_a_folder_loses_no_recording_in_silence():
+    recordings()
+    text("my audio/speaker 0/take 0.mp4", "the video that take 0.wav came from")
+    text("my audio/speaker 0/notes.txt")
+    svtk("split-speakers", "my audio", "c")
+    Path("my audio/speaker 9").symlink_to("unmounted")
+    refused("split-speakers", "my audio", "c", says=["speaker 9", "links to nothing"])
+    text("my audio/speaker 8/memo.WMA")
+    refused("split-speakers", "my audio", "c", says=["memo.WMA", "convert"])
+
+
+def test_a_subset_loses_no_trial_in_silence():
+    text("d/wav.scp", *(f"{name} {name}.wav" for name in "abc"))
+    text("d/spk2utt", "one a"), text("d/spk2gender", "one f"), text("d/trials", "one c", "two c")
+    refused("subset-data", "--sex=f", "d", "women", says=["'two'", "enrolment"])
 
 
 def test_voxceleb_names_its_speakers_by_folder():

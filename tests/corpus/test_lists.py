@@ -76,6 +76,15 @@ def sre06_key(segment, model, label):
             ]
         },
         {"key": ["4321,100", "4322,200"], "segment_key": ["qqcc a 100", "qqcc:B 200"]},
+        {"key": ["4321,100", "4322,200"], "segment_key": ["Segment;Side;Speaker", "qqcc;a;100", '"qqcc";"b";200']},
+        {"trn": ['4321\tm\t"tqaa.sph:A,tqab.sph:B"', '4322,f,"DISC 1/DATA/tqaa.sph:B",,']},
+        {"trn": ["sep=;", "4321;M;tqaa.sph:A;tqab.sph:B", "4322, tqaa.sph:B"]},
+        {"trn": ["# one model per speaker", *TRN], "key": ["# columns: model test label", *TRIALS]},
+        {"key": ["# model and test", "# label model test", *(" ".join(np.roll(t.split(), 1)) for t in TRIALS)]},
+        {"key": [header(0), *KEY[:2], header(0), KEY[2]]},
+        {"key": None, "ndx": ["enroll,test,key", *(trial.replace(" ", ",") for trial in TRIALS)]},
+        {"ndx": ["4321\tmy disc/qqcc.sph:A", "4321 my other disc/qqcc.sph:B", "4322 qqcc.sph:B"]},
+        {"key": None, "ndx": [trial.replace("qqcc_", "a long path to the/qqcc.sph:") for trial in TRIALS]},
         {"trn": None, "key": {"m.key": ["4321,m,tqaa:a,tqab:b,100", "4322,f,tqaa:b,200"], "t.key": KEY}},
     ],
 )
@@ -109,6 +118,9 @@ def test_every_layout_gives_the_same_directory(lists):
         ([header(9) + ",scored", *(f"{line},N,Y{',N' * 7},Y" for line in KEY)], ["condition2"] * 3),
         (["scored," + header(7), *(f"Y,{line},n,y{',N' * 5}" for line in KEY)], ["c2"] * 3),
         ([header(0) + ",channel", *(f"{line},tel" for line in KEY)], ["channel=tel"] * 3),
+        ([header(0) + ",dur<10,dur>10", *(f"{line},Y,N" for line in KEY)], ["dur<10"] * 3),
+        ([header(0) + ",язык,,шум", *(f"{line},ru,x,Y" for line in KEY)], ["column6=x шум язык=ru"] * 3),
+        ([header(0) + ",noisy", f"{KEY[0]},Y", f"{KEY[1]},No", f"{KEY[2]},yes"], ["noisy", "", "noisy"]),
     ],
 )
 def test_condition_flags_are_kept(key, conditions):
@@ -131,11 +143,56 @@ def test_condition_flags_are_kept(key, conditions):
         + [f"{line},{flag}{',N' * 9}".replace(",", "\t") for line, flag in zip(KEY, "YYN", strict=True)],
         [header(9) + ",scored", *(f"{line}{',N' * 9},{flag}" for line, flag in zip(KEY, "110", strict=True))],
         {"t.key": KEY, "m.key": ["4321,100", "4322,NOT_SCORED"]},
+        {"t.key": KEY, "m.key": ["4321,100", "4322,not_scored"]},
     ],
 )
 def test_trials_that_a_key_does_not_score_are_counted_and_listed(key):
     assert "left out 1 trials that the keys mark as not scored: 4322 qqcc_B" in svtk(*arguments(key=key)).stderr
     assert lines_of("data/trials") == TRIALS[:2]
+
+
+def test_not_scored_is_nobody_wherever_it_stands():
+    segments = ["tqaa a 100", "tqab b 100", "qqcc a 100"]
+    headed = ["model,segment,speaker", "4321,tqaa_A,100", "4321,tqab_B,100", "4322,tqaa_B,NOT_SCORED"]
+    for trn, more, kept in (
+        (TRN, ["tqaa b NOT_SCORED", "qqcc b NOT_SCORED"], 1),
+        (TRN, ["tqaa b NOT_SCORED", "qqcc b 200"], 2),
+        (headed, ["qqcc b 200"], 2),
+    ):
+        assert imported(trn=trn, key=None, segment_key=segments + more)["trials"] == TRIALS[:kept]
+
+
+def test_a_trial_lists_conditions_join_the_keys():
+    ndx = ["model,test,language", "4322,qqcc_B,yue", "4321,qqcc_A,tgl", "4321,qqcc_B,tgl"]
+    data = imported(ndx=ndx, key=[header(0) + ",noisy", *map(",".join, zip(KEY, "YNN", strict=True))])
+    assert data["conditions"] == [
+        "4322 qqcc_B language=yue",
+        "4321 qqcc_A language=tgl noisy",
+        "4321 qqcc_B language=tgl",
+    ]
+
+
+def test_a_column_of_ids_is_dropped_aloud():
+    key = text("a.key", "model,test,label,call", *(f"m,t{n},target,{n}" for n in range(21)))
+    assert "no conditions: call" in svtk("import-lists", "--key", key, "data").stderr
+    assert not Path("data/conditions").exists()
+
+
+@pytest.mark.parametrize(
+    ("title", "line", "score_line"),
+    [
+        ("", "{n} {a} {b}", "{a} {b} {n}.5"),
+        ("", "{a} {b} {label}", "{n}.5 {a} {b}"),
+        ("enroll,test,label", "{a},{b},{label}", "{a}\t{b}\t{n}.5"),
+    ],
+)
+def test_voxceleb_scores_from_another_toolkit_join_its_key(title, line, score_line):
+    pairs = [{"a": "id1/a/1.wav", "b": f"id{2 - n}/b/1.wav", "n": n, "label": ("imp", "tgt")[n]} for n in (0, 1)]
+    key = text("a.key", title, *(line.format(**pair) for pair in pairs))
+    svtk("import-lists", "--key", key, "data")
+    svtk("read-submission", "data/trials", text("theirs", *(score_line.format(**pair) for pair in pairs)), "ours")
+    assert lines_of("data/trials") == ["id1/a/1 id2/b/1 nontarget", "id1/a/1 id1/b/1 target"]
+    assert lines_of("ours") == ["id1/a/1 id2/b/1 0.5", "id1/a/1 id1/b/1 1.5"]
 
 
 def test_sre04_and_sre01_have_no_sides():
@@ -193,6 +250,13 @@ def test_another_encoding_is_named(encoding):
         ({"ndx": ["modelid\tsubjectid", "4321\t100"]}, ["list.ndx:1", "segment column"]),
         ({"trn": [TRN[0], "#" + TRN[1]]}, ["list.trn:2", "comment"]),
         ({"trn": [TRN[0], "4322 ,"]}, ["list.trn:2", "file[:side]"]),
+        ({"trn": [TRN[0], ",f,tqaa.sph:B"]}, ["list.trn:2", "model id"]),
+        ({"key": ["Trial key", *KEY]}, ["list.key:2", "title"]),
+        ({"key": ["Trial key,,,", header(0), *KEY]}, ["list.key:2", "title"]),
+        ({"key": [header(0) + ",noisy,noisy", *KEY]}, ["list.key:1", "'noisy' twice"]),
+        ({"key": ["1 qqcc_A 1", "0 qqcc_B 0"]}, ["list.key:1", "target or nontarget"]),
+        ({"key": ["4321,100", "4322,200"], "segment_key": ["tqaa b 300"]}, ["keys disagree", "'200'", "'300'"]),
+        ({"trn": ["4321 tqaa_A"], "ndx": None, "key": {"male": KEY[:1], "female": KEY[1:2]}}, ["male and female"]),
         ({"key": KEY[1:]}, ["not in the key", "4321 qqcc_A"]),
         ({"ndx": NDX[1:]}, ["not in the trial list", "4321 qqcc_A"]),
         ({"trn": TRN[:1]}, ["not in the enrolment list", "4322", "4321"]),

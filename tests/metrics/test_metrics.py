@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from llreval.quick_eval import tarnon_2_eer_cllr_mincllr
 from scipy.stats import norm
 
+from svtk.errors import InputError
 from svtk.metrics.bootstrap import Speakers, interval, resample
 from svtk.metrics.detection import PRESETS, Costs, Curve
 from svtk.metrics.summary import summarise
@@ -36,6 +37,12 @@ def test_worked_examples(targets, nontargets, eer, hull_eer, min_dcf):
     figures = summarise(*joined(targets, nontargets), Costs())
     found = [figures[name] for name in ("eer_percent", "hull_eer_percent", "min_dcf", "min_dcf_raw")]
     assert found == pytest.approx([100 * eer, 100 * hull_eer, min_dcf, min_dcf / 10], abs=0.005)
+
+
+@pytest.mark.parametrize("costs", [(1e-10, 1, (1e-320,)), (1e300, 1e-300, (0.5,))])
+def test_costs_too_uneven_to_divide_are_refused(costs):
+    with pytest.raises(InputError, match="times its prior"):
+        Costs(*costs)
 
 
 @given(st.integers(0, 1 << 30))

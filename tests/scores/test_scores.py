@@ -161,6 +161,13 @@ def test_nist_submissions():
     refused("read-submission", "trials", text("empty"), "none", says=["empty", "found none"])
 
 
+def test_a_submission_comes_back_in_the_ids_that_it_left_with():
+    tests = ["s1/1", "s2/1", "s2/1_B", "take.wav", "take_B.wav", "a:b", "../x"]
+    text("scores", *(f"m/1.wav {test} {score}" for score, test in enumerate(tests)))
+    svtk("read-submission", "scores", "-", "back", input=svtk("write-submission", "scores", "scores", "-").stdout)
+    assert scores_of("back") == scores_of("scores")
+
+
 def test_pair_keys_keep_any_two_ids_apart():
     pairs = [("a,b", "c"), ("a", "b,c"), ("a%2Cb", "c"), ("%", ",")]
     assert [split_pair_key(pair_key(*pair)) for pair in pairs] == pairs

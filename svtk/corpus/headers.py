@@ -1,0 +1,110 @@
+"""Lists whose first line names their columns."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from svtk.corpus.dataset import SEXES
+from svtk.corpus.rows import UNSCORED_LABEL, YES_NO, Row, is_path, pair_of_recordings, split_at, split_cells
+from svtk.corpus.sides import Side, parse_side
+from svtk.errors import InputError
+from svtk.io.trials import LABELS, parse_label
+
+_COLUMNS = {
+    "model": ("modelid", "model", "enrollid", "enrolid", "enroll", "enrol", "enrollment", "enrolment"),
+    "segment": ("segmentid", "segment", "testsegment", "testsegmentid", "test", "testid"),
+    "side": ("side", "channel", "segmentchannel"),
+    "label": ("targettype", "trialtype", "label", "target"),
+    "sex": ("gender", "sex"),
+    "speaker": ("speakerid", "speaker", "subjectid"),
+    "scored": ("scored",),
+}
+
+
+def _roles(cells: list[str]) -> list[str]:
+    """The columns' roles, or their own names where they have none."""
+    names = [re.sub(r"[\W_]", "", cell.lower()) or f"column{number}" for number, cell in enumerate(cells, 1)]
+    # Where two columns fit a role, as `side` and `channel` do, the earlier name in _COLUMNS has it.
+    roles = [f"{name}2" if name in _COLUMNS else name for name in names]
+    for role, known in _COLUMNS.items():
+        if name := next((name for name in known if name in names), None):
+            roles[names.index(name)] = role
+    uses = Counter(roles)  # `dur<10` and `dur>10` need their punctuation, but = parts a condition from its value
+    spelt = ("_".join(cell.split()).replace("=", "\uff1d") for cell in cells)
+    return [role if uses[role] == 1 else text for role, text in zip(roles, spelt, strict=True)]
+
+
+def _conditions(extra: dict[str, str], has_scored: bool) -> tuple[tuple[str, ...], int]:
+    """The conditions that the columns with no role give, and how many flags were numbered."""
+    flags = {name: value.upper() == "Y" for name, value in extra.items() if value.upper() in ("Y", "N")}
+    if len(flags) == 10 and not has_scored:
+        raise InputError("ten flags may be SRE10's, whose first says if a trial is scored: name a column `scored`")
+    # The flags of SRE08 and SRE10 are numbered, with or without a header.
+    numbered = len(flags) == (9 if has_scored else 8)
+    conditions = [f"condition{n}" if numbered else name for n, name in enumerate(flags, 1) if flags[name]]
+    conditions += [f"{name}={value}" for name, value in extra.items() if name not in flags]
+    return tuple(conditions), len(flags) if numbered else 0
+
+
+@dataclass(frozen=True)
+class Header:
+    kind: str  # of the list: trn, ndx, key or seg
+    roles: list[str]
+    tabs: bool
+
+    @classmethod
+    def of(cls, line: str, kind: str) -> "Header | None":
+        """None if the line is not a header."""
+        text = line.lstrip("# \t")
+        roles = _roles(text.split("\t") if "\t" in text else split_cells(text))
+        found = {"model", "segment", "speaker"}.intersection(roles)
+        is_header = {"segment", "speaker"} <= found if kind == "seg" else "model" in found and len(found) > 1
+        return cls(kind, roles, "\t" in text) if is_header else None
+
+    def fault(self) -> str | None:
+        if twice := [role for role, count in Counter(self.roles).items() if count > 1]:
+            return f"expected a name for each column, found {twice[0]!r} twice"
+        if self.kind != "key" and "segment" not in self.roles:
+            return "expected a segment column, found a model key's header"
+        return None
+
+    def _cells(self, line: str) -> list[str]:
+        return split_at(line, "\t") if self.tabs and "\t" in line else split_cells(line)
+
+    def _holds(self, cells: list[str]) -> bool:
+        """Metadata may be missing at the end, where its empty cells were stripped."""
+        return len(cells) <= len(self.roles) and _COLUMNS.keys().isdisjoint(self.roles[len(cells) :])
+
+    def fits(self, line: str) -> bool:
+        return not self.fault() and self._holds(self._cells(line))
+
+    def parse(self, line: str) -> list[Row]:
+        if not self._holds(cells := self._cells(line)):
+            raise InputError(f"expected the header's {len(self.roles)} columns, found {len(cells)}")
+        named = dict(zip(self.roles, cells, strict=False))
+        if empty := [role for role in ("model", "segment", "label", "speaker") if named.get(role) == ""]:
+            raise InputError(f"expected a {empty[0]}, found an empty cell")
+        if self.kind == "seg":
+            return [Row(parse_side(named["segment"], named.get("side")).id, speaker=named["speaker"])]
+        extra = {name: "_".join(value.split()) for name, value in named.items() if name not in _COLUMNS and value}
+        label, marked = named.get("label"), named.get("scored", "Y")
+        if label is None and self.kind != "trn":  # whatever its name, a column of labels is no condition
+            label = next((extra.pop(name) for name in list(extra) if extra[name].lower() in LABELS), None)
+        if marked.lower() not in YES_NO:
+            raise InputError(f"expected Y or N in the column `scored`, found {marked!r}")
+        scored = YES_NO[marked.lower()] and (label or "").lower() != UNSCORED_LABEL
+        conditions, flags = _conditions(extra, "scored" in named)
+        model, sides, enrolment = self._ids(named)
+        sex, target = SEXES.get(named.get("sex", "").lower()), parse_label(label) if label and scored else None
+        return [Row(model, sides, sex, target, scored, conditions, named.get("speaker"), True, enrolment, flags)]
+
+    def _ids(self, named: dict[str, str]) -> tuple[str, tuple[Side, ...], Side | None]:
+        """The model, the segments, and the recording that stands for the model if there is one."""
+        model = named["model"]
+        if "segment" not in named:
+            return model, (), None
+        if self.kind != "trn" and "side" not in named and is_path(model):
+            pair = pair_of_recordings(model, named["segment"])
+            return pair.model, pair.sides, pair.enrolment
+        segments = named["segment"].split(",") if self.kind == "trn" else [named["segment"]]
+        return model, tuple(parse_side(segment, named.get("side")) for segment in segments), None
