@@ -77,6 +77,19 @@ find_svtk() {
   PATH=$(absolute "$(dirname "$(command -v svtk)")"):$PATH
 }
 
+# A Kaldi working folder has its own data/train and steps/, for example.
+refuse_foreign_files() {
+  [[ ! -e $exp/.lock && ! -e $exp/steps/order ]] || return 0
+  local names=(feats means pairs plots projections scores steps svm system ubm vectors work) name
+  names+=(calibration.npz report.html results.json results.txt)
+  [[ -e $exp/data/sets ]] || names+=(data/train data/dev data/eval)
+  for name in "${names[@]}"; do
+    if [[ -f $exp/$name || -n $(ls -A "$exp/$name" 2>/dev/null) ]]; then
+      die "$exp/$name is not from a recipe, and could be overwritten; choose another EXP"
+    fi
+  done
+}
+
 begin() {
   parse_options "$@"
   find_svtk
@@ -84,10 +97,12 @@ begin() {
   [[ -d $conf ]] || die "$conf: expected a folder of settings"
   origin=$PWD corpus=$(absolute "$corpus") conf=$(absolute "$conf") exp=$(absolute "$exp")
   [[ $corpus != "$exp" && $corpus/ != "$exp"/data/* ]] || die "EXP would write into CORPUS; choose another folder"
-  mkdir -p "$exp/steps"
+  refuse_foreign_files
+  mkdir -p "$exp"
   cd "$exp" || exit
   exec 9>>.lock
   svtk lock-folder 9 "$exp"
+  mkdir -p steps
   : >steps/order
   trap 'interrupted 130' INT
   trap 'interrupted 143' TERM HUP

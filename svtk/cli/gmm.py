@@ -132,7 +132,10 @@ def update_ubm(
 @arguments("UBM CONVERTED")
 @click.option("--to", type=click.Choice(["kaldi", "npz"]), help="Default: npz if CONVERTED ends in .npz, else kaldi.")
 def convert_ubm(ubm: str, converted: str, to: str | None) -> None:
-    """Convert a UBM to or from Kaldi's final.dubm."""
+    """Convert a UBM to or from Kaldi's final.dubm.
+
+    That form is rounded to float32 and names no front end, so it counts as another UBM: adapt the means again.
+    """
     loaded = models.load_ubm(ubm)
     if to == "npz" or (to is None and converted.endswith(".npz")):
         models.save_ubm(converted, loaded.model, loaded.record.front_end)

@@ -2,8 +2,10 @@
 
 import click
 
+from svtk.cli.shards import refuse_last_shard
 from svtk.cli.stage import PATH, arguments, stage
 from svtk.errors import InputError, some
+from svtk.io.places import note_archives
 from svtk.io.text import read_keys, read_map, write_lines
 
 
@@ -18,6 +20,8 @@ def merge_scp(shards: tuple[str, ...], merged: str, include: str | None) -> None
         if twice := [key for key in shard if key in index]:
             raise InputError(f"{name}: duplicate key {some(twice)}: an earlier shard has it too")
         index |= shard
+    note_archives(index.values())
+    refuse_last_shard(shards[-1], merged, index, read_keys)
     keys = read_keys(include) if include else list(index)
     if missing := [key for key in keys if key not in index]:
         raise InputError(f"{some(shards)}: no entry for the key {some(missing)}")

@@ -9,6 +9,7 @@ import click
 import numpy as np
 
 from svtk.cli.inputs import open_vectors
+from svtk.cli.shards import refuse_last_shard
 from svtk.cli.stage import (
     ANY_NUMBER,
     PATH,
@@ -228,4 +229,5 @@ def merge_svms(shards: tuple[str, ...], merged: str) -> None:
     counts = Counter(key for shard in loaded for key in shard.model.keys)
     if twice := [key for key, count in counts.items() if count > 1]:
         raise InputError(f"duplicate model {some(twice)} in {some(shards)}")
+    refuse_last_shard(shards[-1], merged, counts, lambda name: load_svms(name).model.keys)
     _save(merged, concatenate([shard.model for shard in loaded]), loaded[0].record)

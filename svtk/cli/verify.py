@@ -22,10 +22,10 @@ from svtk.verification import System
 def _features(system: System, name: str) -> list[np.ndarray]:
     """The recording's features for each branch."""
     sided = name[-2:].upper() in (":A", ":B") and not os.path.exists(name)
-    source = Source(name[:-2], "AB".index(name[-1].upper())) if sided else Source(name)
-    if is_command(name):
-        raise InputError(f"expected an audio file, found {name!r}")
-    samples, rate = read_audio(source)
+    path, side = (name[:-2], "AB".index(name[-1].upper())) if sided else (name, None)
+    if is_command(path) and os.path.lexists(path):
+        raise InputError(f"{path!r} is a file with the name of a command: rename it")
+    samples, rate = read_audio(Source(path, side, typed=True))
     samples = samples.astype(np.float32)
     with located(name):
         features = [extract(samples, rate, branch.front_end) for branch in system.branches]
@@ -45,7 +45,8 @@ def _features(system: System, name: str) -> list[np.ndarray]:
 def verify(system: str, enroll: tuple[str, ...], test: str, min_speech: float, as_json: bool, costs: Costs) -> None:
     """Decide whether two recordings have the same speaker, with the folder that recipes/sre leaves.
 
-    The exit status is 0 for either decision. Replayed and synthetic voices are not detected.
+    Audio may also be - for standard input, or 'COMMAND |'. The exit status is 0 for either decision.
+    Replayed and synthetic voices are not detected.
     """
     if len(costs.priors) > 1 or len(set(enroll)) < len(enroll):
         raise InputError("expected one prior for a decision, and each enrolment file once")

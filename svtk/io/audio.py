@@ -14,15 +14,13 @@ import numpy as np
 import soundfile
 
 from svtk.errors import InputError, located
-from svtk.io import mp3, sphere
-from svtk.io.files import is_command, note_input, open_input, permit_command
+from svtk.io import containers, mp3, sphere
+from svtk.io.files import is_command, is_stream, note_input, open_input, permit_command
 from svtk.io.ledger import state_of
 
 MAX_SAMPLES = 1 << 29  # over all channels: 18 hours at 8 kHz, or 93 minutes of 48 kHz stereo
 _UNKNOWN_LENGTH = (1 << 63) - 1
 _MAX_LEVEL = 1 << 16  # times full scale; float files on the 16-bit scale stay below it
-# What sox, ffmpeg and arecord put in a WAV header when they cannot go back to write the length.
-_PLACEHOLDERS = (range(0x7FFFEF00, 0x7FFFF001), range(0x7FFFFFFF, 0x80000001), range(0xFFFFFFFF, 0x100000000))
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class Source:
 
     path: str  # or a command, if it ends in `|`
     channel: int | None = None  # side A is 0
+    typed: bool = False  # on the command line, where any pipe will do and a command needs no permission
 
     @classmethod
     def parse(cls, value: str) -> "Source":
@@ -64,29 +63,19 @@ class Shape:
     rate: int
 
 
-def _refuse_truncated(sound: soundfile.SoundFile) -> None:
-    """libsndfile reads a short file without complaint, and mentions it only in its log."""
-    log = sound.extra_info
-    sizes = r"^\s*(?:data|SSND|BODY|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)"
-    for promised, held in re.findall(sizes, log, re.MULTILINE):
-        if int(promised) > int(held) + 1 and not any(int(promised) in span for span in _PLACEHOLDERS):
-            raise InputError(f"truncated: the header promises {promised} bytes, the file holds {held}")
-    # Not "data chunk seems to be truncated", which it says of whole GSM files too.
-    ends = "[Ff]ile seems to be truncated|a truncated file|lacks an end-of-stream|without an End-Of-Stream"
-    if re.search(ends + "|Junk after the last page", log):
-        raise InputError("truncated: the file ends before its stream does")
-
-
 @contextmanager
-def _open_bytes(path: str) -> Iterator[IO[bytes]]:
-    if not is_command(path):
+def _open_bytes(path: str, typed: bool) -> Iterator[IO[bytes]]:
+    if not (is_stream(path) if typed else is_command(path)):
         try:
             with open(note_input(path), "rb") as file:
                 yield file
         except OSError as error:
+            if re.fullmatch(r".+\.ark:\d+", path):
+                raise InputError(f"audio in a Kaldi archive needs Kaldi: write `wav-copy {path} - |`") from None
             raise InputError(error.strerror or str(error)) from None
         return
-    permit_command(path)
+    if not typed:
+        permit_command(path)
     with open_input(path) as pipe:
         data = pipe.read()
     if data.startswith(b"RIFF") and (at := data.find(b"data\0\0\0\0", 0, 256)) > 0:  # 0 is a placeholder too
@@ -103,8 +92,10 @@ def _check_limit(shape: Shape) -> Shape:
 
 
 @contextmanager
-def _open_sound(path: str) -> Iterator[tuple[Shape, IO[bytes], soundfile.SoundFile | sphere.Header]]:
-    with located(path), _open_bytes(path) as file:
+def _open_sound(
+    path: str, typed: bool = False
+) -> Iterator[tuple[Shape, IO[bytes], soundfile.SoundFile | sphere.Header]]:
+    with located(path), _open_bytes(path, typed) as file:
         try:
             if file.read(len(sphere.MAGIC)) == sphere.MAGIC:
                 header = sphere.read_header(file)
@@ -112,9 +103,9 @@ def _open_sound(path: str) -> Iterator[tuple[Shape, IO[bytes], soundfile.SoundFi
             else:
                 file.seek(0)
                 with soundfile.SoundFile(
-                    file if is_command(path) else file.name.encode(errors="surrogateescape")
+                    file if isinstance(file, io.BytesIO) else file.name.encode(errors="surrogateescape")
                 ) as sound:
-                    _refuse_truncated(sound)
+                    containers.check_container(file, sound.extra_info, not sound.frames)
                     yield _check_limit(Shape(sound.frames, sound.channels, sound.samplerate)), file, sound
         except soundfile.LibsndfileError as error:
             if path.lower().endswith(".m4a"):
@@ -174,12 +165,16 @@ def read_start(path: str) -> np.ndarray | None:
 
 
 @lru_cache(maxsize=1)  # both sides, and all segments, of a recording come from one decoding
-def _decode(path: str, state: str) -> tuple[np.ndarray, int]:
-    with _open_sound(path) as (shape, file, sound):
+def _decode(path: str, typed: bool, state: str) -> tuple[np.ndarray, int]:
+    with _open_sound(path, typed) as (shape, file, sound):
         if isinstance(sound, sphere.Header):
             with sphere.open_samples(file, sound) as decoded:
                 return _samples(shape, file, decoded), shape.rate
-        return _samples(shape, file, sound), shape.rate
+        samples = _samples(shape, file, sound)
+        if sound.format == "FLAC":
+            file.seek(0)
+            containers.refuse_joined_flac(file.read())
+        return samples, shape.rate
 
 
 def choose_channel(channel: int | None, channels: int) -> int:
@@ -194,6 +189,6 @@ def choose_channel(channel: int | None, channels: int) -> int:
 
 def read_audio(source: Source) -> tuple[np.ndarray, int]:
     """(N,) samples on the 16-bit scale, whatever the sample format, and their rate in Hz."""
-    samples, rate = _decode(source.path, str(state_of(source.path)))
+    samples, rate = _decode(source.path, source.typed, str(state_of(source.path)))
     with located(source.path):
         return samples[:, choose_channel(source.channel, samples.shape[1])], rate

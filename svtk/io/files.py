@@ -3,6 +3,7 @@
 import fcntl
 import filecmp
 import os
+import re
 import shlex
 import stat
 import subprocess
@@ -31,7 +32,7 @@ class Session:
 _sessions: list[Session] = []
 
 
-def _identity(path: str) -> tuple[int, int] | None:
+def _identity(path: str | int) -> tuple[int, int] | None:
     with suppress(OSError, ValueError):
         status = os.stat(path)
         if stat.S_ISREG(status.st_mode):
@@ -106,11 +107,13 @@ def _shell(command: str) -> list[str]:
 def open_input(name: str) -> Iterator[IO[bytes]]:
     """A path, `-` for standard input, or `command |`."""
     if name == "-":
+        if _sessions and (identity := _identity(0)):  # a file that the shell opened
+            _sessions[-1].inputs.add(identity)
         yield sys.stdin.buffer
     elif is_command(name):
         command = name.rstrip()[:-1]
         with suppress(ValueError):  # the files that the command names are inputs too
-            words = shlex.split(command)
+            words = [re.sub(r"^(ark|scp)[,a-z]*:", "", word) for word in shlex.split(command)]
             folder = words[1] if words[:1] == ["cd"] and words[2:] else ""
             for path in filter(os.path.isfile, (os.path.join(folder, os.path.expanduser(word)) for word in words)):
                 note_input(path)

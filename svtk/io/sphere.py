@@ -44,10 +44,13 @@ def read_header(file: IO[bytes]) -> Header:
             raise InputError(f"damaged SPHERE header: expected a whole number for {name}, found {value!r}")
         return int(value)
 
-    coding, _, compression = fields.get("sample_coding", "pcm").lower().partition(",")
-    width = number("sample_n_bytes", "" if coding == "pcm" else "1")
-    order = fields.get("sample_byte_format", "")
+    order = fields.get("sample_byte_format", "").lower()
     companded = {"ulaw": "ULAW", "mu-law": "ULAW", "alaw": "ALAW"}
+    # Old headers give the coding as the byte format.
+    coding, _, compression = fields.get("sample_coding", order if order in companded else "pcm").lower().partition(",")
+    width = number("sample_n_bytes", "" if coding == "pcm" else "1")
+    if (coding, width) == ("pcm", 1) and ("sample_coding" not in fields or order in companded):
+        raise InputError("the SPHERE header leaves open if its bytes are PCM, u-law or a-law: set sample_coding")
     subtypes = {("pcm", 1): "PCM_S8", ("pcm", 2): "PCM_16", ("pcm", 3): "PCM_24", ("pcm", 4): "PCM_32"}
     subtype = companded.get(coding) if width == 1 and coding != "pcm" else subtypes.get((coding, width))
     if subtype is None or not (compression == "" or compression.startswith("embedded-shorten")):
@@ -58,6 +61,8 @@ def read_header(file: IO[bytes]) -> Header:
     frames, channels, rate = number("sample_count"), number("channel_count"), number("sample_rate")
     if not 1 <= channels <= 256 or not 1 <= rate < 1 << 24:
         raise InputError(f"damaged SPHERE header: found {channels} channels at {rate} Hz")
+    if channels > 1 and fields.get("channels_interleaved", "").upper() == "FALSE":
+        raise InputError("expected interleaved SPHERE channels, found channels_interleaved FALSE")
     if not compression and (held := (length - size) // (channels * width)) < frames:
         raise InputError(f"truncated: the header promises {frames} samples, the file holds {held}")
     return Header(size, frames, channels, rate, width, subtype, endian, bool(compression))

@@ -1,6 +1,7 @@
 """Reading Kaldi tables, in order or by key."""
 
 import logging
+import os
 import re
 import tempfile
 from collections.abc import Collection, Generator, Iterable, Iterator
@@ -14,6 +15,7 @@ from svtk.errors import InputError, located, some
 from svtk.io import stamps
 from svtk.io.files import is_command, is_stream, note_input, open_input, permit_command
 from svtk.io.kaldi_objects import encode_array, read_array
+from svtk.io.places import Place, note_archives, parse_place
 from svtk.io.provenance import Record, require_same
 from svtk.io.specifiers import parse_specifier
 from svtk.io.text import read_map
@@ -22,23 +24,9 @@ MAX_KEY_BYTES = 4096
 log = logging.getLogger(__name__)
 
 
-class _Place(NamedTuple):
-    """Where an entry is: `path:offset[ranges]`."""
-
-    path: str
-    offset: int | None = None
-    ranges: str | None = None
-
-
 class _Origin(NamedTuple):
     name: str
     record: Record
-
-
-def _parse_place(value: str) -> _Place:
-    match = re.fullmatch(r"(.+?)(?::(\d{1,18}))?(?:\[([\d:,]*)\])?", value, re.DOTALL | re.ASCII)
-    assert match
-    return _Place(match[1], None if match[2] is None else int(match[2]), match[3])
 
 
 def _cut(array: np.ndarray, ranges: str) -> np.ndarray:
@@ -89,10 +77,13 @@ class Table:
         self._matrices = matrices
         self._width: tuple[int, str] | None = None  # and what set it
         self._origin: _Origin | None = None
-        self._archive_keys: dict[str, dict[str, _Place]] = {}
+        self._archive_keys: dict[str, dict[str, Place]] = {}
         self._open: tuple[str, IO[bytes]] | None = None
         self._stream: Iterator[tuple[str, int, np.ndarray]] | None = None
         if self._specifier.ark and is_stream(self._specifier.ark):
+            for index in filter(os.path.isfile, re.findall(r"""\bscp[,a-z]*:([^\s'"|]+)""", self._specifier.ark)):
+                with suppress(InputError):  # the command will say what is wrong with it
+                    note_archives(read_map(index).values())
             self._stream = self._walk(self._specifier.ark)
             next(self._stream, None)
         else:
@@ -169,18 +160,18 @@ class Table:
             log.warning("skipped the rest of the archive, as option p asks: %s", error)
 
     @cached_property
-    def _places(self) -> dict[str, _Place]:
+    def _places(self) -> dict[str, Place]:
         if self._specifier.scp:
-            places = {key: _parse_place(value) for key, value in read_map(self._specifier.scp).items()}
+            places = {key: parse_place(value) for key, value in read_map(self._specifier.scp).items()}
             if not places:
                 raise InputError(f"{self.name}: expected at least one entry, found none")
             return places
         if self._stream is None:
-            return {key: _Place(self._specifier.ark or "", offset) for key, offset, _ in self._entries(skip=True)}
+            return {key: Place(self._specifier.ark or "", offset) for key, offset, _ in self._entries(skip=True)}
         spool = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the table)
         places = {}
         for key, _, array in self._entries():
-            places[key] = _Place("", spool.tell())
+            places[key] = Place("", spool.tell())
             spool.write(encode_array(array))
         self._open = "", spool
         return places
@@ -213,23 +204,29 @@ class Table:
                     if previous:
                         previous[1].close()
                 file = self._open[1]
-                if self._specifier.scp and place.offset and place.ranges is None:
-                    self._refuse_stale_index(file, key, place.path, place.offset)
+                if self._specifier.scp and place.offset:
+                    self._refuse_stale_index(self._specifier.scp, file, key, place.offset)
                 file.seek(place.offset or 0)
                 array = read_array(file, skip)
             return array if place.ranges is None else _cut(array, place.ranges)
 
-    def _refuse_stale_index(self, file: IO[bytes], key: str, path: str, offset: int) -> None:
-        """An index may rename entries. But if the archive has this very key elsewhere, it has been rewritten."""
-        label = key.encode() + b" "
+    def _refuse_stale_index(self, index: str, file: IO[bytes], key: str, offset: int) -> None:
+        """An index may rename entries, so another key at the offset does not prove that the archive was rewritten."""
+        label, (path, _, ranges) = key.encode() + b" ", self._places[key]
         file.seek(max(offset - len(label), 0))
         if file.read(len(label)) == label:
             return
         if path not in self._archive_keys:
+            if os.path.isfile(index) and os.stat(path).st_mtime_ns > os.stat(index).st_mtime_ns:
+                doubt = f"{path} is newer, and has another key here; if the index renames it on purpose, touch {index}"
+                # Kaldi's scripts often rename entries, and their folders are often copied without their times.
+                if stamps.read_sidecar(path):
+                    raise InputError(f"the index is out of date: {doubt}")
+                log.warning("%s: key %r: the index may be out of date: %s", self.name, key, doubt)
             self._archive_keys[path] = {}
             with suppress(InputError):  # the file need not be an archive
                 self._archive_keys[path] = Table(f"ark:{path}")._places
-        if key in self._archive_keys[path] and self._archive_keys[path][key].offset != offset:
+        if not ranges and key in self._archive_keys[path] and self._archive_keys[path][key].offset != offset:
             raise InputError(f"the index is out of date: {path} has this key at another offset than {offset}")
 
     def __getitem__(self, key: str) -> np.ndarray:

@@ -188,6 +188,7 @@ def test_svms_trained_in_shards_or_with_memberships_of_1_score_alike(toy):
     for name in ("whole", "merged"):
         svtk("score", "svm", f"{name}.npz", supervectors("x"), "trials", name)
     assert scores_of("merged") == pytest.approx(scores_of("whole"), abs=1e-5)
+    refused("merge-svms", "s0.npz", "s1.npz", says=["s1.npz", "one more shard"])
     refused("merge-svms", "s0.npz", "whole.npz", "x.npz", says=["duplicate", "s0"])
 
 

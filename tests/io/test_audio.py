@@ -12,6 +12,7 @@ from svtk.io.audio import Source, check_length, read_audio
 from svtk.io.files import transaction
 
 STEREO = np.column_stack([noise(), noise(seed=1)])
+RIFX = {"format": "WAV", "endian": "BIG"}
 
 
 def samples(path, channel=None):
@@ -65,6 +66,71 @@ def test_a_truncated_file_is_an_error(name):
             read(f"cut.{extension}")
 
 
+def with_comment(extension, comment):
+    kind = {"ogg": {"subtype": "VORBIS"}, "opus": {"subtype": "OPUS", "format": "OGG"}, "rifx": RIFX}.get(extension, {})
+    with soundfile.SoundFile(path := Path(f"whole.{extension}"), "w", 8000, 1, **kind) as sound:
+        sound.comment = comment
+        sound.write(noise(6))
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("extension", ["wav", "rifx", "aiff", "caf", "rf64", "ogg", "opus"])
+def test_a_files_own_text_neither_hides_a_cut_nor_feigns_one(extension):
+    for comment in ("copy of a truncated file", "a" * 2000):
+        content = with_comment(extension, comment)
+        Path(f"cut.{extension}").write_bytes(content[:-500])
+        assert len(samples(f"whole.{extension}")) == 48000
+        with pytest.raises(InputError, match="truncated"):
+            samples(f"cut.{extension}")
+
+
+@pytest.mark.parametrize("extension", ["wav", "rifx", "aiff", "flac", "ogg", "opus"])
+def test_a_tag_may_follow_the_audio_but_a_second_file_may_not(extension):
+    content = with_comment(extension, "first")
+    Path(f"tagged.{extension}").write_bytes(content + b"TAG".ljust(128, b"\0"))
+    np.testing.assert_array_equal(samples(f"tagged.{extension}"), samples(f"whole.{extension}"))
+    Path(f"joined.{extension}").write_bytes(2 * content)
+    with pytest.raises(InputError, match=r"joined\.\w+: .*(damaged|several)"):
+        samples(f"joined.{extension}")
+
+
+def test_a_header_that_a_recorder_did_not_finish_loses_no_audio():
+    content = Path(wav("a.wav", np.concatenate([noise(), np.zeros(800, np.int16), noise()]))).read_bytes()
+    for size in (0, 8000, 16000):
+        Path("stale.wav").write_bytes(content[:40] + struct.pack("<I", size) + content[44:])
+        with pytest.raises(InputError, match=f"covers {size} bytes of the 33600"):
+            samples("stale.wav")
+    for tail in (bytes(20000), b"LIST" + struct.pack("<I", 20000) + b"a" * 20000, b"ID3" + b"a" * 20000, b"junk" * 9):
+        Path("padded.wav").write_bytes(content + tail)
+        np.testing.assert_array_equal(samples("padded.wav"), samples("a.wav"))
+
+
+def test_a_sphere_header_is_not_guessed_at():
+    raw = io.BytesIO()
+    soundfile.write(raw, STEREO, 8000, "ULAW", format="RAW")
+
+    def header_with(order, line):
+        content = sphere_bytes(b"", 8000, 2, 1, order).replace(b"sample_coding -s3 pcm", line)
+        Path("a.sph").write_bytes(content.ljust(1024)[:1024] + raw.getvalue())
+        return "a.sph"
+
+    np.testing.assert_allclose(samples(header_with("mu-law", b""), 1), STEREO[:, 1], rtol=0.07, atol=16)
+    for order, line, cause in (
+        ("1", b"", "set sample_coding"),
+        ("mu-law", b"sample_coding -s3 pcm", "set sample_coding"),
+        ("mu-law", b"channels_interleaved -s5 FALSE", "interleaved"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            samples(header_with(order, line), 1)
+
+
+def test_an_aiff_from_a_pipe_has_a_placeholder_too():
+    content = Path(wav("a.aiff", noise())).read_bytes()
+    at = content.index(b"SSND") + 4
+    Path("b.aiff").write_bytes(content[:at] + struct.pack(">I", 0x7F000008) + content[at + 4 :])
+    np.testing.assert_array_equal(samples("b.aiff"), noise())
+
+
 def test_an_mp3_is_read_whole_or_refused_whatever_its_header_says():
     def without_header(name, first, second):
         """libsndfile then guesses the length from the first frame, which is small if silent and large if not."""
@@ -90,6 +156,8 @@ def test_audio_that_cannot_be_read_is_refused_with_its_cause():
         Path(name).write_bytes(data)
         with pytest.raises(InputError, match=cause):
             samples(name)
+    with pytest.raises(InputError, match=r"wav-copy wav\.ark:2 - \|"):
+        samples("wav.ark:2")
 
 
 @pytest.mark.parametrize("placeholder", [0, 0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF])

@@ -103,14 +103,19 @@ def test_models_refuse_pickles_and_later_versions(rng):
             models.load_ubm(name)
 
 
-@pytest.mark.parametrize(("name", "span"), [("a.sph", 170), ("a.wav", 44), ("a.flac", 60)])
+@pytest.mark.parametrize(
+    ("name", "span"), [("a.sph", 170), ("a.wav", 44), ("a.flac", 60), ("a.aiff", 54), ("a.caf", 70), ("a.ogg", 90)]
+)
 def test_altered_audio_headers(name, span):
     Path("a.sph").write_bytes(sphere_bytes(noise(0.1).tobytes(), 800))
-    wav("a.wav"), wav("a.flac")
+    if name != "a.sph":
+        wav(name, noise(0.6))
     damage(name, lambda: read_audio(Source(name)), span)
 
 
-@pytest.mark.parametrize("name", ["trn", "ndx", "key", "tsv", "models", "scores", "trials", "segments", "wav.scp"])
+@pytest.mark.parametrize(
+    "name", ["trn", "ndx", "key", "tsv", "models", "seg", "scores", "trials", "segments", "wav.scp"]
+)
 def test_altered_lists(name):
     wav("audio/a.wav"), wav("audio/b.wav")
     text("trn", "m1 f x/a.wav:A", "m2 m a.wav:A,b.wav:A")
@@ -118,6 +123,7 @@ def test_altered_lists(name):
     text("key", "m1,b,a,target,Y,N,N,N,N,N,N,N", "m2,b,a,nontarget,Y,N,N,N,N,N,N,N")
     text("tsv", "modelid\tsegmentid\tside\ttargettype\tgender", "m1\tb\ta\ttarget\tfemale", "m2\tb\ta\tnontarget\tmale")
     text("models", "m1,f,a:a,100", "m2,m,a:a,200")
+    text("seg", "# segment,side,speaker", "b,a,100", "c,a,NOT_SCORED")
     text("scores", "m1 b 0.5", "m2 b -1e3")
     text("trials", "m1 b target", "m2 b nontarget")
     text("segments", "u a 0 0.1", "v a 0.1 -1 0")
@@ -125,9 +131,8 @@ def test_altered_lists(name):
 
     def imported():
         problems = Problems()
-        import_lists(
-            "dev", AudioIndex("audio"), Lists(["trn"], ["ndx"], ["tsv" if name == "tsv" else "key", "models"]), problems
-        )
+        keys = ["tsv" if name == "tsv" else "key", "models"]
+        import_lists("dev", AudioIndex("audio"), Lists(["trn"], ["ndx"], keys, ["seg"]), problems)
         problems.check()
 
     readers = {"scores": lambda: read_scores("scores"), "trials": lambda: read_trials("trials")}

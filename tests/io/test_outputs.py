@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import load, refused, run, svtk
+from helpers import load, refused, run, svtk, text
 
 OUTPUT = "ark,scp:out.ark,out.scp"
 
@@ -73,8 +73,21 @@ def test_an_output_that_is_also_an_input_is_refused(earlier):
         ("copy-table", "scp:out.scp", "ark,scp:new.ark,out.scp"),
         ("map-adapt", "ubm.npz", "scp:feats.scp", "ark:ubm.npz"),
         ("score", "gmm", "ubm.npz", "scp:out.scp", "scp:feats.scp", "/dev/stdin", "feats.scp"),
+        ("copy-table", "ark:svtk copy-table ark:out.ark ark:- 2>/dev/null |", "ark:out.ark"),
+        ("copy-table", "ark:svtk copy-table scp,p:out.scp ark:- 2>/dev/null |", "ark:out.ark"),
+        ("merge-scp", "out.scp", "out.ark"),
     ):
         refused(*words, says=["both an input and an output"], input="s0u0 s1u1\n")
+    with open("out.ark") as redirected:
+        refused("copy-table", "ark:-", "ark:out.ark", says=["both an input and an output"], stdin=redirected)
+
+
+def test_a_forgotten_output_does_not_cost_the_last_shard():
+    shards = [text(f"part{n}.scp", f"u{n} f.ark:{n}") for n in (1, 2, 3)]
+    refused("merge-scp", *shards, says=["part3.scp", "one more shard"])
+    for _ in range(2):
+        svtk("merge-scp", *shards, "part123.scp")
+    assert len(Path("part123.scp").read_text().splitlines()) == 3
 
 
 def test_a_config_file_is_not_overwritten_and_a_private_output_stays_private(toy):

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import kaldi_native_io as kio
@@ -129,6 +130,19 @@ def test_an_index_over_archives_from_two_front_ends_is_refused(matrices):
         save(name, {name: matrices[name]}, Record("features", {"bands": bands}))
     svtk("merge-scp", "a.scp", "b.scp", "both.scp")
     refused("train-ubm", "scp:both.scp", "ubm.npz", says=["a.ark", "b.ark", "bands=24", "bands=30"])
+
+
+def test_an_index_may_rename_entries_but_not_outlive_them(caplog):
+    save("f", {"a": np.ones(2), "b": np.zeros(2)})
+    write_table("ark:f.ark", Record(), [("x", np.full(2, 7.0)), ("y", np.ones(2))])
+    os.utime("f.scp", (1, 1))
+    with pytest.raises(InputError, match=r"out of date.*touch f\.scp"):
+        Table("scp:f.scp")["a"]
+    Path("f.scp").touch()
+    assert Table("scp:f.scp")["a"].tolist() == [7, 7] and not caplog.text
+    os.utime("f.scp", (1, 1))
+    Path("f.ark.meta").unlink()
+    assert Table("scp:f.scp")["a"].tolist() == [7, 7] and "may be out of date" in caplog.text
 
 
 def test_an_index_of_an_archive_that_was_since_rewritten_or_extended_is_refused(matrices):

@@ -192,6 +192,15 @@ def test_the_other_recipes(home, name, systems, tables):
     assert all(results[system]["pooled"]["eer_percent"] < 35 for system in systems)
 
 
+@pytest.mark.parametrize("own", ["data/dev/segments", "results.txt", "steps/make_mfcc.sh"])
+def test_a_recipe_does_not_move_into_a_folder_of_the_users_own_work(home, own):
+    text(f"egs/{own}", "mine")
+    refused("recipe", "sre", "--stop-stage=1", home / "corpus", "egs", says=["another EXP"])
+    assert Path("egs", own).read_text() == "mine\n"
+    Path("egs", own).rename("egs/notes.txt")
+    svtk("recipe", "sre", "--stop-stage=1", home / "corpus", "egs")
+
+
 def test_a_recipe_refuses_bad_arguments():
     script = ROOT / "recipes/sre/run.sh"
     for words, cause in (

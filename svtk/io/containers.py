@@ -1,0 +1,122 @@
+"""Whether an audio file holds what its container says. libsndfile reads a short or a long one without complaint."""
+
+import os
+import re
+import struct
+from typing import IO, NamedTuple
+
+from svtk.errors import InputError
+
+# What sox, ffmpeg and arecord put in a header when they cannot go back to write the length.
+_PLACEHOLDERS = (
+    range(0x7EFFFF00, 0x7F000009), range(0x7FFFEF00, 0x7FFFF001), range(0x7FFFFFFF, 0x80000001),
+    range(0xFFFFFFFF, 0x100000000), range(-1, 0),
+)  # fmt: skip
+_MAX_CHUNKS = 1000  # before the audio
+_MAX_STRAY_BYTES = 8192  # half a second of telephone speech
+_OGG_FIRST_PAGE, _OGG_LAST_PAGE = 2, 4
+
+
+class _Layout(NamedTuple):
+    start: int  # of the first chunk
+    head: struct.Struct  # a chunk's name and size
+    audio: bytes
+    align: int
+
+
+_LAYOUTS = {
+    b"RIFF": _Layout(12, struct.Struct("<4sI"), b"data", 2),
+    b"RIFX": _Layout(12, struct.Struct(">4sI"), b"data", 2),
+    b"FORM": _Layout(12, struct.Struct(">4sI"), b"SSND", 2),
+    b"caff": _Layout(8, struct.Struct(">4sq"), b"data", 1),
+}
+
+
+def _read_at(file: IO[bytes], offset: int, count: int) -> bytes:
+    file.seek(offset)
+    return file.read(count)
+
+
+def _refuse_short(promised: int, held: int) -> None:
+    if promised > held + 1 and not any(promised in span for span in _PLACEHOLDERS):
+        raise InputError(f"truncated: the header promises {promised} bytes, the file holds {held}")
+
+
+def _find_audio(file: IO[bytes], layout: _Layout, length: int) -> tuple[int, int] | None:
+    """The audio chunk's offset and stated size, in bytes."""
+    at = layout.start
+    for _ in range(_MAX_CHUNKS):
+        if not 0 < at <= length - layout.head.size:
+            break
+        name, size = layout.head.unpack(_read_at(file, at, layout.head.size))
+        if name == layout.audio:
+            return at + layout.head.size, size
+        at += layout.head.size + size + size % layout.align
+    return None
+
+
+def _is_metadata(file: IO[bytes], layout: _Layout, at: int, length: int) -> bool:
+    """Whether a chunk, a tag or padding starts here, rather than more audio."""
+    head = _read_at(file, at, layout.head.size)
+    name, size = layout.head.unpack(head)
+    if head.startswith((b"ID3", b"TAG", b"APETAGEX")):
+        return True
+    if not any(head):
+        return not any(block.strip(b"\0") for block in iter(lambda: file.read(1 << 20), b""))
+    return bool(re.fullmatch(rb"[ -~]{4}", name)) and 0 <= size < length - at
+
+
+def _check_chunk(file: IO[bytes], layout: _Layout, start: int, size: int, length: int) -> None:
+    _refuse_short(size, length - start)
+    if length - start - size <= _MAX_STRAY_BYTES or any(size in span for span in _PLACEHOLDERS):
+        return
+    # Some writers leave out the byte that makes a chunk's length even.
+    if not any(_is_metadata(file, layout, start + size + pad, length) for pad in {0, size % layout.align}):
+        raise InputError(
+            f"the header covers {size} bytes of the {length - start} that follow it, as when a recorder was stopped: "
+            "mend the header"
+        )
+
+
+def _check_ogg(file: IO[bytes], length: int) -> None:
+    at, flags = 0, _OGG_FIRST_PAGE
+    while len(page := _read_at(file, at, 27 + 255)) >= 27 and page.startswith(b"OggS"):
+        if page[5] & _OGG_FIRST_PAGE and not flags & _OGG_FIRST_PAGE:
+            raise InputError(
+                "holds several Ogg streams, of which only the first can be read: convert it to WAV or FLAC"
+            )
+        flags, segments = page[5], page[26]
+        at += 27 + segments + sum(page[27 : 27 + segments])
+    if at > length or not flags & _OGG_LAST_PAGE:
+        raise InputError("truncated: the file ends before its stream does")
+
+
+def _check_log(log: str) -> None:
+    sizes = r"^\s*(?:data|SSND|BODY|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)"
+    for promised, held in re.findall(sizes, log, re.MULTILINE):
+        _refuse_short(int(promised), int(held))
+    # A line with a colon is the file's own text. "data chunk seems to be truncated" is said of whole GSM files too.
+    if re.search(r"^[^:\n]*([Ff]ile seems to be truncated|a truncated file)", log, re.MULTILINE):
+        raise InputError("truncated: the file ends before its stream does")
+
+
+def check_container(file: IO[bytes], log: str, empty: bool) -> None:
+    """`log` is libsndfile's, and `empty` says that it found no samples. The file's position is kept.
+
+    The log serves only for formats that state their length before any text, since long text fills it up.
+    """
+    position, length = file.tell(), file.seek(0, os.SEEK_END)
+    magic = _read_at(file, 0, 4)
+    if magic == b"OggS":
+        _check_ogg(file, length)
+    elif (layout := _LAYOUTS.get(magic)) and (audio := _find_audio(file, layout, length)):
+        if audio[1] or empty:  # libsndfile mends some headers that were left at 0
+            _check_chunk(file, layout, *audio, length)
+    else:
+        _check_log(log)
+    file.seek(position)
+
+
+def refuse_joined_flac(content: bytes) -> None:
+    if len(re.findall(b"fLaC[\0\x80]\0\0\x22", content)) > 1:
+        raise InputError("holds several FLAC streams, of which only the first can be read: part the files")
