@@ -1,6 +1,9 @@
 """Who speaks in each model and segment, and the labels that follow from it."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
 from itertools import count
 
 import numpy as np
@@ -10,6 +13,9 @@ from svtk.corpus.problems import Problems
 from svtk.corpus.rows import is_unscored
 from svtk.corpus.trial_lines import NOT_SCORED
 from svtk.scores.trials import Trials
+
+_MISSING = re.compile(r"nan|n/a|null|#n/a|#.+[!?]", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+(\.0+)?|\d\.\d+[eE]\+?\d\d?")
 
 
 class Speakers:
@@ -40,6 +46,18 @@ class Speakers:
                 fault = f"the model {model!r} is the speaker {named!r}, but its segments are {speaker!r}"
                 self.problems.add("two speakers", f"{self.data.name}: the keys disagree: {fault}")
 
+    def _check_spellings(self, speakers: Iterable[str]) -> None:
+        """What a spreadsheet does to a column of numbers would turn targets into nontargets."""
+        spellings = defaultdict(list)
+        for speaker in sorted(speakers):
+            if _MISSING.fullmatch(speaker):
+                fault = f"expected a speaker or NOT_SCORED, found the missing value {speaker!r}"
+                self.problems.add("no speaker", f"{self.data.name}: the keys: {fault}")
+            elif _NUMBER.fullmatch(speaker):
+                spellings[Decimal(speaker)].append(speaker)
+        twice = [" = ".join(same) for same in spellings.values() if same[1:]]
+        self.problems.add_ids(self.data.name, twice, "speaker number(s) spelt in two ways in the keys")
+
     def labels(self, trials: Trials) -> np.ndarray:
         """SRE04 and SRE05 have no labels: a trial is a target when the two speakers agree."""
         enrolled_on_nobody = {
@@ -56,6 +74,7 @@ class Speakers:
             unknown = [name for name in names if name not in speaker_of and name not in unscored]
             self.problems.add_ids(self.data.name, unknown, "id(s) with no speaker in the keys", speaker_of)
             codes.append(np.array([-1 if n in unscored else numbers[speaker_of.get(n, "")] for n in names], np.int32))
+        self._check_spellings(numbers)
         models, tests = codes[0][trials.model_index], codes[1][trials.test_index]
         return np.where((models < 0) | (tests < 0), np.int8(NOT_SCORED), (models == tests).astype(np.int8))
 

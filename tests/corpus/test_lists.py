@@ -257,6 +257,10 @@ def test_another_encoding_is_named(encoding):
         ({"key": ["1 qqcc_A 1", "0 qqcc_B 0"]}, ["list.key:1", "target or nontarget"]),
         ({"key": ["4321,100", "4322,200"], "segment_key": ["tqaa b 300"]}, ["keys disagree", "'200'", "'300'"]),
         ({"trn": ["4321 tqaa_A"], "ndx": None, "key": {"male": KEY[:1], "female": KEY[1:2]}}, ["male and female"]),
+        *(
+            ({"key": ["4321,100", "4322,200"], "segment_key": ["qqcc a 100", f"qqcc b {speaker}"]}, [speaker, cause])
+            for speaker, cause in (("200.0", "two ways"), ("2.00E+02", "two ways"), ("#N/A", "missing value"))
+        ),
         ({"key": KEY[1:]}, ["not in the key", "4321 qqcc_A"]),
         ({"ndx": NDX[1:]}, ["not in the trial list", "4321 qqcc_A"]),
         ({"trn": TRN[:1]}, ["not in the enrolment list", "4322", "4321"]),
