@@ -8,6 +8,7 @@ find_svtk
 
 (($# == 1)) || exec bash "$recipes/sre/run.sh" -- "$2" "$1"
 
+claim "$1" conf corpus
 [[ -f $1/corpus/lists/eval.key ]] || svtk make-synthetic-corpus "$1/corpus"
 # One branch of the recommended system is enough to show it, in half the time.
 mkdir -p "$1/conf"

@@ -77,10 +77,12 @@ find_svtk() {
   PATH=$(absolute "$(dirname "$(command -v svtk)")"):$PATH
 }
 
+# claim EXP [NAME...]: makes EXP, unless it holds a user's own files under these names or those that recipes write.
 # A Kaldi working folder has its own data/train and steps/, for example.
-refuse_foreign_files() {
+claim() {
+  local exp=$1
   [[ ! -e $exp/.lock && ! -e $exp/steps/order ]] || return 0
-  local names=(feats means pairs plots projections scores steps svm system ubm vectors work) name
+  local names=("${@:2}" feats means pairs plots projections scores steps svm system ubm vectors work) name
   names+=(calibration.npz report.html results.json results.txt)
   [[ -e $exp/data/sets ]] || names+=(data/train data/dev data/eval)
   for name in "${names[@]}"; do
@@ -88,6 +90,8 @@ refuse_foreign_files() {
       die "$exp/$name is not from a recipe, and could be overwritten; choose another EXP"
     fi
   done
+  mkdir -p "$exp"
+  : >>"$exp/.lock"
 }
 
 begin() {
@@ -97,8 +101,7 @@ begin() {
   [[ -d $conf ]] || die "$conf: expected a folder of settings"
   origin=$PWD corpus=$(absolute "$corpus") conf=$(absolute "$conf") exp=$(absolute "$exp")
   [[ $corpus != "$exp" && $corpus/ != "$exp"/data/* ]] || die "EXP would write into CORPUS; choose another folder"
-  refuse_foreign_files
-  mkdir -p "$exp"
+  claim "$exp"
   cd "$exp" || exit
   exec 9>>.lock
   svtk lock-folder 9 "$exp"

@@ -13,8 +13,12 @@ EXTENSIONS = (
 )  # fmt: skip
 
 
+def is_audio(name: str) -> bool:
+    return name.lower().endswith(EXTENSIONS)
+
+
 def strip_extension(name: str) -> str:
-    return name.rpartition(".")[0] if name.lower().endswith(EXTENSIONS) else name
+    return name.rpartition(".")[0] if is_audio(name) else name
 
 
 def _parts(path: str) -> list[str]:
@@ -24,6 +28,8 @@ def _parts(path: str) -> list[str]:
 
 def list_files(root: str) -> list[str]:
     """Absolute paths of the files and broken links under `root`, following links to folders."""
+    if not os.path.isdir(root):
+        raise InputError(f"{root}: expected a folder, found none")
 
     def fail(error: OSError) -> None:
         raise error
@@ -38,9 +44,7 @@ def list_files(root: str) -> list[str]:
 
 
 def list_audio(root: str) -> list[str]:
-    if not os.path.isdir(root):
-        raise InputError(f"{root}: expected a folder of audio, found none")
-    return [path for path in list_files(root) if path.lower().endswith(EXTENSIONS)]
+    return list(filter(is_audio, list_files(root)))
 
 
 class AudioIndex:

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from svtk.corpus.audio_index import list_audio, list_files, strip_extension
+from svtk.corpus.audio_index import is_audio, list_files, strip_extension
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, some
 from svtk.io.audio import Source, probe
@@ -17,13 +17,13 @@ from svtk.seeding import generator
 _UNREADABLE = (".3gp", ".aac", ".amr", ".mka", ".mkv", ".mov", ".mp4", ".webm", ".wma")
 
 
-def _refuse_what_would_be_lost(folder: str, audio: list[str]) -> None:
-    """Recordings in a format that svtk cannot read, unless a converted copy lies beside them, and broken links."""
-    converted, files = set(map(strip_extension, audio)), list_files(folder)
+def _refuse_what_would_be_lost(files: list[str]) -> None:
+    """Recordings in a format that svtk cannot read, unless a converted copy lies beside them, and lost folders."""
+    converted = set(map(strip_extension, filter(is_audio, files)))
     if lost := [p for p in files if p.lower().endswith(_UNREADABLE) and p.rpartition(".")[0] not in converted]:
         raise InputError(f"cannot read {some(lost)}: convert them to WAV or FLAC, or move them away")
-    if broken := [path for path in files if not os.path.exists(path)]:
-        raise InputError(f"expected recordings, found links to nothing: {some(broken)}")
+    if broken := [path for path in files if not os.path.splitext(path)[1] and not os.path.exists(path)]:
+        raise InputError(f"expected folders, found links to nothing: {some(broken)}")
 
 
 def _source(path: str, channel: int | None) -> Source:
@@ -39,8 +39,8 @@ def _source(path: str, channel: int | None) -> Source:
 def _recordings_by_speaker(folder: str, channel: int | None) -> dict[str, dict[str, Source]]:
     speakers: defaultdict[str, dict[str, Source]] = defaultdict(dict)
     folders: dict[str, str] = {}
-    _refuse_what_would_be_lost(folder, audio := list_audio(folder))
-    for path in audio:
+    _refuse_what_would_be_lost(files := list_files(folder))
+    for path in filter(is_audio, files):
         relative = os.path.relpath(path, folder)
         if "/" not in relative or not path.isprintable():
             raise InputError(f"{path!r}: expected a printable name inside a speaker's folder")

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from svtk.corpus.dataset import SEXES
@@ -11,7 +12,7 @@ from svtk.errors import InputError
 from svtk.io.trials import LABELS, parse_label
 
 _COLUMNS = {
-    "model": ("modelid", "model", "enrollid", "enrolid", "enroll", "enrol", "enrollment", "enrolment"),
+    "model": ("modelid", "model"),
     "segment": ("segmentid", "segment", "testsegment", "testsegmentid", "test", "testid"),
     "side": ("side", "channel", "segmentchannel"),
     "label": ("targettype", "trialtype", "label", "target"),
@@ -19,14 +20,17 @@ _COLUMNS = {
     "speaker": ("speakerid", "speaker", "subjectid"),
     "scored": ("scored",),
 }
+# Too common in prose to make a header of a comment.
+_PLAIN_COLUMNS = _COLUMNS | {"model": (*_COLUMNS["model"], "enrollid", "enroll", "enrol", "enrollment", "enrolment")}
+_MAYBE_LABELS = ("truth", "groundtruth", "answer", "key")  # if they hold target or nontarget
 
 
-def _roles(cells: list[str]) -> list[str]:
+def _roles(cells: list[str], columns: Mapping[str, tuple[str, ...]]) -> list[str]:
     """The columns' roles, or their own names where they have none."""
     names = [re.sub(r"[\W_]", "", cell.lower()) or f"column{number}" for number, cell in enumerate(cells, 1)]
     # Where two columns fit a role, as `side` and `channel` do, the earlier name in _COLUMNS has it.
     roles = [f"{name}2" if name in _COLUMNS else name for name in names]
-    for role, known in _COLUMNS.items():
+    for role, known in columns.items():
         if name := next((name for name in known if name in names), None):
             roles[names.index(name)] = role
     uses = Counter(roles)  # `dur<10` and `dur>10` need their punctuation, but = parts a condition from its value
@@ -55,11 +59,11 @@ class Header:
     @classmethod
     def of(cls, line: str, kind: str) -> "Header | None":
         """None if the line is not a header."""
-        text = line.lstrip("# \t")
-        roles = _roles(text.split("\t") if "\t" in text else split_cells(text))
+        cells = line.split("\t") if "\t" in line else split_cells(line.lstrip("# "))
+        roles = _roles(cells, _COLUMNS if line.startswith("#") else _PLAIN_COLUMNS)
         found = {"model", "segment", "speaker"}.intersection(roles)
         is_header = {"segment", "speaker"} <= found if kind == "seg" else "model" in found and len(found) > 1
-        return cls(kind, roles, "\t" in text) if is_header else None
+        return cls(kind, roles, "\t" in line) if is_header else None
 
     def fault(self) -> str | None:
         if twice := [role for role, count in Counter(self.roles).items() if count > 1]:
@@ -88,8 +92,9 @@ class Header:
             return [Row(parse_side(named["segment"], named.get("side")).id, speaker=named["speaker"])]
         extra = {name: "_".join(value.split()) for name, value in named.items() if name not in _COLUMNS and value}
         label, marked = named.get("label"), named.get("scored", "Y")
-        if label is None and self.kind != "trn":  # whatever its name, a column of labels is no condition
-            label = next((extra.pop(name) for name in list(extra) if extra[name].lower() in LABELS), None)
+        if label is None and self.kind != "trn":
+            label = next((extra.pop(name) for name in _MAYBE_LABELS if extra.get(name, "").lower() in LABELS), None)
+        label = {"1": "target", "0": "nontarget"}.get(label or "", label)
         if marked.lower() not in YES_NO:
             raise InputError(f"expected Y or N in the column `scored`, found {marked!r}")
         scored = YES_NO[marked.lower()] and (label or "").lower() != UNSCORED_LABEL

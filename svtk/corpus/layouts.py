@@ -21,7 +21,7 @@ def _is_sex(text: str) -> bool:
 def _path_with_blanks(line: str, cells: list[str], before: int, after: int) -> str | None:
     """The line without its first and last few cells, if what remains is the path of one file."""
     words = cells[before : len(cells) - after]
-    if len(words) < 2 or not is_file(words[-1]) or any(map(is_file, cells[: before + len(words) - 1])):
+    if len(words) < 2 or not is_file(words[-1]) or any(map(is_file, words[:-1])):
         return None
     return line.split(None, before)[-1].rsplit(None, after)[0] if cells == line.split() else None
 

@@ -46,6 +46,7 @@ class _Importer:
         self.lists, self.problems = lists, problems
         self.spellings: defaultdict[str, dict[Side, str]] = defaultdict(dict)  # id -> spelling -> where first seen
         self.path_sexes: defaultdict[tuple[str, str], set[str]] = defaultdict(set)  # (model, kind of list) -> sexes
+        self.enrolled: set[str] = set()  # the models of the enrolment lists
         self.speakers = Speakers(self.data, problems)
 
     def test_first(self, cells: list[str]) -> bool:
@@ -65,7 +66,7 @@ class _Importer:
                 else:
                     rows = read_rows(path, kind, self.problems, self.test_first)
                 for number, row in rows:
-                    empty = False
+                    empty, row = False, self.as_enrolled(row)
                     if row.sex and self.data.sexes.setdefault(row.model, row.sex) != row.sex:
                         self.problems.add("two sexes", f"{path}:{number}: the model {row.model!r} is both m and f")
                     if path_sex:
@@ -78,6 +79,14 @@ class _Importer:
                     yield path, number, row
                 if empty:
                     raise InputError(f"{path}: expected at least one usable line, found none")
+
+    def as_enrolled(self, row: Row) -> Row:
+        """A model's id may look like a recording's path, and its enrolment list then says what it is."""
+        if not (row.enrolment and row.enrolment.file in self.enrolled):
+            return row
+        _, file, channel, *_ = row.sides[0]
+        test = parse_side(file, None if channel is None else "AB"[channel])
+        return row._replace(model=row.enrolment.file, sides=(test,), enrolment=None)
 
     def folder_rows(self, folder: str) -> Iterator[tuple[int, Row]]:
         """SRE01 has no list: `male/4321.sph` is model 4321."""
@@ -94,6 +103,7 @@ class _Importer:
                 self.add_enrolment(f"{path}:{number}", row)
             if row.speaker:
                 self.speakers.add_model(f"{path}:{number}", row.model, row.speaker)
+        self.enrolled = set(self.data.models)
 
     def add_enrolment(self, where: str, row: Row) -> None:
         utterances = self.data.models.setdefault(row.model, [])

@@ -14,7 +14,7 @@ from svtk.corpus.rows import is_unscored
 from svtk.corpus.trial_lines import NOT_SCORED
 from svtk.scores.trials import Trials
 
-_MISSING = re.compile(r"nan|n/a|null|#n/a|#.+[!?]", re.IGNORECASE)
+_MISSING = re.compile(r"nan|n/?a|null|none|#n/a|#.+[!?]", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(\.0+)?|\d\.\d+[eE]\+?\d\d?")
 
 

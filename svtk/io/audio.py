@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import IO
 
 import numpy as np
@@ -63,6 +63,17 @@ class Shape:
     rate: int
 
 
+def _read_pipe(path: str) -> bytes:
+    with open_input(path) as pipe:
+        data = pipe.read()
+    if data.startswith(b"RIFF") and (at := data.find(b"data\0\0\0\0", 0, 256)) > 0:  # 0 is a placeholder too
+        data = data[: at + 4] + b"\xff" * 4 + data[at + 8 :]
+    return data
+
+
+_read_typed_pipe = cache(_read_pipe)  # it flows once, and may be named for each of its sides
+
+
 @contextmanager
 def _open_bytes(path: str, typed: bool) -> Iterator[IO[bytes]]:
     if not (is_stream(path) if typed else is_command(path)):
@@ -76,11 +87,7 @@ def _open_bytes(path: str, typed: bool) -> Iterator[IO[bytes]]:
         return
     if not typed:
         permit_command(path)
-    with open_input(path) as pipe:
-        data = pipe.read()
-    if data.startswith(b"RIFF") and (at := data.find(b"data\0\0\0\0", 0, 256)) > 0:  # 0 is a placeholder too
-        data = data[: at + 4] + b"\xff" * 4 + data[at + 8 :]
-    yield io.BytesIO(data)
+    yield io.BytesIO(_read_typed_pipe(path) if typed else _read_pipe(path))
 
 
 def _check_limit(shape: Shape) -> Shape:
@@ -153,15 +160,14 @@ def check_length(path: str) -> Shape:
 
 
 def read_start(path: str) -> np.ndarray | None:
-    """(N, channels) samples of about the first second, or None for shorten, which is only decoded whole."""
+    """The first second, (N, channels) on the 16-bit scale; None for shorten, which is only decoded whole."""
     with _open_sound(path) as (shape, file, sound):
-        start = replace(shape, frames=min(shape.frames, shape.rate))
         if not isinstance(sound, sphere.Header):
-            return _samples(start, file, sound)
+            return sound.read(min(shape.frames, shape.rate), "float32", always_2d=True) * 32768
         if sound.shorten:
             return None
-        with sphere.open_samples(file, replace(sound, frames=start.frames)) as decoded:
-            return _samples(start, file, decoded)
+        with sphere.open_samples(file, replace(sound, frames=min(shape.frames, shape.rate))) as decoded:
+            return decoded.read(dtype="float32", always_2d=True) * 32768
 
 
 @lru_cache(maxsize=1)  # both sides, and all segments, of a recording come from one decoding

@@ -79,14 +79,14 @@ def _check_chunk(file: IO[bytes], layout: _Layout, start: int, size: int, length
 
 
 def _check_ogg(file: IO[bytes], length: int) -> None:
-    at, flags = 0, _OGG_FIRST_PAGE
+    at = flags = streams = 0
     while len(page := _read_at(file, at, 27 + 255)) >= 27 and page.startswith(b"OggS"):
-        if page[5] & _OGG_FIRST_PAGE and not flags & _OGG_FIRST_PAGE:
-            raise InputError(
-                "holds several Ogg streams, of which only the first can be read: convert it to WAV or FLAC"
-            )
         flags, segments = page[5], page[26]
+        if flags & _OGG_FIRST_PAGE and page.startswith((b"\x01vorbis", b"OpusHead"), 27 + segments):
+            streams += 1
         at += 27 + segments + sum(page[27 : 27 + segments])
+    if streams > 1:
+        raise InputError("holds several Ogg streams, of which only the first can be read: part them")
     if at > length or not flags & _OGG_LAST_PAGE:
         raise InputError("truncated: the file ends before its stream does")
 

@@ -62,6 +62,16 @@ def _read_key(file: IO[bytes]) -> tuple[bytes, str | None]:
         ) from None
 
 
+def _check_renaming_index(index: str, archive: str) -> None:
+    """An index that renames entries on purpose was written after them."""
+    if os.path.isfile(index) and os.stat(archive).st_mtime_ns > os.stat(index).st_mtime_ns:
+        doubt = f"{archive} is newer, and has other keys; if the index renames them on purpose, touch {index}"
+        # Kaldi's scripts often rename entries, and their folders are often copied without their times.
+        if stamps.read_sidecar(archive):
+            raise InputError(f"the index is out of date: {doubt}")
+        log.warning("%s may be out of date: %s", index, doubt)
+
+
 class Table:
     """A table of finite float arrays. Iterate over it for (key, array), or index it by key.
 
@@ -78,6 +88,7 @@ class Table:
         self._width: tuple[int, str] | None = None  # and what set it
         self._origin: _Origin | None = None
         self._archive_keys: dict[str, dict[str, Place]] = {}
+        self._renamed: set[str] = set()  # archives whose entries have other keys in the index
         self._open: tuple[str, IO[bytes]] | None = None
         self._stream: Iterator[tuple[str, int, np.ndarray]] | None = None
         if self._specifier.ark and is_stream(self._specifier.ark):
@@ -216,17 +227,16 @@ class Table:
         file.seek(max(offset - len(label), 0))
         if file.read(len(label)) == label:
             return
+        if path not in self._renamed:
+            _check_renaming_index(index, path)
+            self._renamed.add(path)
+        if ranges is not None:  # a part of an entry has a key of its own
+            return
         if path not in self._archive_keys:
-            if os.path.isfile(index) and os.stat(path).st_mtime_ns > os.stat(index).st_mtime_ns:
-                doubt = f"{path} is newer, and has another key here; if the index renames it on purpose, touch {index}"
-                # Kaldi's scripts often rename entries, and their folders are often copied without their times.
-                if stamps.read_sidecar(path):
-                    raise InputError(f"the index is out of date: {doubt}")
-                log.warning("%s: key %r: the index may be out of date: %s", self.name, key, doubt)
             self._archive_keys[path] = {}
             with suppress(InputError):  # the file need not be an archive
                 self._archive_keys[path] = Table(f"ark:{path}")._places
-        if not ranges and key in self._archive_keys[path] and self._archive_keys[path][key].offset != offset:
+        if key in self._archive_keys[path] and self._archive_keys[path][key].offset != offset:
             raise InputError(f"the index is out of date: {path} has this key at another offset than {offset}")
 
     def __getitem__(self, key: str) -> np.ndarray:

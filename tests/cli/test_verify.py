@@ -10,4 +10,7 @@ def test_verify_takes_pipes_but_runs_no_file_name():
     wav("stereo.wav", np.column_stack([noise(4), noise(4, seed=2)]))
     for audio in ("'cat b.wav |'", "<(cat b.wav)", "- <b.wav", "-:B <stereo.wav"):
         assert shell(f"svtk {shlex.join(map(str, words))} {audio}").stdout == expected
+    both = "svtk verify {} --enroll {}:A --enroll a.wav --test {}:B <stereo.wav"
+    system = shlex.quote(str(words[1]))
+    assert shell(both.format(system, "-", "-")).stdout == shell(both.format(system, *["stereo.wav"] * 2)).stdout
     refused(*words, text("touch ran |"), says=["rename"])

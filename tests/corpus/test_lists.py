@@ -81,6 +81,10 @@ def sre06_key(segment, model, label):
         {"trn": ["sep=;", "4321;M;tqaa.sph:A;tqab.sph:B", "4322, tqaa.sph:B"]},
         {"trn": ["# one model per speaker", *TRN], "key": ["# columns: model test label", *TRIALS]},
         {"key": ["# model and test", "# label model test", *(" ".join(np.roll(t.split(), 1)) for t in TRIALS)]},
+        {"key": ["# enrollment vs test", *TRIALS]},
+        {"key": ["#\t" + header(0).replace(",", "\t"), *(f"1,{line}".replace(",", "\t") for line in KEY)]},
+        {"key": ["label,enroll,test", "1,4321,qqcc_A", "0,4321,qqcc_B", "1,4322,qqcc_B"]},
+        {"key": ["model test decision truth", *("{} {} imp {}".format(*trial.split()) for trial in TRIALS)]},
         {"key": [header(0), *KEY[:2], header(0), KEY[2]]},
         {"key": None, "ndx": ["enroll,test,key", *(trial.replace(" ", ",") for trial in TRIALS)]},
         {"ndx": ["4321\tmy disc/qqcc.sph:A", "4321 my other disc/qqcc.sph:B", "4322 qqcc.sph:B"]},
@@ -172,6 +176,13 @@ def test_a_trial_lists_conditions_join_the_keys():
     ]
 
 
+def test_a_model_named_like_a_recording_keeps_its_enrolment():
+    trn = ["a/1.wav tqaa_A tqab_B"]
+    for key in (["a/1.wav x/qqcc.sph:B target"], ["model,test,label", "a/1.wav,qqcc_B,target"]):
+        data = imported(trn=trn, ndx=["a/1.wav m my disc/qqcc.sph:B"], key=key)
+        assert (data["trials"], data["spk2utt"]) == (["a/1.wav qqcc_B target"], trn)
+
+
 def test_a_column_of_ids_is_dropped_aloud():
     key = text("a.key", "model,test,label,call", *(f"m,t{n},target,{n}" for n in range(21)))
     assert "no conditions: call" in svtk("import-lists", "--key", key, "data").stderr
@@ -259,7 +270,7 @@ def test_another_encoding_is_named(encoding):
         ({"trn": ["4321 tqaa_A"], "ndx": None, "key": {"male": KEY[:1], "female": KEY[1:2]}}, ["male and female"]),
         *(
             ({"key": ["4321,100", "4322,200"], "segment_key": ["qqcc a 100", f"qqcc b {speaker}"]}, [speaker, cause])
-            for speaker, cause in (("200.0", "two ways"), ("2.00E+02", "two ways"), ("#N/A", "missing value"))
+            for speaker, cause in (("200.0", "two ways"), ("2.00E+02", "two ways"), ("NA", "missing value"))
         ),
         ({"key": KEY[1:]}, ["not in the key", "4321 qqcc_A"]),
         ({"ndx": NDX[1:]}, ["not in the trial list", "4321 qqcc_A"]),
@@ -313,7 +324,7 @@ def test_a_key_measures_scores_without_the_audio():
     key, scores = text("a.key", *KEY), text("scores", "4321 qqcc_A 2", "4321 qqcc_B 1", "4322 qqcc_B 0")
     refused("eval-eer-dcf", key, scores, says=["a.key:1", "import-lists"])
     refused("import-lists", "--trn", text("a.trn", *TRN), "data", says=["--audio"])
-    refused("import-lists", "--audio", "", "--key", key, "data", says=["folder of audio"])
+    refused("import-lists", "--audio", "", "--key", key, "data", says=["expected a folder"])
     svtk("import-lists", "--key", key, "data")
     assert lines_of("data/trials") == TRIALS
     assert json.loads(svtk("eval-eer-dcf", "--json", "data/trials", scores).stdout)["eer_percent"] == 50

@@ -94,6 +94,14 @@ def test_a_tag_may_follow_the_audio_but_a_second_file_may_not(extension):
         samples(f"joined.{extension}")
 
 
+def test_an_ogg_with_two_streams_side_by_side_is_refused():
+    first, second = (with_comment("ogg", name) for name in "ab")
+    at = first.index(b"OggS", 4)
+    Path("two.ogg").write_bytes(first[:at] + second[:at] + first[at:] + second[at:])
+    with pytest.raises(InputError, match="several"):
+        samples("two.ogg")
+
+
 def test_a_header_that_a_recorder_did_not_finish_loses_no_audio():
     content = Path(wav("a.wav", np.concatenate([noise(), np.zeros(800, np.int16), noise()]))).read_bytes()
     for size in (0, 8000, 16000):

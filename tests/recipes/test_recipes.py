@@ -128,9 +128,10 @@ def test_slurm_gives_the_same_results(home, finished):
 @pytest.mark.parametrize("cmd", ["", pytest.param("svtk run-slurm", marks=pytest.mark.slurm)])
 def test_a_failed_job_stops_the_recipe_and_shows_its_log(home, cmd):
     shutil.copytree(home / "corpus", "corpus")
-    wav("corpus/audio/train/train05-2-2.wav", np.zeros(8000))
+    # A steady slope passes validation, but each frame of it is too faint.
+    wav("corpus/audio/train/train05-2-2.wav", np.linspace(0, 40, 8000).astype(np.int16))
     result = run(*recipe(home, "sre", "exp", "--nj", "2", "--cmd", cmd, corpus="corpus"))
-    assert result.returncode and all(part in result.stderr for part in ("job 2 failed", "train05-2-2", "all zeros"))
+    assert result.returncode and all(part in result.stderr for part in ("job 2 failed", "train05-2-2", "no speech"))
     assert not Path("exp/ubm").exists()
 
 
@@ -199,6 +200,12 @@ def test_a_recipe_does_not_move_into_a_folder_of_the_users_own_work(home, own):
     assert Path("egs", own).read_text() == "mine\n"
     Path("egs", own).rename("egs/notes.txt")
     svtk("recipe", "sre", "--stop-stage=1", home / "corpus", "egs")
+
+
+def test_the_demo_keeps_a_users_own_settings():
+    text("egs/conf/ubm.conf", "mine")
+    refused("demo", "--exp=egs", says=["egs/conf", "another EXP"])
+    assert Path("egs/conf/ubm.conf").read_text() == "mine\n"
 
 
 def test_a_recipe_refuses_bad_arguments():
