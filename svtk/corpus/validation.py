@@ -17,7 +17,8 @@ MIN_SECONDS = 0.02  # the shortest frame in conf/
 
 def _is_faint(samples: np.ndarray) -> bool:
     """Samples that span 2 L have a standard deviation of at most L, so none of their frames can pass for speech."""
-    return float(samples.max()) - float(samples.min()) < 2 * FULL_SCALE * 10 ** (SILENCE_DBFS / 20)
+    span = float(samples.max()) - float(samples.min()) if len(samples) else 0  # a damaged stream may give none
+    return span < 2 * FULL_SCALE * 10 ** (SILENCE_DBFS / 20)
 
 
 def _refuse_dead_side(source: Source) -> None:

@@ -9,8 +9,10 @@ import pytest
 from helpers import load, noise, random_gmm, save, shell, sphere_bytes, text, wav
 
 from svtk.corpus.audio_index import AudioIndex
+from svtk.corpus.dataset import DataSet
 from svtk.corpus.lists import Lists, import_lists
 from svtk.corpus.problems import Problems
+from svtk.corpus.validation import check_audio
 from svtk.errors import InputError
 from svtk.io import models
 from svtk.io.audio import Source, read_audio
@@ -110,7 +112,16 @@ def test_altered_audio_headers(name, span):
     Path("a.sph").write_bytes(sphere_bytes(noise(0.1).tobytes(), 800))
     if name != "a.sph":
         wav(name, noise(0.6))
+    whole = Path(name).read_bytes()
     damage(name, lambda: read_audio(Source(name)), span)
+
+    def validated():
+        problems = Problems()
+        check_audio(DataSet("dev", {"u": Source(name)}), {"u"}, problems)
+        problems.check()
+
+    Path(name).write_bytes(whole)
+    damage(name, validated, span + 200)
 
 
 @pytest.mark.parametrize(
