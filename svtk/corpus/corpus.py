@@ -14,6 +14,7 @@ from svtk.corpus.lists import Lists, import_lists
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError
 from svtk.io.files import note_input
+from svtk.scores.trials import Trials
 
 SETS = ("train", "dev", "eval")
 _ENDINGS = (".trn", ".ndx", ".key", ".seg")
@@ -67,11 +68,19 @@ def read_corpus(root: str, problems: Problems, base: str | None = None) -> dict[
     return sets
 
 
-def used_part(name: str, data: DataSet) -> DataSet:
-    """A Kaldi directory often holds more than its trials need, such as each test as a speaker of its own."""
+def _in_use(name: str, data: DataSet) -> tuple[list[str], Trials | None]:
+    """The models and trials that a recipe runs.
+
+    A Kaldi directory often holds more than its trials need, such as each test as a speaker of its own.
+    """
     if data.trials and name != "train":
-        return data.keep([model for model in data.trials.models if model in data.models], np.arange(len(data.trials)))
-    return data.keep(list(data.models), None)
+        return [model for model in data.trials.models if model in data.models], data.trials
+    return list(data.models), None
+
+
+def used_part(name: str, data: DataSet) -> DataSet:
+    models, trials = _in_use(name, data)
+    return data.keep(models, np.arange(len(trials)) if trials else None)
 
 
 def validate_corpus(root: str, sample_rate: int, need_sexes: bool, base: str | None = None) -> dict[str, DataSet]:
@@ -82,7 +91,7 @@ def validate_corpus(root: str, sample_rate: int, need_sexes: bool, base: str | N
         if name not in sets:
             problems.add("no set", f"{root}: expected a set named {name}, found only {', '.join(sets)}")
     for name, data in sets.items():
-        validation.check_audio(data, set(used_part(name, data).utterance_ids()), problems, sample_rate)
+        validation.check_audio(data, data.used_by(*_in_use(name, data)), problems, sample_rate)
         validation.check_models_known(data, problems)
         validation.check_classes(data, problems)
         leaks.check_self_trials(data, problems)

@@ -42,17 +42,20 @@ class DataSet:
     def speaker_of(self, model: str) -> str:
         return self.speakers.get(model, model)
 
+    def used_by(self, models: list[str], trials: Trials | None) -> set[str]:
+        """The utterances that enrol these models, or that these trials test."""
+        return set(trials.tests if trials else ()).union(*(self.models[model] for model in models))
+
     def keep(self, models: list[str], rows: np.ndarray | None) -> "DataSet":
         """Only these models, these rows of the trials, and the audio that they use."""
         subset = DataSet(self.name, models={model: self.models[model] for model in models})
         subset.sexes = {model: self.sexes[model] for model in models if model in self.sexes}
         subset.speakers = {model: self.speakers[model] for model in models if model in self.speakers}
-        used = {utterance for utterances in subset.models.values() for utterance in utterances}
         if self.trials is not None and rows is not None:
             subset.trials = self.trials.subset(rows)
             subset.targets = None if self.targets is None else self.targets[rows]
             subset.conditions = {name: mask[rows] for name, mask in self.conditions.items()}
-            used.update(subset.trials.tests)
+        used = self.used_by(models, subset.trials)
         if self.segments:
             subset.segments = {key: value for key, value in self.segments.items() if key in used}
             used = {value.split()[0] for value in subset.segments.values()}

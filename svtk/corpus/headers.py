@@ -101,7 +101,8 @@ class Header:
         conditions, flags = _conditions(extra, "scored" in named)
         model, sides, enrolment = self._ids(named)
         sex, target = SEXES.get(named.get("sex", "").lower()), parse_label(label) if label and scored else None
-        return [Row(model, sides, sex, target, scored, conditions, named.get("speaker"), True, enrolment, flags)]
+        fields = model, sides, sex, target, scored, conditions, named.get("speaker")
+        return [Row(*fields, continues=True, enrolment=enrolment, flags=flags)]
 
     def _ids(self, named: dict[str, str]) -> tuple[str, tuple[Side, ...], Side | None]:
         """The model, the segments, and the recording that stands for the model if there is one."""

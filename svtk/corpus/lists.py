@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svtk.corpus.audio_index import AudioIndex, list_audio, strip_extension
+from svtk.corpus.audio_index import AudioIndex, is_audio, list_audio, strip_extension
 from svtk.corpus.dataset import SEXES, DataSet
 from svtk.corpus.list_reader import read_rows
 from svtk.corpus.problems import Problems
@@ -200,7 +200,7 @@ class _Importer:
             spellings = self.spellings[name]
             # A key's bare `x` does not compete with a list's `x.sph`, nor that with `dir/x.sph`.
             sides = [side for side in spellings if "/" in side.file]
-            sides = sides or [side for side in spellings if strip_extension(side.file) != side.file] or [*spellings][:1]
+            sides = sides or [side for side in spellings if is_audio(side.file)] or [*spellings][:1]
             with self.problems.collecting("missing or unreadable audio", spellings[sides[0]]):
                 known = data.recordings.get(name)
                 first, *others = (known if known and known.path == s.file else _locate(audio, s) for s in sides)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from svtk.corpus.audio_index import strip_extension
+from svtk.corpus.audio_index import is_audio, strip_extension
 from svtk.errors import InputError
 
 SIDES = {"a": 0, "b": 1}
@@ -45,4 +45,4 @@ def split_id(utterance: str) -> tuple[str, str]:
 
 
 def is_file(text: str) -> bool:
-    return strip_extension(name := re.sub(":[ABab]$", "", text)) != name
+    return is_audio(re.sub(":[ABab]$", "", text))

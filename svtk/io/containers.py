@@ -37,8 +37,12 @@ def _read_at(file: IO[bytes], offset: int, count: int) -> bytes:
     return file.read(count)
 
 
+def _is_placeholder(size: int) -> bool:
+    return any(size in span for span in _PLACEHOLDERS)
+
+
 def _refuse_short(promised: int, held: int) -> None:
-    if promised > held + 1 and not any(promised in span for span in _PLACEHOLDERS):
+    if promised > held + 1 and not _is_placeholder(promised):
         raise InputError(f"truncated: the header promises {promised} bytes, the file holds {held}")
 
 
@@ -68,7 +72,7 @@ def _is_metadata(file: IO[bytes], layout: _Layout, at: int, length: int) -> bool
 
 def _check_chunk(file: IO[bytes], layout: _Layout, start: int, size: int, length: int) -> None:
     _refuse_short(size, length - start)
-    if length - start - size <= _MAX_STRAY_BYTES or any(size in span for span in _PLACEHOLDERS):
+    if length - start - size <= _MAX_STRAY_BYTES or _is_placeholder(size):
         return
     # Some writers leave out the byte that makes a chunk's length even.
     if not any(_is_metadata(file, layout, start + size + pad, length) for pad in {0, size % layout.align}):
