@@ -15,7 +15,7 @@ from svtk.corpus.list_reader import read_rows
 from svtk.corpus.problems import Problems
 from svtk.corpus.rows import Row, is_unscored
 from svtk.corpus.sides import Side, parse_side
-from svtk.corpus.speakers import Speakers
+from svtk.corpus.speakers import SpeakerKeys
 from svtk.corpus.trial_lines import NOT_SCORED, UNLABELLED, TrialLines, rows_in_key
 from svtk.errors import InputError, some
 from svtk.io.audio import Source, probe
@@ -47,7 +47,7 @@ class _Importer:
         self.spellings: defaultdict[str, dict[Side, str]] = defaultdict(dict)  # id -> spelling -> where first seen
         self.path_sexes: defaultdict[tuple[str, str], set[str]] = defaultdict(set)  # (model, kind of list) -> sexes
         self.enrolled: set[str] = set()  # the models of the enrolment lists
-        self.speakers = Speakers(self.data, problems)
+        self.speakers = SpeakerKeys(self.data, problems)
 
     def test_first(self, cells: list[str]) -> bool:
         if self.lists.order:

@@ -18,7 +18,7 @@ _MISSING = re.compile(r"nan|n/?a|null|none|#n/a|#.+[!?]", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(\.0+)?|\d\.\d+[eE]\+?\d\d?")
 
 
-class Speakers:
+class SpeakerKeys:
     """Fills in a set's `speakers` and `owners`. NOT_SCORED is nobody, and is kept apart."""
 
     def __init__(self, data: DataSet, problems: Problems) -> None:
