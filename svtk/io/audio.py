@@ -112,7 +112,7 @@ def _open_sound(
                 with soundfile.SoundFile(
                     file if isinstance(file, io.BytesIO) else file.name.encode(errors="surrogateescape")
                 ) as sound:
-                    containers.check_container(file, sound.extra_info, not sound.frames)
+                    containers.check_container(file, sound)
                     yield _check_limit(Shape(sound.frames, sound.channels, sound.samplerate)), file, sound
         except soundfile.LibsndfileError as error:
             if path.lower().endswith(".m4a"):
@@ -136,8 +136,8 @@ def _samples(shape: Shape, file: IO[bytes], sound: soundfile.SoundFile) -> np.nd
         if samples.size and not max(samples.max(), -samples.min()) < _MAX_LEVEL:
             raise InputError("expected finite samples near the range -1 to 1, found NaN or huge values")
         samples *= 32768
-    if stated and len(samples) < shape.frames:
-        raise InputError(f"truncated: the header promises {shape.frames} samples, the file holds {len(samples)}")
+    if stated:
+        containers.refuse_fewer_samples(shape.frames, len(samples))
     return samples
 
 
@@ -148,13 +148,13 @@ def probe(path: str) -> Shape:
 
 
 def check_length(path: str) -> Shape:
-    """Like `probe`, and also finds a cut FLAC or MP3, whose size says nothing. Shorten is too slow to decode here."""
+    """Like `probe`, and also finds cuts that only a decoder sees. Shorten is too slow to decode here."""
     with _open_sound(path) as (shape, file, sound):
         if isinstance(sound, sphere.Header):
             return shape
         if sound.subtype.startswith("MPEG"):
             return replace(shape, frames=len(_samples(shape, file, sound)))
-        if sound.format == "FLAC":
+        if sound.format in ("FLAC", "SDS"):
             sound.seek(-1, soundfile.SEEK_END)
         return shape
 

@@ -5,6 +5,8 @@ import re
 import struct
 from typing import IO, NamedTuple
 
+import soundfile
+
 from svtk.errors import InputError
 
 # What sox, ffmpeg and arecord put in a header when they cannot go back to write the length.
@@ -30,6 +32,15 @@ _LAYOUTS = {
     b"FORM": _Layout(12, struct.Struct(">4sI"), b"SSND", 2),
     b"caff": _Layout(8, struct.Struct(">4sq"), b"data", 1),
 }
+# AU, RF64 and W64: the header's fields that, with the bytes that they leave out, add up to the file's length.
+_LENGTHS = {b".snd": (">4xII", 0), b"dns.": ("<4xII", 0), b"RF64": ("<20xQ", 8), b"riff": ("<16xQ", 0)}
+# Where libsndfile's log has the header's count of samples, for formats whose length it takes from the file's size.
+_STATED_FRAMES = {
+    "AVR": r"Frames +: (\d+)",
+    "MPC2K": r"Frames +: (\d+)",
+    "MAT5": r"Cols : (\d+)",
+    "WVE": r"Data length (\d+)",
+}
 
 
 def _read_at(file: IO[bytes], offset: int, count: int) -> bytes:
@@ -44,6 +55,11 @@ def _is_placeholder(size: int) -> bool:
 def _refuse_short(promised: int, held: int) -> None:
     if promised > held + 1 and not _is_placeholder(promised):
         raise InputError(f"truncated: the header promises {promised} bytes, the file holds {held}")
+
+
+def refuse_fewer_samples(promised: int, held: int) -> None:
+    if held < promised:
+        raise InputError(f"truncated: the header promises {promised} samples, the file holds {held}")
 
 
 def _find_audio(file: IO[bytes], layout: _Layout, length: int) -> tuple[int, int] | None:
@@ -95,7 +111,16 @@ def _check_ogg(file: IO[bytes], length: int) -> None:
         raise InputError("truncated: the file ends before its stream does")
 
 
-def _check_log(log: str) -> None:
+def refuse_joined(file: IO[bytes], end: int, length: int) -> None:
+    """`end` is where the header says that the file ends, and `length` is where it does."""
+    if 0 < end < length and _read_at(file, end, 4) == _read_at(file, 0, 4):
+        raise InputError("holds several joined files, of which only the first can be read: part them")
+
+
+def _check_log(sound: soundfile.SoundFile) -> None:
+    log = sound.extra_info
+    if sound.format in _STATED_FRAMES and (stated := re.findall(_STATED_FRAMES[sound.format], log)):
+        refuse_fewer_samples(int(stated[-1]), sound.frames)
     sizes = r"^\s*(?:data|SSND|BODY|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)"
     for promised, held in re.findall(sizes, log, re.MULTILINE):
         _refuse_short(int(promised), int(held))
@@ -104,20 +129,24 @@ def _check_log(log: str) -> None:
         raise InputError("truncated: the file ends before its stream does")
 
 
-def check_container(file: IO[bytes], log: str, empty: bool) -> None:
-    """`log` is libsndfile's, and `empty` says that it found no samples. The file's position is kept.
+def check_container(file: IO[bytes], sound: soundfile.SoundFile) -> None:
+    """`sound` is libsndfile's view of the file, whose position is kept.
 
-    The log serves only for formats that state their length before any text, since long text fills it up.
+    Its log serves only for formats that state their length before any text, since long text fills it up.
     """
     position, length = file.tell(), file.seek(0, os.SEEK_END)
     magic = _read_at(file, 0, 4)
     if magic == b"OggS":
         _check_ogg(file, length)
     elif (layout := _LAYOUTS.get(magic)) and (audio := _find_audio(file, layout, length)):
-        if audio[1] or empty:  # libsndfile mends some headers that were left at 0
+        if audio[1] or not sound.frames:  # libsndfile mends some headers that were left at 0
             _check_chunk(file, layout, *audio, length)
     else:
-        _check_log(log)
+        _check_log(sound)
+        if magic in _LENGTHS:
+            fields, rest = _LENGTHS[magic]
+            stated = struct.unpack_from(fields, _read_at(file, 0, 28).ljust(28, b"\0"))
+            refuse_joined(file, sum(stated) + rest, length)
     file.seek(position)
 
 

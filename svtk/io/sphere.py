@@ -8,6 +8,7 @@ from typing import IO
 import soundfile
 
 from svtk.errors import InputError
+from svtk.io.containers import refuse_fewer_samples, refuse_joined
 
 MAGIC = b"NIST_1A"
 _MAX_HEADER_BYTES = 1 << 20
@@ -63,8 +64,9 @@ def read_header(file: IO[bytes]) -> Header:
         raise InputError(f"damaged SPHERE header: found {channels} channels at {rate} Hz")
     if channels > 1 and fields.get("channels_interleaved", "").upper() == "FALSE":
         raise InputError("expected interleaved SPHERE channels, found channels_interleaved FALSE")
-    if not compression and (held := (length - size) // (channels * width)) < frames:
-        raise InputError(f"truncated: the header promises {frames} samples, the file holds {held}")
+    if not compression:
+        refuse_fewer_samples(frames, (length - size) // (channels * width))
+        refuse_joined(file, size + frames * channels * width, length)
     return Header(size, frames, channels, rate, width, subtype, endian, bool(compression))
 
 
@@ -75,7 +77,9 @@ def open_samples(file: IO[bytes], header: Header) -> soundfile.SoundFile:
         return soundfile.SoundFile(data, "r", header.rate, header.channels, header.subtype, header.endian, "RAW")
     import desphere
 
+    content = file.read()
+    refuse_joined(file, content.find(MAGIC, header.size), len(content))
     try:
-        return soundfile.SoundFile(io.BytesIO(desphere.transcode_bytes(file.read())))
+        return soundfile.SoundFile(io.BytesIO(desphere.transcode_bytes(content)))
     except (desphere.DesphereError, ValueError, OverflowError) as error:
         raise InputError(f"cannot decode the shorten stream: {error}") from None

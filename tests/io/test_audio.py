@@ -51,9 +51,12 @@ def test_the_level_is_the_same_in_every_sample_format(name):
     np.testing.assert_allclose(samples(wav(path, noise() / 32768, subtype=subtype)), noise(), atol=1)
 
 
+STATE_NO_LENGTH = {"RAW", "IRCAM", "PAF", "PVF", "SD2", "XI"}
+
+
 @pytest.mark.parametrize(
     "name",
-    ["wav:PCM_16", "wav:GSM610", "wav:FLOAT", "flac:", "aiff:", "au:", "ogg:", "mp3:", "w64:", "rf64:", "caf:", "voc:"],
+    ["wav:GSM610", "wav:FLOAT", *(f"{f.lower()}:" for f in soundfile.available_formats() if f not in STATE_NO_LENGTH)],
 )
 def test_a_truncated_file_is_an_error(name):
     extension, subtype = name.split(":")
@@ -92,6 +95,17 @@ def test_a_tag_may_follow_the_audio_but_a_second_file_may_not(extension):
     Path(f"joined.{extension}").write_bytes(2 * content)
     with pytest.raises(InputError, match=r"joined\.\w+: .*(damaged|several)"):
         samples(f"joined.{extension}")
+
+
+@pytest.mark.parametrize("name", ["nist:FILE", "au:BIG", "au:LITTLE", "rf64:FILE", "w64:FILE"])
+def test_joined_files_are_not_read_as_their_first(name):
+    extension, endian = name.split(":")
+    soundfile.write(path := Path(f"a.{extension}"), noise(), 8000, endian=endian)
+    np.testing.assert_array_equal(samples(path), noise())
+    path.write_bytes(2 * path.read_bytes())
+    for read in (samples, check_length):
+        with pytest.raises(InputError, match="several joined"):
+            read(str(path))
 
 
 def test_an_ogg_with_two_streams_side_by_side_is_refused():
@@ -251,6 +265,9 @@ def test_real_shorten_files(shorten, plain, channels):
     Path("cut.sph").write_bytes((folder / shorten).read_bytes()[:4000])
     with pytest.raises(InputError, match="truncated"):
         samples("cut.sph", 0)
+    Path("joined.sph").write_bytes(2 * (folder / shorten).read_bytes())
+    with pytest.raises(InputError, match="several joined"):
+        samples("joined.sph", 0)
 
 
 def test_real_ulaw_files():

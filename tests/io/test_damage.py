@@ -106,9 +106,11 @@ def test_models_refuse_pickles_and_later_versions(rng):
 
 
 @pytest.mark.parametrize(
-    ("name", "span"), [("a.sph", 170), ("a.wav", 44), ("a.flac", 60), ("a.aiff", 54), ("a.caf", 70), ("a.ogg", 90)]
+    ("extension", "span"),
+    {"sph": 170, "wav": 44, "flac": 60, "aiff": 54, "caf": 70, "ogg": 90, "au": 24, "rf64": 104, "w64": 104}.items(),
 )
-def test_altered_audio_headers(name, span):
+def test_altered_audio_headers(extension, span):
+    name = f"a.{extension}"
     Path("a.sph").write_bytes(sphere_bytes(noise(0.1).tobytes(), 800))
     if name != "a.sph":
         wav(name, noise(0.6))
