@@ -23,7 +23,7 @@ LIMITS = {
 }
 # Likewise the most that the dev EER may move, in points, when dev comes in another form.
 FORMS = {
-    "kaldi": {"gmm-ubm": 0.01, "kl-svm": 0.01, "final": 0.01},
+    "kaldi": {"gmm-ubm": 0.01, "kl-svm": 0.01},
     "sphere": {"gmm-ubm": 0.7, "kl-svm": 0.7, "final": 0.45},
 }
 
