@@ -4,8 +4,8 @@ from helpers import draw, random_gmm, save, text
 from hypothesis import HealthCheck, settings
 
 from svtk.gmm.model import Gmm
-from svtk.io.models import save_ubm
 from svtk.io.provenance import Record
+from svtk.models.ubm import save_ubm
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)

@@ -12,8 +12,8 @@ import soundfile
 
 from svtk.gmm.model import Gmm
 from svtk.io.provenance import Record
-from svtk.io.table_writer import write_table
-from svtk.io.tables import Table
+from svtk.io.tables.reading import Table
+from svtk.io.tables.writing import write_table
 
 ROOT = Path(__file__).parent.parent
 os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]

@@ -8,11 +8,10 @@ import numpy as np
 from measuring import AS_KALDI, check, in_turn, measure
 
 from svtk.gmm.model import Gmm
-from svtk.io.kaldi_objects import encode_diag_gmm
-from svtk.io.models import load_statistics, load_ubm
-from svtk.io.tables import Table
+from svtk.io.tables.reading import Table
 from svtk.io.text import read_map, write_lines
 from svtk.io.trials import read_scores
+from svtk.models.ubm import encode_diag_gmm, load_statistics, load_ubm
 
 KALDI_FEATURES = """
 compute-mfcc-feats --sample-frequency=8000 --dither=0 --high-freq=3700 scp:pcm.scp ark:raw.ark
@@ -24,7 +23,7 @@ add-deltas ark:raw.ark ark:- | apply-cmvn-sliding --center=true --cmn-window=300
 SCIKIT_LEARN = """
 import numpy as np
 from sklearn.mixture import GaussianMixture
-from svtk.io.tables import Table
+from svtk.io.tables.reading import Table
 ubm, total, count = np.load("ubm.npz"), 0.0, 0
 parameters = ubm["weights"].astype("f"), ubm["means"].astype("f"), ubm["variances"].astype("f") ** -0.5
 gmm = GaussianMixture(256, covariance_type="diag", reg_covar=1.0)  # one file leaves some components empty

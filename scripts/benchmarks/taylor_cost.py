@@ -9,10 +9,10 @@ from svtk.cli.main import keep_freed_memory
 from svtk.gmm.adaptation import map_means, whole_statistics
 from svtk.gmm.model import Gmm
 from svtk.gmm.scoring import AdaptedModels
-from svtk.io.models import load_ubm
-from svtk.io.tables import Table
+from svtk.io.tables.reading import Table
 from svtk.io.text import read_groups
 from svtk.io.trials import read_pairs
+from svtk.models.ubm import load_ubm
 from svtk.vectors.taylor import order_sizes, taylor_orders
 
 

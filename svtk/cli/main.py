@@ -13,34 +13,17 @@ from typing import NoReturn
 import click
 
 from svtk import __version__
+from svtk.cli import corpus, files, ivector, jobs, methods, scores, system
 from svtk.errors import InputError
 
-# Heading -> module -> stages. A recipe starts hundreds of processes, so only the module asked for is imported.
-STAGES = {
-    "Start here": {"recipes": "demo recipe copy-recipes", "verify": "verify pack-system"},
-    "Corpora and lists": {
-        "corpus": "import-lists validate-corpus import-corpus split-speakers subset-data make-pairs",
-        "builders": "make-synthetic-corpus prepare-librispeech",
-    },
-    "Features and GMMs": {
-        "features": "extract-features contaminate",
-        "gmm": "train-ubm acc-ubm-stats update-ubm convert-ubm map-adapt",
-    },
-    "Vectors and SVMs": {
-        "vectors": "make-supervectors normalise-length taylor-orders",
-        "projections": "train-lda train-nap train-wccn apply-projection",
-        "svm": "train-svm train-fsvm merge-svms",
-    },
-    "Scores": {
-        "score": "score",
-        "scores": "normalise-scores fuse train-calibration apply-calibration merge-scores",
-        "submissions": "write-submission read-submission",
-    },
-    "Results": {"evaluate": "eval-eer-dcf compare-systems", "report": "plot-det report"},
-    "Files": {"tables": "copy-table", "indexes": "merge-scp", "describe": "describe"},
-    "Jobs": {"jobs": "run-local run-slurm run-step lock-folder"},
+# Each group lists its modules and their stages. A recipe starts hundreds of processes, so only one module is imported.
+GROUPS = system, jobs, corpus, methods, ivector, scores, files
+_MODULES = {
+    name: f"{group.__name__}.{module}"
+    for group in GROUPS
+    for module, names in group.STAGES.items()
+    for name in names.split()
 }
-_MODULES = {name: module for group in STAGES.values() for module, names in group.items() for name in names.split()}
 
 
 class _Stages(click.Group):
@@ -50,12 +33,12 @@ class _Stages(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        return getattr(importlib.import_module(f"svtk.cli.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
+        return getattr(importlib.import_module(_MODULES[cmd_name]), cmd_name.replace("-", "_"))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, modules in STAGES.items():
-            commands = {name: self.get_command(ctx, name) for names in modules.values() for name in names.split()}
-            with formatter.section(heading):
+        for group in GROUPS:
+            commands = {name: self.get_command(ctx, name) for names in group.STAGES.values() for name in names.split()}
+            with formatter.section(group.HEADING):
                 formatter.write_dl([(name, stage.get_short_help_str(90)) for name, stage in commands.items() if stage])
 
 

@@ -4,10 +4,8 @@ import logging
 import math
 import os
 import re
-import sys
-import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import click
 
@@ -16,7 +14,6 @@ from svtk.io import ledger
 from svtk.io.files import note_input, transaction
 from svtk.io.text import read_lines
 
-T = TypeVar("T")
 Decorator = Callable[[Callable[..., Any]], Any]
 log = logging.getLogger("svtk")
 
@@ -157,19 +154,3 @@ def stage(example: str, **settings: Any) -> Callable[[Callable[..., Any]], click
         return click.command(name, cls=Stage, example=example, **settings)(function)
 
     return make
-
-
-def progress(items: Iterable[T], unit: str, total: int | None = None) -> Iterator[T]:
-    """A bar on a terminal, and elsewhere a log line every half minute."""
-    total = len(items) if total is None and hasattr(items, "__len__") else total  # type: ignore[arg-type]
-    if sys.stderr.isatty():
-        from tqdm import tqdm
-
-        yield from tqdm(items, total=total, unit=f" {unit}", delay=0.5, leave=False)
-        return
-    due = time.monotonic() + 30
-    for done, item in enumerate(items):
-        if time.monotonic() > due:
-            log.info("%d%s %s done", done, f" of {total}" if total else "", unit)
-            due = time.monotonic() + 30
-        yield item

@@ -14,7 +14,7 @@ from svtk.corpus.lists import Lists, import_lists
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError
 from svtk.io.files import note_input
-from svtk.scores.trials import Trials
+from svtk.trials import Trials
 
 SETS = ("train", "dev", "eval")
 _ENDINGS = (".trn", ".ndx", ".key", ".seg")

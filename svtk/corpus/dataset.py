@@ -8,14 +8,14 @@ from itertools import compress
 
 import numpy as np
 
+from svtk.audio.reading import Source
+from svtk.audio.utterances import Utterance, parse_segment
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some
-from svtk.io.audio import Source
 from svtk.io.files import is_command, note_input, remove_output
 from svtk.io.text import Report, read_groups, read_map, refuse, write_lines
 from svtk.io.trials import read_conditions, read_trials, write_trials
-from svtk.io.utterances import Utterance, parse_segment
-from svtk.scores.trials import Trials
+from svtk.trials import Trials
 
 SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
 

@@ -6,13 +6,13 @@ from collections import defaultdict
 
 import numpy as np
 
+from svtk.audio.reading import Source, probe
 from svtk.corpus.audio_index import is_audio, list_files, strip_extension
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, some
-from svtk.io.audio import Source, probe
 from svtk.io.trials import MAX_TRIALS
-from svtk.scores.trials import Trials
 from svtk.seeding import generator
+from svtk.trials import Trials
 
 _UNREADABLE = (".3gp", ".aac", ".amr", ".mka", ".mkv", ".mov", ".mp4", ".webm", ".wma")
 

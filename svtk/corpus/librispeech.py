@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import soxr
 
+from svtk.audio.reading import Source, read_audio
 from svtk.corpus.building import RATE, Session, write_lists, write_recording
 from svtk.errors import InputError
-from svtk.io.audio import Source, read_audio
 from svtk.io.text import read_lines
 
 SUBSETS = {"train": ("dev-other", "train-clean-5"), "dev": ("dev-clean",), "eval": ("test-clean",)}

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svtk.audio.reading import Source, probe
 from svtk.corpus.audio_index import AudioIndex, is_audio, list_audio, strip_extension
 from svtk.corpus.dataset import SEXES, DataSet
 from svtk.corpus.list_reader import read_rows
@@ -18,8 +19,7 @@ from svtk.corpus.sides import Side, parse_side
 from svtk.corpus.speakers import SpeakerKeys
 from svtk.corpus.trial_lines import NOT_SCORED, UNLABELLED, TrialLines, rows_in_key
 from svtk.errors import InputError, some
-from svtk.io.audio import Source, probe
-from svtk.scores.trials import Trials, positions
+from svtk.trials import Trials, positions
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from svtk.corpus.dataset import DataSet
 from svtk.corpus.problems import Problems
 from svtk.corpus.rows import is_unscored
 from svtk.corpus.trial_lines import NOT_SCORED
-from svtk.scores.trials import Trials
+from svtk.trials import Trials
 
 _MISSING = re.compile(r"nan|n/?a|null|none|#n/a|#.+[!?]", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(\.0+)?|\d\.\d+[eE]\+?\d\d?")

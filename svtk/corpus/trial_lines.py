@@ -10,7 +10,7 @@ import numpy as np
 from svtk.corpus.rows import YES_NO, Row
 from svtk.corpus.sides import split_id
 from svtk.io.trials import ConditionsBuilder, TrialsBuilder
-from svtk.scores.trials import Trials
+from svtk.trials import Trials
 
 NOT_SCORED, UNLABELLED = -2, -1  # labels, beside 0 for a nontarget and 1 for a target
 MAX_VALUES = 20  # a column with more, such as one for each speaker or call, is an id and not a condition

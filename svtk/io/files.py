@@ -9,7 +9,8 @@ import stat
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -20,7 +21,7 @@ PARTIAL = ".svtk-partial"
 
 
 @dataclass
-class Session:
+class Transaction:
     """What one stage has read and is writing."""
 
     allow_commands: bool = False
@@ -29,7 +30,8 @@ class Session:
     outputs: dict[str, str | None] = field(default_factory=dict)  # final path -> partial file, or None to remove it
 
 
-_sessions: list[Session] = []
+# Each thread has its own, so that one thread's failure cannot discard another's files.
+_current: ContextVar[Transaction | None] = ContextVar("transaction", default=None)
 
 
 def _identity(path: str | int) -> tuple[int, int] | None:
@@ -40,45 +42,52 @@ def _identity(path: str | int) -> tuple[int, int] | None:
     return None
 
 
-def _refuse_overwriting_input(session: Session, path: str) -> None:
-    if _identity(path) in session.inputs:
+def _refuse_overwriting_input(current: Transaction, path: str) -> None:
+    if _identity(path) in current.inputs:
         raise InputError(f"{path}: is both an input and an output; write to another path")
 
 
 @contextmanager
 def transaction(allow_commands: bool = False, ledger_path: str | None = None) -> Iterator[None]:
     """Hold back every output until the block ends without an error; then add the files touched to the ledger."""
-    session = Session(allow_commands)
-    _sessions.append(session)
+    current = Transaction(allow_commands)
+    token = _current.set(current)
     try:
         yield
-        for path in session.outputs:
-            _refuse_overwriting_input(session, path)
-        for path, partial in session.outputs.items():
+        for path in current.outputs:
+            _refuse_overwriting_input(current, path)
+        for path, partial in current.outputs.items():
             if partial is None:
                 with suppress(FileNotFoundError):
                     os.unlink(path)
             # In a recipe an unchanged file keeps its time, so that the steps after it need not run again.
             elif not (ledger_path and os.path.exists(path) and filecmp.cmp(partial, path, shallow=False)):
                 os.replace(partial, path)
-            session.seen[path] = ledger.state_of(path)
+            current.seen[path] = ledger.state_of(path)
         if ledger_path:
-            ledger.append(ledger_path, map(ledger.Entry._make, session.seen.items()))
+            ledger.append(ledger_path, map(ledger.Entry._make, current.seen.items()))
     finally:
-        _sessions.pop()
-        for partial in filter(None, session.outputs.values()):
+        _current.reset(token)
+        for partial in filter(None, current.outputs.values()):
             with suppress(FileNotFoundError):
                 os.unlink(partial)
+
+
+@contextmanager
+def all_or_nothing() -> Iterator[None]:
+    """For a function with several outputs: join the caller's transaction, or be one."""
+    with nullcontext() if _current.get() else transaction():
+        yield
 
 
 def note_input(path: str) -> str:
     """Record that the result depends on this file or folder, or on its absence."""
     if "\0" in path:
         raise InputError(f"expected a path, found a NUL character in {path!r}")
-    if _sessions and (absolute := os.path.abspath(path)) not in _sessions[-1].seen:
-        _sessions[-1].seen[absolute] = ledger.state_of(path)
+    if (current := _current.get()) and (absolute := os.path.abspath(path)) not in current.seen:
+        current.seen[absolute] = ledger.state_of(path)
         if identity := _identity(path):
-            _sessions[-1].inputs.add(identity)
+            current.inputs.add(identity)
     return path
 
 
@@ -88,7 +97,7 @@ def is_command(name: str) -> bool:
 
 def permit_command(command: str) -> None:
     """Guard a command that was found inside a data file rather than typed by the user."""
-    if not (_sessions and _sessions[-1].allow_commands):
+    if not ((current := _current.get()) and current.allow_commands):
         raise InputError(f"refusing to run {command!r} from a data file; if you trust the file, add --allow-commands")
 
 
@@ -107,8 +116,8 @@ def _shell(command: str) -> list[str]:
 def open_input(name: str) -> Iterator[IO[bytes]]:
     """A path, `-` for standard input, or `command |`."""
     if name == "-":
-        if _sessions and (identity := _identity(0)):  # a file that the shell opened
-            _sessions[-1].inputs.add(identity)
+        if (current := _current.get()) and (identity := _identity(0)):  # a file that the shell opened
+            current.inputs.add(identity)
         yield sys.stdin.buffer
     elif is_command(name):
         command = name.rstrip()[:-1]
@@ -159,16 +168,16 @@ def open_output(name: str) -> Iterator[IO[bytes]]:
     elif is_stream(name):
         with open(name, "wb") as file:
             yield file
-    elif not _sessions:
+    elif not (current := _current.get()):
         with transaction(), open_output(name) as output:
             yield output
     else:
-        session, path = _sessions[-1], os.path.realpath(name)
-        if path in session.outputs or os.path.isdir(path):
+        path = os.path.realpath(name)
+        if path in current.outputs or os.path.isdir(path):
             raise InputError(f"{name}: expected a file to write, found a folder or another output of this stage")
-        _refuse_overwriting_input(session, path)
+        _refuse_overwriting_input(current, path)
         partial = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}{PARTIAL}")
-        session.outputs[path] = partial
+        current.outputs[path] = partial
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(partial, "xb") as file:
@@ -183,8 +192,8 @@ def open_output(name: str) -> Iterator[IO[bytes]]:
 
 def remove_output(name: str) -> None:
     """When the stage succeeds, remove what an earlier run wrote here, unless this run wrote it too."""
-    if not _sessions:
+    if not (current := _current.get()):
         with transaction():
             remove_output(name)
-    elif os.path.realpath(name) not in _sessions[-1].outputs:
-        _sessions[-1].outputs[os.path.abspath(name)] = None
+    elif os.path.realpath(name) not in current.outputs:
+        current.outputs[os.path.abspath(name)] = None

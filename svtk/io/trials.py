@@ -11,7 +11,7 @@ import numpy as np
 
 from svtk.errors import InputError, located
 from svtk.io.text import Report, parse_number, read_lines, refuse, write_lines
-from svtk.scores.trials import Trials
+from svtk.trials import Trials
 
 MAX_TRIALS = 500_000_000
 LABELS = {"target": True, "tgt": True, "nontarget": False, "non-target": False, "imp": False, "impostor": False}

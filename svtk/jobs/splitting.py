@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from svtk.errors import InputError
-from svtk.io.tables import Table
+from svtk.io.tables.reading import Table
 from svtk.io.text import read_groups, read_map, write_lines
 from svtk.io.trials import read_pairs, write_trials
 
@@ -32,9 +32,9 @@ def balance(work: list[float], parts: int, seams: Sequence[int] = ()) -> list[ra
 
 def _audio_work(path: str, segments: bool) -> list[float]:
     """Seconds of audio. What cannot be known without decoding it, or is faulty, counts as the average."""
-    from svtk.io.audio import probe
+    from svtk.audio.reading import probe
+    from svtk.audio.utterances import read_utterances
     from svtk.io.files import is_command
-    from svtk.io.utterances import read_utterances
 
     utterances = (
         read_utterances(os.path.join(os.path.dirname(path), "wav.scp"), path) if segments else read_utterances(path)

@@ -6,7 +6,7 @@ import numpy as np
 
 from svtk.errors import InputError
 from svtk.metrics.detection import Costs, Curve
-from svtk.scores.trials import Trials
+from svtk.trials import Trials
 
 MIN_SPEAKERS = 5
 

@@ -8,7 +8,7 @@ import numpy as np
 from svtk.errors import InputError
 from svtk.metrics.bootstrap import Speakers, interval, resample
 from svtk.metrics.detection import Costs, Curve
-from svtk.scores.trials import Trials
+from svtk.trials import Trials
 
 RESAMPLED = ("eer_percent", "min_dcf_raw")  # the columns of bootstrap.resample
 

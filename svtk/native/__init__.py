@@ -9,7 +9,7 @@ import numpy as np
 
 LANES = 8
 
-_library = np.ctypeslib.load_library("_kernels", os.path.dirname(__file__))
+library = np.ctypeslib.load_library("_kernels", os.path.dirname(__file__))
 
 
 class _Array:
@@ -39,7 +39,7 @@ def _raise_if_out_of_memory(status: int) -> None:
 
 
 def _bind(name: str, arguments: str, allocates: bool = False) -> Callable[..., None]:
-    function = _library[name]
+    function = library[name]
     function.argtypes = [_TYPES[letter] for letter in arguments]
     function.restype = _raise_if_out_of_memory if allocates else None
     return function

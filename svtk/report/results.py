@@ -64,7 +64,7 @@ class LabelledSet:
         return [with_interval(result, name) + (" *" if result[f"{name}_clear"] else "") for name in RESAMPLED]
 
     def _support_vectors(self, system: str) -> str:
-        from svtk.io.models import load_svms
+        from svtk.models.svms import load_svms
 
         sexes = [sex for sex, group in (("f", "female"), ("m", "male")) if group in self.groups]
         paths = [os.path.join(self.exp, "svm", f"{self.name}-{sex}", f"{system}.npz") for sex in sexes]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import load, noise, ok, svtk, text, wav
 
-from svtk.io.models import load_ubm
+from svtk.models.ubm import load_ubm
 
 pytestmark = pytest.mark.kaldi
 

@@ -14,8 +14,8 @@ from svtk.cli import main
 from svtk.cli.stage import Stage
 from svtk.gmm.model import Gmm
 from svtk.gmm.scoring import AdaptedModels
-from svtk.io.models import load_ubm, save_ubm
 from svtk.io.provenance import Record
+from svtk.models.ubm import load_ubm, save_ubm
 from svtk.vectors.taylor import taylor_orders
 
 

@@ -7,8 +7,8 @@ import pytest
 import soundfile
 from helpers import load, noise, refused, shared, sphere_bytes, svtk, text, wav
 
+from svtk.audio.reading import Source, check_length, read_audio
 from svtk.errors import InputError
-from svtk.io.audio import Source, check_length, read_audio
 from svtk.io.files import transaction
 
 STEREO = np.column_stack([noise(), noise(seed=1)])

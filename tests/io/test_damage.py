@@ -8,19 +8,18 @@ import numpy as np
 import pytest
 from helpers import load, noise, random_gmm, save, shell, sphere_bytes, text, wav
 
+from svtk.audio.reading import Source, read_audio
+from svtk.audio.utterances import read_utterances
 from svtk.corpus.audio_index import AudioIndex
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.lists import Lists, import_lists
 from svtk.corpus.problems import Problems
 from svtk.corpus.validation import check_audio
 from svtk.errors import InputError
-from svtk.io import models
-from svtk.io.audio import Source, read_audio
-from svtk.io.kaldi_objects import encode_diag_gmm
 from svtk.io.provenance import Record
-from svtk.io.table_writer import write_table
+from svtk.io.tables.writing import write_table
 from svtk.io.trials import read_scores, read_trials
-from svtk.io.utterances import read_utterances
+from svtk.models.ubm import encode_diag_gmm, load_ubm, save_ubm
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in ")
 
@@ -91,18 +90,18 @@ def test_a_cut_archive_never_reads_as_a_shorter_one(entries, form):
 
 @pytest.mark.parametrize("name", ["ubm.npz", "final.dubm"])
 def test_altered_models(rng, name):
-    models.save_ubm("ubm.npz", gmm := random_gmm(rng), {"bands": 24})
+    save_ubm("ubm.npz", gmm := random_gmm(rng), {"bands": 24})
     Path("final.dubm").write_bytes(encode_diag_gmm(gmm))
-    damage(name, lambda: models.load_ubm(name), rounds=1000)
+    damage(name, lambda: load_ubm(name), rounds=1000)
 
 
 def test_models_refuse_pickles_and_later_versions(rng):
     np.savez("pickle.npz", weights=np.array([{}]), means=1, variances=1)
-    models.save_ubm("ubm.npz", random_gmm(rng), None)
+    save_ubm("ubm.npz", random_gmm(rng), None)
     np.savez("later.npz", **{**np.load("ubm.npz"), "format_version": 2})
     for name, cause in (("pickle.npz", "damaged"), ("later.npz", "format version 1, found 2")):
         with pytest.raises(InputError, match=cause):
-            models.load_ubm(name)
+            load_ubm(name)
 
 
 @pytest.mark.parametrize(

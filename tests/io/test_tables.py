@@ -8,8 +8,8 @@ from helpers import load, refused, save, shell, svtk, text
 
 from svtk.errors import InputError
 from svtk.io.provenance import Record
-from svtk.io.table_writer import write_table
-from svtk.io.tables import Table
+from svtk.io.tables.reading import Table
+from svtk.io.tables.writing import write_table
 
 KINDS = {
     "FloatMatrix": ("f4", (5, 3)),

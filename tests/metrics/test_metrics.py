@@ -9,7 +9,7 @@ from svtk.errors import InputError
 from svtk.metrics.bootstrap import Speakers, interval, resample
 from svtk.metrics.detection import PRESETS, Costs, Curve
 from svtk.metrics.summary import summarise
-from svtk.scores.trials import Trials
+from svtk.trials import Trials
 
 
 def joined(targets, nontargets):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from helpers import lines_of, peak_megabytes, refused, scores_of, svtk, text
 
-from svtk.scores.calibration import train_calibration
-from svtk.scores.trials import pair_key, split_pair_key
+from svtk.backend.calibration import train_calibration
+from svtk.trials import pair_key, split_pair_key
 
 KEY = ["a t1 target", "a t2 nontarget", "é t2 target", "é t1 nontarget"]
 SCORES = ["a t1 2", "a t2 1", "é t2 4", "é t1 3"]

@@ -1,0 +1,1 @@
+"""Audio files and lists of them, to samples."""

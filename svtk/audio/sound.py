@@ -1,0 +1,28 @@
+"""One channel of sound in memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+FULL_SCALE = 32768.0
+
+
+@dataclass(frozen=True, eq=False)
+class Audio:
+    """Mono samples on the 16-bit scale, where full scale is 32768."""
+
+    samples: np.ndarray  # (N,) float32
+    rate: int  # Hz
+
+    @property
+    def seconds(self) -> float:
+        """The duration."""
+        return len(self.samples) / self.rate
+
+    def at(self, rate: int) -> "Audio":
+        """The same sound at another rate."""
+        if rate == self.rate:
+            return self
+        import soxr
+
+        return Audio(soxr.resample(self.samples, self.rate, rate), rate)

@@ -1,0 +1,61 @@
+"""wav.scp and segments: which stretch of which audio each utterance is."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from svtk.audio.reading import Source, read_audio
+from svtk.errors import InputError, located
+from svtk.io.text import parse_number, read_map
+
+MAX_OVERSHOOT = 0.5  # seconds that a segment may run past its recording, as in Kaldi
+_CHANNELS = {str(n): n for n in range(64)} | {"a": 0, "b": 1}
+
+
+@dataclass(frozen=True)
+class Utterance:
+    source: Source
+    start: float = 0.0  # seconds
+    end: float | None = None
+
+    def span(self, frames: int, rate: int) -> slice:
+        duration = frames / rate
+        if (self.start and self.start >= duration) or (self.end or 0) > duration + MAX_OVERSHOOT:
+            raise InputError(
+                f"the segment {self.start:g}-{self.end or -1:g} s is outside a recording of {duration:g} s"
+            )
+        return slice(round(self.start * rate), None if self.end is None else round(self.end * rate))
+
+    def read(self) -> tuple[np.ndarray, int]:
+        """(N,) float32 samples on the 16-bit scale, and their rate."""
+        samples, rate = read_audio(self.source)
+        return np.ascontiguousarray(samples[self.span(len(samples), rate)], np.float32), rate
+
+
+def parse_segment(value: str, recordings: dict[str, Source]) -> Utterance:
+    """`recording start end [channel]`, where an end of -1 is the recording's."""
+    fields = value.split()
+    if len(fields) not in (3, 4):
+        raise InputError(f"expected `utterance recording start end [channel]`, found {value!r} after the id")
+    if fields[0] not in recordings:
+        raise InputError(f"the recording {fields[0]!r} is not in wav.scp")
+    source, start, end = recordings[fields[0]], parse_number(fields[1]), parse_number(fields[2])
+    if start < 0 or (end <= start and end != -1):
+        raise InputError(f"expected 0 <= start < end, or an end of -1, found {start:g} and {end:g}")
+    if len(fields) == 4:
+        channel = _CHANNELS.get(fields[3].lower())
+        if channel is None or (source.channel is not None and channel):
+            raise InputError(f"expected a channel that the wav.scp line gives, counted from 0, found {fields[3]!r}")
+        source = replace(source, channel=channel) if source.channel is None else source
+    return Utterance(source, start, None if end == -1 else end)
+
+
+def read_utterances(wav_scp: str, segments: str | None = None) -> dict[str, Utterance]:
+    recordings = {key: Source.parse(value) for key, value in read_map(wav_scp).items()}
+    if segments is None:
+        return {key: Utterance(source) for key, source in recordings.items()}
+    utterances = {}
+    for key, value in read_map(segments).items():
+        with located(f"{segments}: key {key!r}"):
+            utterances[key] = parse_segment(value, recordings)
+    return utterances

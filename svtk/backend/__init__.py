@@ -1,0 +1,1 @@
+"""What happens to vectors and scores last: PLDA, normalisation and calibration."""

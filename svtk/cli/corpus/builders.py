@@ -1,0 +1,39 @@
+"""Stages that build a whole corpus."""
+
+from pathlib import Path
+
+import click
+
+from svtk.cli.stage import PATH, Number, arguments, log, seed_option, stage
+from svtk.corpus import librispeech, synthetic
+from svtk.corpus.download import download, unpack
+from svtk.progress import progress
+
+
+@stage("make-synthetic-corpus corpus")
+@arguments("CORPUS")
+@click.option("--speakers", type=click.IntRange(4, 1000), default=16, help="In each of train, dev and eval.")
+@click.option("--seconds", type=Number(0.5, 600), default=5.0, help="Length of a recording.")
+@seed_option
+def make_synthetic_corpus(corpus: str, speakers: int, seconds: float, seed: int) -> None:
+    """Generate a small corpus of synthetic voices. Its error rates mean nothing."""
+    synthetic.write_corpus(corpus, speakers, seconds, seed)
+
+
+@stage("prepare-librispeech --from /data/LibriSpeech librisre")
+@arguments("OUT")
+@click.option("--from", "source", type=PATH, help="A LibriSpeech folder. Default: download 1.3 GB into OUT/download.")
+@click.option("--url", default="https://www.openslr.org/resources", help="OpenSLR, or a mirror of it.")
+def prepare_librispeech(out: str, source: str | None, url: str) -> None:
+    """Build the LibriSRE corpus from LibriSpeech."""
+    if source is None:
+        folder = Path(out, "download")
+        for subset, resource in librispeech.OPENSLR_RESOURCES.items():
+            log.info("fetching %s", subset)
+            download(f"{url.rstrip('/')}/{resource}/{subset}.tar.gz", folder / f"{subset}.tar.gz")
+            unpack(folder / f"{subset}.tar.gz", folder / subset)
+        trees = [folder / subset / "LibriSpeech" for subset in librispeech.OPENSLR_RESOURCES]
+    else:
+        trees = [Path(source, "LibriSpeech") if Path(source, "LibriSpeech").is_dir() else Path(source)]
+    librispeech.build(trees, out, lambda chapters: progress(chapters, "chapters"))
+    log.info("built %s from LibriSpeech (Panayotov, Chen, Povey and Khudanpur; CC BY 4.0)", out)

@@ -1,0 +1,7 @@
+"""Commands: recipes and jobs."""
+
+HEADING = "Recipes and jobs"
+STAGES = {
+    "recipes": "demo recipe copy-recipes",
+    "launchers": "run-local run-slurm run-step lock-folder",
+}

@@ -1,0 +1,6 @@
+"""Commands: systems, for everyday use."""
+
+HEADING = "Systems, for everyday use"
+STAGES = {
+    "verify": "verify pack-system",
+}

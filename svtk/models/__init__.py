@@ -1,0 +1,1 @@
+"""Each kind of model as a file."""

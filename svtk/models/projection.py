@@ -1,0 +1,15 @@
+"""Projections as files."""
+
+from svtk.io.model_file import Loaded, load_model, save_model
+from svtk.io.provenance import Record
+from svtk.vectors.projections import Projection
+
+
+def save_projection(name: str, projection: Projection, record: Record) -> None:
+    save_model(
+        name, "projection", record, **{key: value for key, value in vars(projection).items() if value is not None}
+    )
+
+
+def load_projection(name: str) -> Loaded[Projection]:
+    return load_model(name, "projection", lambda a: Projection(a["mean"], a["basis"], a.get("shrink")))

@@ -1,0 +1,22 @@
+"""SVMs as files."""
+
+from svtk.io.model_file import Arrays, Loaded, load_model, save_model
+from svtk.io.provenance import Record
+from svtk.svm.kernels import NAMES, Kernel
+from svtk.svm.models import KernelSvms, LinearSvms, Svms
+
+
+def save_svms(name: str, svms: Svms, record: Record) -> None:
+    kernel = Kernel("linear", 1.0) if isinstance(svms, LinearSvms) else svms.kernel
+    arrays = {key: getattr(svms, key) for key in svms.__dataclass_fields__}
+    save_model(name, "svms", record, **arrays | {"kernel": kernel.name, "gamma": kernel.gamma, "degree": kernel.degree})
+
+
+def load_svms(name: str) -> Loaded[Svms]:
+    def build(a: Arrays) -> Svms:
+        keys, kernel = a["keys"].tolist(), Kernel(NAMES[NAMES.index(a["kernel"])], float(a["gamma"]), int(a["degree"]))
+        if kernel.name == "linear":
+            return LinearSvms(keys, a["weights"], a["biases"], a["edges"], a["support_counts"])
+        return KernelSvms(keys, kernel, a["pool"], a["starts"], a["indices"], a["coefficients"], a["biases"])
+
+    return load_model(name, "svms", build)

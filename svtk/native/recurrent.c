@@ -1,0 +1,1 @@
+/* The recurrent layer of the speech detector. */

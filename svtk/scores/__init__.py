@@ -1,1 +1,0 @@
-"""Trials, and what happens to their scores: normalisation, fusion and calibration."""

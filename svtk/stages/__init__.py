@@ -1,0 +1,1 @@
+"""What each stage does to tables and models, with no command line in it."""

@@ -1,0 +1,1 @@
+"""A system: branches and a calibration, from audio to a decision."""
