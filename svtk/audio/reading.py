@@ -18,6 +18,12 @@ from svtk.errors import InputError, located
 from svtk.io.files import is_command, is_stream, note_input, open_input, permit_command
 from svtk.io.ledger import state_of
 
+# The endings by which a folder's recordings are found. A file's format is told by its content.
+ENDINGS = (
+    ".sph", ".nist", ".wv1", ".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".aifc",
+    ".au", ".snd", ".caf", ".w64", ".rf64", ".m4a", ".mp4", ".mov", ".3gp", ".aac", ".amr", ".webm", ".mka", ".mkv",
+    ".wma",
+)  # fmt: skip
 MAX_SAMPLES = 1 << 29  # over all channels: 18 hours at 8 kHz, or 93 minutes of 48 kHz stereo
 _UNKNOWN_LENGTH = (1 << 63) - 1
 _MAX_LEVEL = 1 << 16  # times full scale; float files on the 16-bit scale stay below it

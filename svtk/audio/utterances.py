@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svtk.audio.reading import Source, read_audio
+from svtk.audio.rttm import as_segments, is_rttm, read_rttm
 from svtk.errors import InputError, located
-from svtk.io.text import parse_number, read_map
+from svtk.io.text import Report, parse_number, read_map, refuse
 
 MAX_OVERSHOOT = 0.5  # seconds that a segment may run past its recording, as in Kaldi
 _CHANNELS = {str(n): n for n in range(64)} | {"a": 0, "b": 1}
@@ -14,11 +15,14 @@ _CHANNELS = {str(n): n for n in range(64)} | {"a": 0, "b": 1}
 
 @dataclass(frozen=True)
 class Utterance:
+    """A stretch of one channel of a recording."""
+
     source: Source
     start: float = 0.0  # seconds
     end: float | None = None
 
     def span(self, frames: int, rate: int) -> slice:
+        """Which samples these are, of a recording of `frames` samples at `rate` Hz."""
         duration = frames / rate
         if (self.start and self.start >= duration) or (self.end or 0) > duration + MAX_OVERSHOOT:
             raise InputError(
@@ -50,12 +54,22 @@ def parse_segment(value: str, recordings: dict[str, Source]) -> Utterance:
     return Utterance(source, start, None if end == -1 else end)
 
 
+def read_segments(path: str, report: Report = refuse) -> dict[str, str]:
+    """Each utterance's `recording start end [channel]`, from Kaldi's segments file or from RTTM."""
+    if not is_rttm(path):
+        return read_map(path, report)
+    turns = read_rttm(path)
+    with located(path):
+        return as_segments(turns)
+
+
 def read_utterances(wav_scp: str, segments: str | None = None) -> dict[str, Utterance]:
+    """The utterances of a segments or RTTM file, or with none, one for each line of wav.scp."""
     recordings = {key: Source.parse(value) for key, value in read_map(wav_scp).items()}
     if segments is None:
         return {key: Utterance(source) for key, source in recordings.items()}
     utterances = {}
-    for key, value in read_map(segments).items():
+    for key, value in read_segments(segments).items():
         with located(f"{segments}: key {key!r}"):
             utterances[key] = parse_segment(value, recordings)
     return utterances
