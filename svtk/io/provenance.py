@@ -16,7 +16,9 @@ FORMAT_VERSION = 1
 class Record:
     """None stands for "unknown", as in everything that another tool wrote, and agrees with anything."""
 
-    kind: str | None = None  # of a table: features, means, supervectors, taylor or vectors
+    # Of a table: features, speech (labels), durations, statistics, means, supervectors, taylor, or vectors (any other,
+    # such as i-vectors and embeddings).
+    kind: str | None = None
     front_end: dict | None = None
     ubm: str | None = None  # digest
     relevance: float | None = None  # of MAP; never compared, since enrolment and test may differ on purpose

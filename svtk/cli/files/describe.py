@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from svtk.cli.methods.inputs import entries
 from svtk.cli.stage import arguments, stage
 from svtk.io.files import open_input
 from svtk.io.model_file import ZIP_MAGIC, load_arrays
@@ -17,6 +16,7 @@ from svtk.io.text import read_lines, write_lines
 from svtk.io.trials import LABELS, read_scores
 from svtk.models.svms import load_svms
 from svtk.models.ubm import FOREIGN, load_ubm
+from svtk.stages.inputs import entries
 
 
 def _describe_table(specifier: str) -> dict[str, Any]:

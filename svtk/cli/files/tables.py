@@ -2,11 +2,11 @@
 
 import click
 
-from svtk.cli.methods.inputs import entries
 from svtk.cli.stage import PATH, arguments, log, stage
 from svtk.io.tables.reading import Table
 from svtk.io.tables.writing import write_table
 from svtk.io.text import read_keys
+from svtk.stages.inputs import entries
 
 
 @stage("copy-table --include data/dev-f/wav.scp scp:dev.scp ark,t:-")

@@ -95,9 +95,9 @@ def contaminate(data: str, feats: str, mixed: str, share: float, seed: int) -> N
 
     The intruder is another model of DATA, one that the key shows to be a different speaker of the same sex.
     """
-    from svtk.cli.methods.inputs import open_features
     from svtk.corpus.contamination import choose_intruders, mix
     from svtk.corpus.dataset import load_data_dir
+    from svtk.stages.inputs import open_features
 
     dataset, table = load_data_dir(data), open_features(feats)
     with located(data):

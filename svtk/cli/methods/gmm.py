@@ -6,7 +6,7 @@ from dataclasses import replace
 import click
 import numpy as np
 
-from svtk.cli.methods.inputs import entries, open_features, relevance_option, spk2utt_option
+from svtk.cli.methods.options import relevance_option, spk2utt_option
 from svtk.cli.stage import COUNT, SHARE, Number, arguments, log, options, seed_option, stage
 from svtk.errors import InputError, located, some
 from svtk.gmm import training
@@ -19,6 +19,7 @@ from svtk.io.text import read_groups
 from svtk.models.ubm import encode_diag_gmm, load_statistics, load_ubm, save_statistics, save_ubm
 from svtk.progress import progress
 from svtk.seeding import generator
+from svtk.stages.inputs import entries, open_features
 
 _update_options = options(
     click.option(

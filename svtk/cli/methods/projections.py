@@ -7,14 +7,13 @@ from typing import Any
 import click
 import numpy as np
 
-from svtk.cli.methods.inputs import entries, open_vectors
-from svtk.cli.methods.vectors import map_table, transformed
 from svtk.cli.stage import COUNT, PATH, POSITIVE, SHARE, arguments, log, options, seed_option, stage
 from svtk.errors import InputError
 from svtk.io.provenance import digest, require_same
 from svtk.io.text import read_map
 from svtk.models.projection import load_projection, save_projection
 from svtk.seeding import generator
+from svtk.stages.inputs import entries, map_table, open_vectors, transformed
 from svtk.vectors import projections
 
 _training_options = options(

@@ -9,7 +9,6 @@ import click
 import numpy as np
 
 from svtk.cli.files.shards import refuse_last_shard
-from svtk.cli.methods.inputs import open_vectors
 from svtk.cli.stage import (
     ANY_NUMBER,
     PATH,
@@ -29,6 +28,7 @@ from svtk.io.text import read_keys, write_lines
 from svtk.io.trials import read_pairs
 from svtk.models.svms import load_svms, save_svms
 from svtk.progress import progress
+from svtk.stages.inputs import open_vectors
 from svtk.svm.kernels import NAMES
 from svtk.svm.membership import FUNCTIONS, Fuzziness
 from svtk.svm.models import Svms, concatenate

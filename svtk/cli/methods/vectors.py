@@ -1,49 +1,33 @@
 """Stages that make vectors."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import click
 import numpy as np
 
-from svtk.cli.methods.inputs import (
-    entries,
-    open_features,
-    open_means,
-    open_vectors,
-    read_means,
-    relevance_option,
-    spk2utt_option,
-)
+from svtk.cli.methods.options import relevance_option, spk2utt_option
 from svtk.cli.stage import COUNT, CommaList, arguments, log, stage
-from svtk.errors import InputError, located
+from svtk.errors import InputError
 from svtk.gmm.scoring import AdaptedModels
 from svtk.io.provenance import Record, require_same
-from svtk.io.tables.reading import Table
 from svtk.io.tables.writing import write_table
 from svtk.io.text import read_groups
 from svtk.io.trials import read_pairs
 from svtk.models.ubm import load_ubm
 from svtk.progress import progress
+from svtk.stages.inputs import (
+    map_table,
+    open_features,
+    open_means,
+    open_vectors,
+    read_means,
+    transformed,
+)
 from svtk.trials import Trials, pair_key
 from svtk.vectors import taylor
 from svtk.vectors.supervectors import supervectors, unit_length
 
 BATCH_BYTES = 300 << 20  # Taylor vectors held at once, so that pairs can be grouped by utterance yet leave in order
-
-
-def map_table(table: Table, output: str, record: Record, function: Callable[[np.ndarray], np.ndarray]) -> None:
-    def mapped() -> Iterator[tuple[str, np.ndarray]]:
-        for key, array in entries(table, "entries"):
-            with located(f"{table.name}: key {key!r}"):
-                result = function(array)
-            yield key, result
-
-    log.info("%d done", write_table(output, record, mapped()))
-
-
-def transformed(record: Record, name: str) -> Record:
-    return replace(record, kind=record.kind or "vectors", transforms=[*(record.transforms or ()), name])
 
 
 @stage("make-supervectors ubm.npz ark:means.ark ark:vectors.ark")

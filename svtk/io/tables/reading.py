@@ -266,6 +266,12 @@ class Table:
     def expect_columns(self, width: int, source: str) -> None:
         self._width = width, source
 
+    @property
+    def columns(self) -> int:
+        """The last dimension of the entries, once one has been read."""
+        assert self._width
+        return self._width[0]
+
     def keys(self) -> list[str]:
         return list(self._places)
 

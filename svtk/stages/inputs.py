@@ -1,23 +1,24 @@
-"""Tables and models opened with the checks that several stages need."""
+"""Tables opened with the checks that several stages need, and the loop that maps one table to another."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-import click
 import numpy as np
 
-from svtk.cli.stage import PATH, POSITIVE
-from svtk.errors import InputError
+from svtk.errors import InputError, located
 from svtk.gmm.model import Gmm
 from svtk.io.model_file import Loaded
-from svtk.io.provenance import require_kind, require_same
+from svtk.io.provenance import Record, require_kind, require_same
 from svtk.io.tables.reading import Table
+from svtk.io.tables.writing import write_table
 from svtk.progress import progress
 
-relevance_option = click.option("--relevance", type=POSITIVE, default=16.0, help="MAP's relevance factor r.")
-spk2utt_option = click.option("--spk2utt", type=PATH, help="`model utterance...` lines: pool each model's utterances.")
+log = logging.getLogger(__name__)
 
 
 def open_features(specifier: str, ubm: Loaded[Gmm] | None = None) -> Table:
+    """A table of (frames, D) features. With a UBM, they must be of its front end."""
     table = Table(specifier, matrices=True)
     require_kind(table, "features")
     if ubm:
@@ -27,6 +28,7 @@ def open_features(specifier: str, ubm: Loaded[Gmm] | None = None) -> Table:
 
 
 def open_means(specifier: str, ubm: Loaded[Gmm]) -> Table:
+    """A table of (M, D) means, or (parts * M, D), that were adapted from this UBM."""
     table = Table(specifier, matrices=True)
     require_kind(table, "means")
     require_same(ubm, table, "ubm", "front_end")
@@ -35,12 +37,14 @@ def open_means(specifier: str, ubm: Loaded[Gmm]) -> Table:
 
 
 def open_vectors(specifier: str) -> Table:
+    """A table of supervectors, Taylor orders, i-vectors or embeddings: (W,) entries, or (parts, W)."""
     table = Table(specifier)
     require_kind(table, "supervectors", "taylor", "vectors")
     return table
 
 
 def entries(table: Table, unit: str = "utterances") -> Iterator[tuple[str, np.ndarray]]:
+    """The table's (key, array) pairs, with progress counted in `unit`."""
     return progress(table, unit, table.count())
 
 
@@ -55,3 +59,20 @@ def read_means(table: Table, ubm: Loaded[Gmm], models: Iterable[str]) -> np.ndar
             )
         means[row] = entry
     return means
+
+
+def map_table(table: Table, output: str, record: Record, function: Callable[[np.ndarray], np.ndarray]) -> None:
+    """Write `function` of each entry to the table `output`, under the same key."""
+
+    def mapped() -> Iterator[tuple[str, np.ndarray]]:
+        for key, array in entries(table, "entries"):
+            with located(f"{table.name}: key {key!r}"):
+                result = function(array)
+            yield key, result
+
+    log.info("%d done", write_table(output, record, mapped()))
+
+
+def transformed(record: Record, name: str) -> Record:
+    """The record of vectors after one more transform."""
+    return replace(record, kind=record.kind or "vectors", transforms=[*(record.transforms or ()), name])

@@ -1,0 +1,117 @@
+"""The loops that score trials. A score depends on its model and its test alone, never on the other trials."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from svtk.backend.normalisation import cohort_statistics, normalise
+from svtk.errors import InputError, located, some
+from svtk.io.provenance import Source, require_same
+from svtk.io.tables.reading import Table
+from svtk.io.text import read_groups
+from svtk.io.trials import read_pairs, write_scores
+from svtk.progress import progress
+from svtk.stages.inputs import entries, open_vectors
+from svtk.trials import Trials, pair_key
+
+TOP = 200  # cohort scores that adaptive S-norm keeps
+Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]  # a test's entry and indices into the trials' models -> scores
+log = logging.getLogger(__name__)
+
+
+def score_trials(trials: Trials, tests: Table, scorer: Scorer, columns: int = 1) -> np.ndarray:
+    """(N, columns) scores. Each entry of `tests` is read once, for all of its trials."""
+    scores = np.empty((len(trials), columns))
+    if tests.record.per_pair:
+        rows = {pair_key(*pair): np.array([row]) for row, pair in enumerate(trials)}
+    else:
+        rows = trials.rows_by_test
+    for key, entry in progress(tests.select(rows, "test"), "tests", len(rows)):
+        with located(f"{tests.name}: key {key!r}"):
+            scores[rows[key]] = scorer(entry, trials.model_index[rows[key]]).reshape(-1, columns)
+    return scores
+
+
+def save_scores(name: str, trials: Trials, scores: np.ndarray) -> None:
+    """Write (N,) scores."""
+    write_scores(name, trials, scores)
+    log.info("%d trials done", len(trials))
+
+
+class VectorBackend(Protocol):
+    """A way to compare vectors whose score is the dot product of a model's row and a test's row.
+
+    The cosine's rows are unit vectors. For PLDA, a test's row is [x, x^2, 1] and a model's has the coefficients.
+    """
+
+    def model_row(self, members: Sequence[np.ndarray]) -> np.ndarray:
+        """(R,) from the entries of a model's utterances, each (W,) or (parts, W)."""
+
+    def test_row(self, entry: np.ndarray) -> np.ndarray:
+        """(R,) from a test's entry."""
+
+
+def _model_rows(backend: VectorBackend, enrolled: Table, models: list[str], spk2utt: str | None) -> np.ndarray:
+    groups = read_groups(spk2utt) if spk2utt else {model: [model] for model in models}
+    if missing := [model for model in models if model not in groups]:
+        raise InputError(f"{spk2utt}: no line for the model {some(missing)}")
+    for number, model in enumerate(models):
+        members = [enrolled[key] for key in groups[model]]
+        with located(f"{enrolled.name}: the model {model!r}"):
+            row = backend.model_row(members)
+        if not number:
+            matrix = np.empty((len(models), len(row)), row.dtype)
+        matrix[number] = row
+    return matrix
+
+
+def _cohort_rows(backend: VectorBackend, cohort: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The cohort as (C, R) models, and as (C, R) tests."""
+    models, tests = [], []
+    for key, entry in entries(cohort, "cohort vectors"):
+        with located(f"{cohort.name}: key {key!r}"):
+            models.append(backend.model_row([entry]))
+            tests.append(backend.test_row(entry))
+    return np.array(models), np.array(tests)
+
+
+def score_vectors(
+    backend: VectorBackend, models: str, vectors: str, trials: str, scores: str, *,
+    spk2utt: str | None = None, cohort: str | None = None, top: int | None = None, trained: Source | None = None,
+) -> None:  # fmt: skip
+    """Score each trial's model in the table `models` against its test in `vectors`, and write the file `scores`.
+
+    `spk2utt` lists each model's utterances. With a `cohort` table the scores get adaptive S-norm, from each side's
+    `top` highest cohort scores (0 for all). `trained` is the backend's model file, whose record the tables must match.
+    """
+    if top is not None and not cohort:
+        raise InputError("--top needs --cohort")
+    top = TOP if top is None else top
+    enrolled, tests, wanted = open_vectors(models), open_vectors(vectors), read_pairs(trials)
+    impostors = open_vectors(cohort) if cohort else None
+    sources: list[Source] = [source for source in (trained, enrolled, tests, impostors) if source]
+    for number, source in enumerate(sources):
+        for earlier in sources[:number]:
+            require_same(earlier, source)
+        if source.record.per_pair:
+            raise InputError(f"{source.name}: expected one vector for each utterance, found one for each pair")
+    matrix = _model_rows(backend, enrolled, wanted.models, spk2utt)
+    tests.expect_columns(enrolled.columns, models)
+    if impostors:
+        impostors.expect_columns(enrolled.columns, models)
+        cohort_models, cohort_tests = _cohort_rows(backend, impostors)
+        with located(cohort):
+            model_sides = np.array([cohort_statistics(cohort_tests @ row, top) for row in matrix])
+
+    def scorer(entry: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        row = backend.test_row(entry)
+        # Gathering rows costs more than a few wasted products.
+        raw = (matrix @ row)[chosen] if 4 * len(chosen) > len(matrix) else matrix[chosen] @ row
+        if not impostors:
+            return raw
+        test_side = np.broadcast_to(cohort_statistics(cohort_models @ row, top), (len(raw), 2))
+        return normalise(raw, [model_sides[chosen], test_side])
+
+    save_scores(scores, wanted, score_trials(wanted, tests, scorer)[:, 0])
