@@ -76,6 +76,8 @@ def arguments(usage: str) -> Decorator:
 
 def _read_config(ctx: click.Context, param: click.Parameter, paths: tuple[str, ...]) -> None:
     known = {name: option for option in ctx.command.params if option.expose_value for name in option.opts}
+    # Kaldi's file shares some names with ours, but not their defaults, so it cannot be read as one of ours.
+    hint = "; if this is Kaldi's mfcc.conf, give it to --mfcc-config" if "--mfcc-config" in known else ""
     defaults: dict[str, Any] = {}
     for path in paths:
         values: dict[str, Any] = {}
@@ -86,7 +88,7 @@ def _read_config(ctx: click.Context, param: click.Parameter, paths: tuple[str, .
             option = known.get(name.replace("_", "-"))
             if not isinstance(option, click.Option) or not option.name or not (equals or option.is_flag):
                 raise InputError(
-                    f"{path}:{number}: expected --option=value with an option of this stage, found {line!r}"
+                    f"{path}:{number}: expected --option=value with an option of this stage, found {line!r}{hint}"
                 )
             value = value.strip("\"'") if equals else "true"
             if option.name in values and not option.multiple:
@@ -94,8 +96,8 @@ def _read_config(ctx: click.Context, param: click.Parameter, paths: tuple[str, .
             try:
                 option.type.convert(value, option, ctx)
             except click.BadParameter as error:
-                comma = " Use a decimal point, not a comma." if re.fullmatch(r"-?\d+,\d+", value) else ""
-                raise InputError(f"{path}:{number}: {name}: {error.message}{comma}") from None
+                comma = "; use a decimal point, not a comma" if re.fullmatch(r"-?\d+,\d+", value) else ""
+                raise InputError(f"{path}:{number}: {name}: {error.message.rstrip('.')}{comma or hint}") from None
             values[option.name] = [*values.get(option.name, ()), value] if option.multiple else value
         defaults |= values
     defaults |= {str(known[name].name): False for name in ctx.meta["switched_off"]}

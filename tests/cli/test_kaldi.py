@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from helpers import load, noise, ok, svtk, text, wav
 
+from svtk.frontend.pipeline import extract
+from svtk.frontend.settings import FrontEnd
 from svtk.models.ubm import load_ubm
+from svtk.stages.kaldi_mfcc import read_mfcc_config
 
 pytestmark = pytest.mark.kaldi
 
@@ -35,3 +38,22 @@ def test_we_train_from_kaldis_compressed_features_and_read_its_ubm(binary):
     frames, likes = (np.concatenate(list(load(name).values())) for name in ("scp:c.scp", "ark:likes.ark"))
     np.testing.assert_allclose(load_ubm("final.dubm").model.log_likelihoods(frames), likes, atol=0.01)
     assert load_ubm("ours.npz").model.log_likelihoods(frames).mean() > likes.mean() - 0.1
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [],
+        ["--sample-frequency=8000 # telephone", "--frame-length=20", "--high-freq=3700", "--num-ceps=20"],
+        ["--use-energy=false", "--num-mel-bins=40", "--num_ceps=40", "--low-freq=40", "--high-freq=-200#x"],
+        ["--window-type=hanning", "--cepstral-lifter=0", "--subtract-mean", "--preemphasis-coefficient=0.5"],
+        ["--frame-shift=12.5", "--frame-length=32", "--window-type=rectangular", "--allow-downsample=true"],
+    ],
+)
+def test_an_mfcc_conf_gives_kaldis_features(lines):
+    front_end = FrontEnd(**read_mfcc_config(text("mfcc.conf", *lines)))
+    samples = noise(2, front_end.sample_rate)
+    text("one.scp", "u " + wav("u.wav", samples, front_end.sample_rate))
+    ok("compute-mfcc-feats", "--config=mfcc.conf", "--dither=0", "scp:one.scp", "ark:raw.ark")
+    ours = extract(samples.astype(np.float32), front_end.sample_rate, front_end)
+    np.testing.assert_allclose(ours, load("ark:raw.ark")["u"], atol=5e-3)
