@@ -1,0 +1,1 @@
+"""i-vectors: the total-variability model and its training."""
