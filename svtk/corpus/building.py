@@ -11,6 +11,8 @@ from svtk.io.files import open_output
 from svtk.io.text import write_lines
 
 RATE = 8000
+# A recipe would read these as part of the corpus, or the new lists would hide them from it.
+CLAIMS = ("lists/**/*.trn", "lists/**/*.ndx", "lists/**/*.key", "lists/**/*.seg", "train/wav.scp", "eval/wav.scp")
 
 
 class Session(NamedTuple):

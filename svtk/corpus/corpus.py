@@ -55,6 +55,8 @@ def read_corpus(root: str, problems: Problems, base: str | None = None) -> dict[
     else:
         for name in SETS:
             if os.path.isdir(note_input(str(folder / name))):
+                if name == "dev" and not os.listdir(folder / name):  # what is left of a set that svtk has removed
+                    continue
                 sets[name] = read_data_dir(str(folder / name), problems, base)
                 validation.check_ids(sets[name], problems)
             elif (folder / name).is_symlink():

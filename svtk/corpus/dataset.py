@@ -12,12 +12,14 @@ from svtk.audio.reading import Source
 from svtk.audio.utterances import Utterance, parse_segment
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some
-from svtk.io.files import is_command, note_input, remove_output
+from svtk.io.files import is_command, note_input
+from svtk.io.folders import output_folder
 from svtk.io.text import Report, read_groups, read_map, refuse, write_lines
 from svtk.io.trials import read_conditions, read_trials, write_trials
 from svtk.trials import Trials
 
 SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
+LISTS = ("wav.scp", "segments", "spk2utt", "utt2spk", "spk2gender", "model2spk", "trials", "conditions")
 
 
 @dataclass
@@ -157,11 +159,13 @@ def load_data_dir(folder: str) -> DataSet:
     return data
 
 
-def write_data_dir(folder: str, data: DataSet, replace: bool = False) -> None:
-    """Lists are sorted by code point, as Kaldi sorts them; trials keep their order.
+def write_data_dir(folder: str, data: DataSet, replace: bool | None = None) -> None:
+    """Write a set under the rule of `output_folder`. Lists are sorted as Kaldi sorts them; trials keep their order."""
+    with output_folder(folder, LISTS, replace):
+        _write_lists(folder, data)
 
-    A list already there that this set has none of would be read as part of it: that is an error, unless `replace`.
-    """
+
+def _write_lists(folder: str, data: DataSet) -> None:
     owners = [(utterance, model) for model, utterances in data.models.items() for utterance in utterances]
     tests = data.trials.tests if data.trials and data.models else []  # with no spk2utt, they would pass for models
     owners += [(test, data.owners[test]) for test in tests if test in data.owners]
@@ -182,8 +186,3 @@ def write_data_dir(folder: str, data: DataSet, replace: bool = False) -> None:
             flags = zip(data.trials, *data.conditions.values(), strict=True)
             lines = (" ".join([*trial, *compress(data.conditions, row)]) for trial, *row in flags)
             write_lines(os.path.join(folder, "conditions"), lines)
-    for name, content in (maps | {"trials": data.trials, "conditions": data.conditions}).items():
-        if not content and os.path.exists(path := os.path.join(folder, name)):
-            if not replace:
-                raise InputError(f"{path} would be left from something else: remove it, or choose another folder")
-            remove_output(path)

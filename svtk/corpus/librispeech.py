@@ -8,8 +8,9 @@ import numpy as np
 import soxr
 
 from svtk.audio.reading import Source, read_audio
-from svtk.corpus.building import RATE, Session, write_lists, write_recording
+from svtk.corpus.building import CLAIMS, RATE, Session, write_lists, write_recording
 from svtk.errors import InputError
+from svtk.io.folders import output_folder
 from svtk.io.text import read_lines
 
 SUBSETS = {"train": ("dev-other", "train-clean-5"), "dev": ("dev-clean",), "eval": ("test-clean",)}
@@ -62,17 +63,18 @@ def build(trees: list[Path], root: str, track: Callable[[list[Path]], Iterable[P
         raise InputError(f"{source}: expected the folders {', '.join(absent)}, found none of them")
     if absent:
         log.warning("%s lacks %s: the result is only a part of LibriSRE", source, ", ".join(absent))
-    for name, subsets in SUBSETS.items():
-        folders = [folder for tree in trees for subset in subsets for folder in (tree / subset).glob("*/*/")]
-        chapters = []
-        for folder in track(sorted(folders, key=lambda path: f"{path.parent.name}-{path.name}")):
-            speaker = folder.parent.name
-            if sexes.get(speaker) not in ("m", "f"):
-                raise InputError(f"{source / 'SPEAKERS.TXT'}: expected the sex of the reader {speaker}, found none")
-            chapter = Session(f"{speaker}-{folder.name}", speaker, sexes[speaker], [])
-            for number, samples in enumerate(_segments(folder, 12 if name == "train" else 8)):
-                chapter.recordings.append(f"{chapter.id}-{number:02d}")
-                write_recording(root, name, chapter.recordings[-1], samples, "GSM610")
-            chapters.append(chapter)
-        if chapters:
-            write_lists(root, name, _models(name, chapters), chapters)
+    with output_folder(root, CLAIMS):
+        for name, subsets in SUBSETS.items():
+            folders = [folder for tree in trees for subset in subsets for folder in (tree / subset).glob("*/*/")]
+            chapters = []
+            for folder in track(sorted(folders, key=lambda path: f"{path.parent.name}-{path.name}")):
+                speaker = folder.parent.name
+                if sexes.get(speaker) not in ("m", "f"):
+                    raise InputError(f"{source / 'SPEAKERS.TXT'}: expected the sex of the reader {speaker}, found none")
+                chapter = Session(f"{speaker}-{folder.name}", speaker, sexes[speaker], [])
+                for number, samples in enumerate(_segments(folder, 12 if name == "train" else 8)):
+                    chapter.recordings.append(f"{chapter.id}-{number:02d}")
+                    write_recording(root, name, chapter.recordings[-1], samples, "GSM610")
+                chapters.append(chapter)
+            if chapters:
+                write_lists(root, name, _models(name, chapters), chapters)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svtk.corpus.building import RATE, Session, write_lists, write_recording
+from svtk.corpus.building import CLAIMS, RATE, Session, write_lists, write_recording
+from svtk.io.folders import output_folder
 from svtk.seeding import generator
 
 _VOWELS = np.array([[300, 2250, 2950], [500, 1850, 2500], [720, 1150, 2450], [520, 880, 2400], [330, 900, 2250]])
@@ -42,14 +43,15 @@ class Voice:
 
 def write_corpus(root: str, speakers: int, seconds: float, seed: int) -> None:
     """Each set has `speakers` voices, half of each sex, and each voice two models of three recordings."""
-    for name in ("train", "dev", "eval"):
-        sessions = []
-        for number in range(speakers):
-            speaker, sex = f"{name}{number:02d}", "fm"[number % 2]
-            rng = generator(seed, speaker)
-            voice = Voice.draw(rng, sex)
-            for model in (f"{speaker}-1", f"{speaker}-2"):
-                sessions.append(Session(model, speaker, sex, [f"{model}-{take}" for take in range(3)]))
-                for recording in sessions[-1].recordings:
-                    write_recording(root, name, recording, voice.speak(rng, seconds), "PCM_16")
-        write_lists(root, name, sessions, sessions)
+    with output_folder(root, CLAIMS):
+        for name in ("train", "dev", "eval"):
+            sessions = []
+            for number in range(speakers):
+                speaker, sex = f"{name}{number:02d}", "fm"[number % 2]
+                rng = generator(seed, speaker)
+                voice = Voice.draw(rng, sex)
+                for model in (f"{speaker}-1", f"{speaker}-2"):
+                    sessions.append(Session(model, speaker, sex, [f"{model}-{take}" for take in range(3)]))
+                    for recording in sessions[-1].recordings:
+                        write_recording(root, name, recording, voice.speak(rng, seconds), "PCM_16")
+            write_lists(root, name, sessions, sessions)

@@ -80,6 +80,11 @@ def all_or_nothing() -> Iterator[None]:
         yield
 
 
+def pending_outputs() -> dict[str, str | None]:
+    """The transaction's outputs so far: final path -> partial file, or None for a file to remove."""
+    return dict(current.outputs) if (current := _current.get()) else {}
+
+
 def note_input(path: str) -> str:
     """Record that the result depends on this file or folder, or on its absence."""
     if "\0" in path:

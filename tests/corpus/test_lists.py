@@ -35,7 +35,7 @@ def arguments(**lists):
 def imported(**lists):
     shutil.rmtree("data", ignore_errors=True)
     svtk(*arguments(**lists))
-    return {path.name: lines_of(path) for path in Path("data").iterdir()}
+    return {path.name: lines_of(path) for path in Path("data").glob("[!.]*")}
 
 
 def header(flags):
@@ -131,7 +131,8 @@ def test_condition_flags_are_kept(key, conditions):
     data = imported(key=key)
     assert data["trials"] == TRIALS
     assert [" ".join(line.split()[2:]) for line in data["conditions"]] == conditions
-    refused(*arguments(), says=["data/conditions", "remove it"])
+    svtk(*arguments())
+    assert not Path("data/conditions").exists()
 
 
 @pytest.mark.parametrize(
@@ -240,7 +241,7 @@ def test_lists_as_people_save_them(save_as):
     for path in Path().glob("list.*"):
         path.write_bytes(save_as(path.read_bytes()))
     svtk(*words)
-    assert {path.name: lines_of(path) for path in Path("data").iterdir()} == clean
+    assert {path.name: lines_of(path) for path in Path("data").glob("[!.]*")} == clean
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])

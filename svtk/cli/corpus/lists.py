@@ -12,6 +12,7 @@ from svtk.corpus.audio_index import AudioIndex
 from svtk.corpus.dataset import DataSet, load_data_dir, read_sexes, write_data_dir
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some
+from svtk.io.folders import output_folder
 from svtk.io.text import read_keys, write_lines
 from svtk.seeding import generator
 
@@ -19,7 +20,7 @@ _base_option = click.option(
     "--base", type=PATH, help="Where wav.scp's relative paths and commands start. Default: here."
 )
 _replace_option = click.option(
-    "--replace", is_flag=True, help="Remove lists that an earlier run left and this one lacks."
+    "--replace", is_flag=True, help="Overwrite or remove lists that svtk did not write, or that changed since."
 )
 
 
@@ -46,9 +47,10 @@ def _write(folder: str, data: DataSet, replace: bool = False) -> None:
 @click.option(
     "--trial-order", type=click.Choice(["model-first", "test-first"]), help="Where two bare columns fit both."
 )
+@_replace_option
 def import_lists(
     data: str, audio: str | None, trn: tuple[str, ...], ndx: tuple[str, ...], key: tuple[str, ...],
-    segment_key: tuple[str, ...], trial_order: str | None,
+    segment_key: tuple[str, ...], trial_order: str | None, replace: bool,
 ) -> None:  # fmt: skip
     """Turn NIST-style lists into a Kaldi data directory.
 
@@ -63,7 +65,7 @@ def import_lists(
         raise InputError("expected --trn, --ndx or --key to name some audio, found none")
     if index is None and dataset.targets is None:
         raise InputError("expected --audio, or a key to measure scores against; found neither")
-    _write(data, dataset)
+    _write(data, dataset, replace)
 
 
 @stage("validate-corpus librisre", reads_audio=True)
@@ -95,7 +97,8 @@ def import_corpus(corpus: str, data: str, base: str | None, replace: bool) -> No
     for name in set(corpora.SETS).difference(sets):
         write_data_dir(os.path.join(data, name), DataSet(name), replace)
     states = {name: "unlabelled" if dataset.targets is None else "labelled" for name, dataset in sets.items()}
-    write_lines(os.path.join(data, "sets"), (f"{name} {state}" for name, state in states.items()))
+    with output_folder(data, replace=replace):
+        write_lines(os.path.join(data, "sets"), (f"{name} {state}" for name, state in states.items()))
 
 
 @stage("split-speakers recordings corpus")
@@ -107,15 +110,24 @@ def import_corpus(corpus: str, data: str, base: str | None, replace: bool) -> No
 )
 @click.option("--side", type=click.Choice(["A", "B"]), help="Of stereo recordings; A is the left channel.")
 @seed_option
+@_replace_option
 def split_speakers(
-    folder: str, corpus: str, eval_share: float, dev_share: float, enroll: int, side: str | None, seed: int
+    folder: str,
+    corpus: str,
+    eval_share: float,
+    dev_share: float,
+    enroll: int,
+    side: str | None,
+    seed: int,
+    replace: bool,
 ) -> None:
     """Make a corpus with speaker-disjoint sets and trials from a folder of speaker/recording.wav."""
-    if not dev_share and os.path.exists(stale := os.path.join(corpus, "dev")):
-        raise InputError(f"{stale} would be left from another split: remove it, or give --dev-share")
     shares, channel = {"eval": eval_share, "dev": dev_share}, "AB".index(side) if side else None
-    for name, data in folders.split_speakers(folder, shares, enroll, channel, seed).items():
-        _write(os.path.join(corpus, name), data)
+    with output_folder(corpus, replace=replace):
+        if not dev_share:
+            write_data_dir(os.path.join(corpus, "dev"), DataSet("dev"), replace)
+        for name, data in folders.split_speakers(folder, shares, enroll, channel, seed).items():
+            _write(os.path.join(corpus, name), data, replace)
 
 
 @stage("subset-data --sex f data/dev data/dev-f")
