@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 
 from svtk.jobs.array import JobArray
@@ -40,25 +41,44 @@ def stop(processes: Iterable["subprocess.Popen[bytes]"], grace: float = 5) -> No
             member.kill()
 
 
-def run(jobs: JobArray, most: int = 0) -> Iterator[int]:
-    """Run at most `most` jobs at once (0: what the cores allow), yielding each that ends. A failure stops the rest."""
+def polls(longest: float = 0.1) -> Iterator[None]:
+    """Yields for ever, with pauses of a twentieth of the time so far, up to `longest` seconds."""
+    start = time.monotonic()
+    while True:
+        yield
+        time.sleep(min(longest, 0.002 + (time.monotonic() - start) / 20))
+
+
+def run(jobs: JobArray, most: int = 0) -> Generator[int, None, None]:
+    """Run at most `most` jobs at once (0: what the cores allow). A failure stops the rest, and so does closing this.
+
+    Several times a second, it yields how many have ended. The caller's other child processes are left alone.
+    """
     most = most or max(1, allowed_cores() // jobs.threads)
     jobs.prepare()
     waiting = list(reversed(jobs.numbers))
-    running: dict[int, tuple[int, subprocess.Popen[bytes]]] = {}
+    running: dict[int, subprocess.Popen[bytes]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < most:
                 number = waiting.pop()
                 # Jobs inherit the recipe's lock, so a job that outlives it still keeps a second run out.
-                process = subprocess.Popen(["bash", "-c", jobs.script(number)], close_fds=False)
-                running[process.pid] = number, process
-            pid, status = os.wait()
-            if pid in running:
-                number, process = running.pop(pid)
-                process.returncode = os.waitstatus_to_exitcode(status)
-                if process.returncode:
-                    raise jobs.failure(number)
-                yield number
+                running[number] = subprocess.Popen(["bash", "-c", jobs.script(number)], close_fds=False)
+            for _ in polls():
+                ended = [number for number, process in running.items() if process.poll() is not None]
+                for number in ended:
+                    if running.pop(number).returncode:
+                        raise jobs.failure(number)
+                yield len(jobs.numbers) - len(waiting) - len(running)
+                if ended:
+                    break
     finally:
-        stop(process for _, process in running.values())
+        stop(running.values())
+
+
+def count_up(counts: Iterable[int]) -> Iterator[int]:
+    """One item for each unit that a rising count gains, which is what a progress bar takes."""
+    seen = 0
+    for count in counts:
+        yield from range(seen, count)
+        seen = max(seen, count)

@@ -10,10 +10,9 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from itertools import count
@@ -24,43 +23,13 @@ from svtk.io import ledger
 from svtk.io.files import open_output, transaction
 from svtk.jobs import local
 from svtk.jobs.array import JobArray, shell_line, tail
-
-Watch = Callable[[Iterable[int], int], Iterable[int]]
+from svtk.jobs.launcher import Launcher
 
 
 def _code_digest() -> str:
     package = Path(__file__).parent.parent
     sources = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".so", ".jinja"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-
-
-@dataclass(frozen=True)
-class Launcher:
-    words: list[str]  # a command in Kaldi's convention; empty for our own local processes
-    directory: str  # where the user started the recipe, and a site's script expects conf/ and path.sh
-
-    def run(self, name: str, script: str, jobs: int, watch: Watch) -> JobArray:
-        array = JobArray("JOB", range(1, jobs + 1), f"log/{name}.JOB.log", ["bash", script, "JOB"])
-        if not self.words:
-            for _ in watch(local.run(array), jobs):
-                pass
-            return array
-        # Kaldi's scripts paste paths into shell lines unquoted, so an unusual EXP is kept out of their sight.
-        plain = re.fullmatch(r"[\w./+@=-]+", os.getcwd()) and "JOB" not in os.getcwd()
-        paths = [os.path.abspath(path) if plain else path for path in (array.log_pattern, script)]
-        words = [
-            os.path.join(self.directory, w) if os.path.isfile(os.path.join(self.directory, w)) else w
-            for w in self.words
-        ]
-        os.makedirs(os.path.dirname(array.log_pattern), exist_ok=True)
-        command = [*words, f"JOB=1:{jobs}", paths[0], "bash", paths[1], "JOB"]
-        process = subprocess.Popen(command, cwd=self.directory if plain else None, stdout=2, close_fds=False)
-        try:
-            process.wait()
-        except BaseException:
-            local.stop([process], grace=150)  # time for it to cancel its jobs
-            raise
-        return array
 
 
 @dataclass(frozen=True)
@@ -127,13 +96,16 @@ mv "${ledger.VARIABLE}" {self.work}/"$1".done
                 done.unlink()
         return jobs if self.split else 1
 
-    def _launch(self, launcher: Launcher, jobs: int, watch: Watch) -> Iterator[str]:
+    def _launch(self, launcher: Launcher, jobs: int) -> Iterator[str]:
         """Run the jobs and then the merge, and yield their logs."""
         Path(script := f"{self.work}/job.sh").write_text(self._script(self.command), errors="surrogateescape")
-        array = launcher.run(self.name, script, jobs, watch)
+        array = JobArray("{}", range(1, jobs + 1), f"log/{self.name}.{{}}.log", [])
+        failure = launcher.run(
+            ".", script, f"log/{self.name}", jobs, lambda: len(list(Path(self.work).glob("[0-9]*.done"))), jobs, "jobs"
+        )
         os.listdir(self.work)  # makes NFS look again
         if failed := [number for number in array.numbers if not os.path.exists(f"{self.work}/{number}.done")]:
-            raise array.failure(failed[0])
+            raise failure(failed[0])
         yield from map(array.log, array.numbers)
         if self.merge:
             words = [
@@ -146,12 +118,12 @@ mv "${ledger.VARIABLE}" {self.work}/"$1".done
             list(local.run(merge))
             yield merge.log_pattern
 
-    def run(self, launcher: Launcher, jobs: int, watch: Watch) -> tuple[float, list[str]]:
+    def run(self, launcher: Launcher, jobs: int) -> tuple[float, list[str]]:
         """Returns the seconds that it took, and the warnings in its logs."""
         start = time.monotonic()
         Path(self.stamp).unlink(missing_ok=True)
         jobs = self._prepare(jobs)
-        logs = list(self._launch(launcher, jobs, watch))
+        logs = list(self._launch(launcher, jobs))
         files: dict[str, list[int] | None] = {}
         scratch = os.path.realpath(self.work) + os.sep
         for done in Path(self.work).glob("*.done"):

@@ -3,5 +3,5 @@
 HEADING = "Recipes and jobs"
 STAGES = {
     "recipes": "demo recipe copy-recipes",
-    "launchers": "run-local run-slurm run-step lock-folder",
+    "launchers": "run-local run-slurm run-step run-tasks lock-folder",
 }

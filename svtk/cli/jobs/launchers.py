@@ -1,9 +1,8 @@
 """Launchers, and the step runner that recipes are made of."""
 
 import fcntl
-import os
 import re
-import shlex
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -13,7 +12,8 @@ from svtk.errors import InputError
 from svtk.io.files import PARTIAL
 from svtk.jobs import local, slurm
 from svtk.jobs.array import MAX_JOBS, JobArray
-from svtk.jobs.steps import Launcher, Step
+from svtk.jobs.launcher import Launcher
+from svtk.jobs.steps import Step
 from svtk.progress import progress
 
 _COMMAND_FOLLOWS = {"allow_interspersed_args": False}
@@ -34,7 +34,8 @@ _launcher_options = options(
 def run_local(words: tuple[str, ...], num_threads: int, max_jobs_run: int, mem: str | None) -> None:
     """Run an array of jobs on this machine, like Kaldi's run.pl."""
     jobs = JobArray.parse(words, num_threads)
-    list(progress(local.run(jobs, max_jobs_run), "jobs", len(jobs.numbers)))
+    with closing(local.run(jobs, max_jobs_run)) as counts:
+        list(progress(local.count_up(counts), "jobs", len(jobs.numbers)))
 
 
 @stage(
@@ -86,13 +87,7 @@ def run_step(
         return
     if check:
         raise InputError(f"{name}: is missing or out of date, and --stage skips it; start from an earlier stage")
-    try:
-        launcher = Launcher(shlex.split(cmd), os.path.abspath(cmd_directory))
-    except ValueError as error:
-        raise InputError(f"--cmd {cmd!r}: {error}") from None
-    seconds, warnings = step.run(
-        launcher, nj or local.allowed_cores(), lambda jobs, total: progress(jobs, f"jobs of {name}", total)
-    )
+    seconds, warnings = step.run(Launcher(cmd, cmd_directory), nj or local.allowed_cores())
     for line in warnings:
         log.warning("%s: %s", name, line.partition("warning: ")[2])
     log.info("%s: done in %.1f s", name, seconds)
@@ -110,3 +105,13 @@ def lock_folder(descriptor: int, folder: str) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
     for partial in Path(folder).rglob(f".*{PARTIAL}"):
         partial.unlink(missing_ok=True)
+
+
+@stage("run-tasks .svtk-pool-x1y2 3", hidden=True)
+@click.argument("folder", type=PATH)
+@click.argument("job", type=click.IntRange(1))
+def run_tasks(folder: str, job: int) -> None:
+    """One job of a command that has --nj and --cmd, which starts it by itself."""
+    from svtk.jobs.pool import work
+
+    work(Path(folder), job)
