@@ -1,4 +1,4 @@
-"""The one exception that means "the input is wrong", and helpers for its messages."""
+"""The exceptions that mean "the input is wrong", and helpers for their messages."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -9,13 +9,17 @@ class InputError(ValueError):
     """Bad input. The command line prints the message, without a traceback, and exits with 1."""
 
 
+class NoSpeech(InputError):
+    """A recording that holds no speech, or too little of it."""
+
+
 @contextmanager
 def located(where: object) -> Iterator[None]:
     """Prefix an InputError with the file or key, which the numerics do not know."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{where}: {error}") from None
+        raise type(error)(f"{where}: {error}") from None
 
 
 def some(names: Collection[str], most: int = 3) -> str:

@@ -19,10 +19,10 @@ class Audio:
         """The duration."""
         return len(self.samples) / self.rate
 
-    def at(self, rate: int) -> "Audio":
-        """The same sound at another rate."""
-        if rate == self.rate:
+    def at(self, rate: int, speed: float = 1.0) -> "Audio":
+        """The same sound at another rate, played `speed` times as fast."""
+        if rate == self.rate * speed:
             return self
         import soxr
 
-        return Audio(soxr.resample(self.samples, self.rate, rate), rate)
+        return Audio(soxr.resample(self.samples, self.rate * speed, rate), rate)

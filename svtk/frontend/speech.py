@@ -1,35 +1,82 @@
-"""Energy-based speech detection."""
+"""Which frames are speech: by their energy, and by a network that also tells speech from other sounds."""
 
 import numpy as np
 
-from svtk.errors import InputError
+from svtk.audio.sound import FULL_SCALE, Audio
+from svtk.errors import NoSpeech
+from svtk.frontend import silero
+from svtk.frontend.cepstra import cepstra
 from svtk.frontend.settings import FrontEnd
 
 DB_PER_NEPER = 10 / np.log(10)
 SILENCE_DBFS = -75.0
-FULL_SCALE = 32768.0
-MIN_SWING_DB = 5.0
+CHUNK_SECONDS = silero.CHUNK / silero.RATE
+_BANG_DB = 15.0  # above the loud part of the speech; in ordinary recordings the 99th percentile is under 10 dB above it
+_MIN_SWING_DB = 5.0
+_NETWORK_DBFS = -17.0  # the level that the network hears every recording at, so that gain cannot change its answer
 
 
-def speech_frames(log_energy: np.ndarray, front_end: FrontEnd) -> np.ndarray:
-    """(T,) natural-log frame energies -> (T,) mask. A recording with no speech is an error."""
+def _noise_floor(levels: np.ndarray) -> float:
+    """The 10th percentile of (T,) levels in dBFS, apart from digital silence."""
+    audible = levels[levels > -120]
+    return float(np.percentile(audible, 10)) if len(audible) else -120.0
+
+
+def _peak(levels: np.ndarray, step: float) -> tuple[float, float]:
+    """For (T,) levels in dBFS, `step` seconds apart: their 99th percentile without bangs, and where bangs start."""
+    peak = float(np.percentile(levels, 99))
+    active = levels[levels > max(_noise_floor(levels) + 10, SILENCE_DBFS)]
+    if len(active) * step < 2 or peak < (loud := float(np.percentile(active, 75))) + _BANG_DB + 5:
+        return peak, np.inf
+    return float(np.percentile(levels[levels < loud + _BANG_DB], 99)), loud + _BANG_DB
+
+
+def voice_activity(audio: Audio) -> np.ndarray:
+    """A mask over the audio's chunks of 32 ms: where Silero's network hears speech."""
+    samples = audio.at(silero.RATE).samples
+    whole = samples[: len(samples) // silero.CHUNK * silero.CHUNK].reshape(-1, silero.CHUNK)
+    if not len(whole):
+        return np.zeros(1, bool)
+    peak, _ = _peak(10 * np.log10(whole.var(axis=1, dtype=np.float32) / FULL_SCALE**2 + 1e-20), CHUNK_SECONDS)
+    gain = 10 ** ((_NETWORK_DBFS - max(peak, SILENCE_DBFS)) / 20) / FULL_SCALE
+    heard = silero.speech_probabilities(samples * np.float32(gain)) > 0.5
+    return heard | np.append(heard[1:], False)  # the network answers a chunk late
+
+
+def speech_frames(log_energy: np.ndarray, front_end: FrontEnd, activity: np.ndarray | None = None) -> np.ndarray:
+    """(T,) natural-log frame energies -> (T,) mask, within `activity` if given. No speech at all is an error."""
     if front_end.vad == "none":
         return np.ones(len(log_energy), bool)
-    if front_end.vad == "kaldi":
-        threshold = 5.5 + 0.5 * log_energy.mean(dtype=np.float64)
-    else:
-        threshold = np.percentile(log_energy, 99) - front_end.vad_range / DB_PER_NEPER
+    step = front_end.shift_samples / front_end.sample_rate
+    levels = (log_energy.astype(np.float64) - np.log(front_end.frame_samples * FULL_SCALE**2)) * DB_PER_NEPER
     # A threshold relative to the recording would take the loudest part of silence for speech.
-    full_scale = np.log(front_end.frame_samples * FULL_SCALE**2)
-    mask = log_energy > max(threshold, full_scale + SILENCE_DBFS / DB_PER_NEPER)
+    mask = levels > SILENCE_DBFS
     if not mask.any():
-        loudest = (log_energy.max() - full_scale) * DB_PER_NEPER
-        raise InputError(f"no speech: expected frames above {SILENCE_DBFS:g} dBFS, found at most {loudest:.0f} dBFS")
+        raise NoSpeech(f"no speech: expected frames above {SILENCE_DBFS:g} dBFS, found at most {levels.max():.0f} dBFS")
+    heard = np.ones(len(levels), bool)
+    if activity is not None:
+        centres = np.arange(len(levels)) * step + front_end.frame_length / 2000
+        heard = activity.take((centres / CHUNK_SECONDS).astype(int), mode="clip")
+    if front_end.vad == "kaldi":
+        mask &= heard & (log_energy > 5.5 + 0.5 * log_energy.mean(dtype=np.float64))
+    elif (mask := mask & heard).any():
+        peak, bangs = _peak(levels[heard], step)
+        mask &= (levels > peak - front_end.vad_range) & (levels < bangs)
+    if not mask.any():
+        raise NoSpeech("no speech: the detector hears only other sounds")
+    if front_end.noise_margin:  # such frames tell more of the channel than of the speaker
+        mask &= levels >= min(_noise_floor(levels) + front_end.noise_margin, np.median(levels[mask]))
     return mask
 
 
+def detect_speech(audio: Audio, front_end: FrontEnd) -> np.ndarray:
+    """A (T,) mask over the front end's frames: those that it keeps."""
+    _, log_energy = cepstra(audio.at(front_end.sample_rate).samples, front_end)
+    return speech_frames(log_energy, front_end, voice_activity(audio) if front_end.vad == "silero" else None)
+
+
 def require_modulation(samples: np.ndarray, rate: int) -> None:
-    """Refuse hiss, hum and tones, which the detector above takes for speech from end to end.
+    """Refuse hiss, hum and tones, which an energy detector takes for speech from end to end.
 
     Syllables swing the level of 40 ms blocks by tens of dB; a steady sound keeps it within a few.
     """
@@ -38,7 +85,5 @@ def require_modulation(samples: np.ndarray, rate: int) -> None:
     power = blocks.var(axis=1)
     power = power[power > 0]
     swing = 10 * np.log10(np.divide(*np.percentile(power, [95, 5]))) if len(power) else 0.0
-    if swing < MIN_SWING_DB:
-        raise InputError(
-            f"no speech: expected a level that varies by {MIN_SWING_DB:g} dB or more, found {swing:.1f} dB"
-        )
+    if swing < _MIN_SWING_DB:
+        raise NoSpeech(f"no speech: expected a level that varies by {_MIN_SWING_DB:g} dB or more, found {swing:.1f} dB")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import lines_of, load, noise, svtk, text, wav
 
-from svtk.frontend.companding import through_mu_law
+from svtk.augment.codecs import through_codec
 
 # G.711's 128 magnitudes, on the 16-bit scale.
 LEVELS = np.array([4 * (((2 * step + 33) << segment) - 33) for segment in range(8) for step in range(16)])
@@ -10,23 +10,23 @@ LEVELS = np.array([4 * (((2 * step + 33) << segment) - 33) for segment in range(
 
 def test_samples_go_to_a_neighbouring_level_of_g711_and_stay_there():
     samples = np.arange(-32124, 32125, dtype=np.float32)
-    coded = through_mu_law(samples)
+    coded = through_codec(samples, "mu-law")
     assert set(np.abs(coded)) == set(LEVELS)
     above = np.searchsorted(LEVELS, np.abs(samples))
     assert (np.abs(coded) <= LEVELS[above]).all() and (np.abs(coded) >= LEVELS[np.maximum(above - 1, 0)]).all()
     assert (coded * samples >= 0).all()
-    np.testing.assert_array_equal(through_mu_law(coded), coded)
+    np.testing.assert_array_equal(through_codec(coded, "mu-law"), coded)
 
 
 @pytest.mark.parametrize("gain", [1e-3, 1, 3, 32768])
 def test_faint_audio_is_not_lost_and_loud_audio_is_not_clipped(gain):
     samples = noise().astype(np.float32) * gain
-    ratio = 10 * np.log10(samples.var() / np.mean((through_mu_law(samples) - samples) ** 2))
+    ratio = 10 * np.log10(samples.var() / np.mean((through_codec(samples, "mu-law") - samples) ** 2))
     assert 32 < ratio < 39
 
 
 def test_silence_stays_silence():
-    assert not through_mu_law(np.zeros(9)).any() and not len(through_mu_law(np.zeros(0)))
+    assert not through_codec(np.zeros(9), "mu-law").any() and not len(through_codec(np.zeros(0), "mu-law"))
 
 
 def test_a_share_of_the_utterances_is_coded_whatever_the_order_or_the_job():

@@ -1,0 +1,1 @@
+"""Altered copies of audio, to train and calibrate on: recorded, seeded transforms."""

@@ -1,0 +1,25 @@
+"""The telephone's codecs, for making training audio like it."""
+
+import io
+
+import numpy as np
+import soundfile
+
+CODECS = {"mu-law": "ULAW", "a-law": "ALAW", "gsm": "GSM610", "adpcm": "IMA_ADPCM"}
+PEAKS = (1024.0, 32767.0)  # on the 16-bit scale: louder audio would clip, and much fainter audio would round to zero
+
+
+def through_codec(samples: np.ndarray, codec: str) -> np.ndarray:
+    """(N,) samples on the 16-bit scale, coded with one of CODECS and decoded. u-law adds noise about 37 dB below them.
+
+    A recording whose peak is outside PEAKS is brought inside for the coding, and comes back at its own level.
+    """
+    samples = samples.astype(np.float32)
+    peak = float(np.abs(samples).max(initial=0))
+    if not peak:
+        return samples
+    gain = float(np.clip(peak, *PEAKS)) / peak
+    coded = io.BytesIO()
+    soundfile.write(coded, np.rint(samples * gain).astype(np.int16), 8000, CODECS[codec], format="WAV")
+    coded.seek(0)
+    return soundfile.read(coded, len(samples), dtype="int16")[0].astype(np.float32) / gain

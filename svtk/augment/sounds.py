@@ -1,0 +1,45 @@
+"""The material of transforms: folders of noises or impulse responses, and random spectra."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from svtk.audio.reading import ENDINGS, Source, read_audio
+from svtk.audio.sound import Audio
+from svtk.errors import InputError
+from svtk.io.files import note_input
+
+
+def list_sounds(folder: str) -> list[str]:
+    """The audio files under a folder, in order."""
+    if not os.path.isdir(note_input(folder)):
+        raise InputError(f"{folder}: expected a folder of audio files")
+    paths = sorted(
+        os.path.abspath(os.path.join(parent, name))
+        for parent, _, names in os.walk(folder, followlinks=True)
+        for name in names
+        if Path(name).suffix.lower() in ENDINGS and not name.startswith(".")
+    )
+    if not paths:
+        raise InputError(f"{folder}: expected audio files in it, found none")
+    return paths
+
+
+def read_sound(path: str, rate: int, seconds: float, place: float) -> np.ndarray:
+    """At most `seconds` of a file at `rate`, from `place` (0 to 1) of the way through what is to spare."""
+    samples, own = read_audio(Source(path, 0))
+    if not samples.any():
+        raise InputError(f"{path}: expected a sound, found only zeros")
+    start = int(place * max(0, len(samples) - seconds * own))
+    if not samples[start : start + int(seconds * own)].any():
+        start = int((samples != 0).argmax())
+    return Audio(samples[start : start + int(seconds * own)].astype(np.float32), own).at(rate).samples
+
+
+def smooth_curve(rng: "np.random.Generator", hertz: np.ndarray, deviation: float) -> np.ndarray:
+    """Random gains in dB at these frequencies: cosines along the mel scale up to 8 kHz, the slow ones the strongest."""
+    orders = np.arange(1, 13)[:, None]
+    waves = np.cos(np.pi * orders * np.log1p(hertz / 700) / np.log1p(8000 / 700) + rng.uniform(0, 2 * np.pi, (12, 1)))
+    strengths = orders**-0.8
+    return (rng.standard_normal((12, 1)) * strengths * waves).sum(0) * deviation / np.sqrt((strengths**2).sum() / 2)

@@ -1,0 +1,238 @@
+"""What can happen to a recording. Each transform is its parameters; `rng` gives only what differs from take to take."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from svtk.audio.sound import Audio
+from svtk.augment.codecs import through_codec
+from svtk.augment.sounds import read_sound, smooth_curve
+
+TELEPHONE_RATE = 8000
+
+
+class Transform(Protocol):
+    """A frozen dataclass that alters audio."""
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The altered audio."""
+
+
+def _like(audio: Audio, samples: np.ndarray) -> Audio:
+    """The samples, at the level of `audio`."""
+    return Audio((samples * (audio.samples.std() / max(samples.std(), 1e-12))).astype(np.float32), audio.rate)
+
+
+def _convolve(audio: Audio, response: np.ndarray) -> Audio:
+    """Without the delay of the response's peak, so that speech labels still fit."""
+    from scipy.signal import oaconvolve
+
+    delay = int(np.abs(response).argmax())
+    return _like(audio, oaconvolve(audio.samples, response.astype(np.float32))[delay : delay + len(audio.samples)])
+
+
+def _filter(audio: Audio, gains: np.ndarray) -> Audio:
+    """Apply (K,) gains in dB, evenly spaced from 0 Hz to half the rate, with no delay."""
+    response = np.fft.fftshift(np.fft.irfft(10 ** (gains / 20)))
+    return _convolve(audio, response * np.hanning(len(response) + 1)[:-1])
+
+
+def _hertz(rate: int) -> np.ndarray:
+    return np.fft.rfftfreq(2 * (rate // 32), 1 / rate)
+
+
+@dataclass(frozen=True)
+class Crop:
+    """Keep `seconds`, starting `place` (0 to 1) of the way through what is to spare."""
+
+    seconds: float
+    place: float
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The stretch, or all of a shorter recording."""
+        length = round(self.seconds * audio.rate)
+        start = int(self.place * max(0, len(audio.samples) - length))
+        return Audio(audio.samples[start : start + length], audio.rate)
+
+
+@dataclass(frozen=True)
+class Speed:
+    """Play `factor` times as fast, which raises pitch and formants alike: another voice."""
+
+    factor: float
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The audio, resampled."""
+        return audio.at(audio.rate, self.factor)
+
+
+@dataclass(frozen=True)
+class Room:
+    """A simulated room: the direct sound, a few early echoes, and a tail that dies sooner at high frequencies."""
+
+    t60: float  # seconds for the tail to fall by 60 dB
+    direct: float  # dB by which the direct sound's energy is above the rest
+    shape: int  # seed of the echoes
+
+    def response(self, rate: int) -> np.ndarray:
+        """(t60 x rate,) with the direct sound first."""
+        rng, time = np.random.default_rng(self.shape), np.arange(int(self.t60 * rate) + 2) / rate
+        noise = rng.standard_normal(len(time) + 3)
+        dull, decay = np.convolve(noise, np.full(4, 0.25), "valid"), 10 ** (-3 * time / self.t60)
+        tail = (dull * decay + (noise[3:] - dull) * decay ** rng.uniform(1, 2)) * np.minimum(time / 0.01, 1)
+        echoes = (rng.uniform(0.001, 0.03, 6) * rate).astype(int).clip(1, len(time) - 1)
+        tail[echoes] += rng.uniform(-0.3, 0.3, 6) * np.linalg.norm(tail)
+        tail *= 10 ** (-self.direct / 20) / np.linalg.norm(tail)
+        tail[0] = 1
+        return tail
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The audio in the room, at its own level."""
+        return _convolve(audio, self.response(audio.rate))
+
+
+@dataclass(frozen=True)
+class RecordedRoom:
+    """The impulse response in a file."""
+
+    path: str
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The audio in the room, at its own level."""
+        return _convolve(audio, read_sound(self.path, audio.rate, 2.0, 0.0))
+
+
+def _mix(audio: Audio, noise: np.ndarray, snr: float) -> Audio:
+    """10 log10 of the audio's variance over the noise's is `snr`."""
+    return Audio(audio.samples + _like(audio, noise).samples * np.float32(10 ** (-snr / 20)), audio.rate)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Gaussian noise with a random spectrum, whose level may drift."""
+
+    snr: float  # dB
+    slope: float  # dB an octave
+    drift: float  # deviation of its level, dB
+    shape: int  # seed of the spectrum's bumps
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The audio with the noise added."""
+        hertz, count = _hertz(audio.rate), len(audio.samples)
+        gains = self.slope * np.log2(np.maximum(hertz, 80)) + smooth_curve(np.random.default_rng(self.shape), hertz, 4)
+        noise = _filter(Audio(rng.standard_normal(count, np.float32), audio.rate), gains - gains.max()).samples
+        knots = np.arange(0, count + audio.rate // 3, audio.rate // 3)
+        level = np.interp(np.arange(count), knots, 10 ** (rng.normal(0, self.drift, len(knots)) / 20))
+        return _mix(audio, noise * level, self.snr)
+
+
+@dataclass(frozen=True)
+class RecordedNoise:
+    """A stretch of the noise in a file, repeated if it is short."""
+
+    snr: float  # dB
+    path: str
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The audio with the noise added."""
+        noise = read_sound(self.path, audio.rate, max(audio.seconds, 10), rng.random())
+        return _mix(audio, np.resize(np.roll(noise, rng.integers(len(noise))), len(audio.samples)), self.snr)
+
+
+@dataclass(frozen=True)
+class Hum:
+    """A steady tone with its harmonics, as from the mains, a motor or a fan."""
+
+    snr: float  # dB
+    pitch: float  # Hz
+    shape: int  # seed of the harmonics' number and strengths
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The audio with the hum added."""
+        shape, size = np.random.default_rng(self.shape), 4096
+        count = max(1, min(int(shape.integers(3, 60)), int(audio.rate / 2 / self.pitch) - 1))
+        strengths = np.arange(1, count + 1) ** -shape.uniform(0, 1.5) * 10 ** (shape.normal(0, 5, count) / 20)
+        period = np.fft.irfft(np.append(0, strengths * np.exp(2j * np.pi * rng.random(count))), size)
+        phases = (np.arange(len(audio.samples)) * (self.pitch / audio.rate * size)).astype(np.int64)
+        return _mix(audio, period[phases % size], self.snr)
+
+
+@dataclass(frozen=True)
+class Equaliser:
+    """A microphone's or loudspeaker's colour: a random smooth curve with a few narrow resonances."""
+
+    depth: float  # deviation of the curve, dB
+    shape: int  # its seed
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The filtered audio, at its own level."""
+        shape, hertz = np.random.default_rng(self.shape), _hertz(audio.rate)
+        gains = smooth_curve(shape, hertz, self.depth)
+        for centre in np.exp(shape.uniform(np.log(150), np.log(7500), shape.integers(6))):
+            gains += shape.normal(0, self.depth) / (1 + ((hertz - centre) / (centre * shape.uniform(0.04, 0.2))) ** 2)
+        return _filter(audio, gains)
+
+
+@dataclass(frozen=True)
+class BandLimit:
+    """A pass band with Butterworth slopes."""
+
+    low: float  # Hz
+    high: float  # Hz
+    order: int  # each slope is 6 x order dB an octave
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The filtered audio, at its own level."""
+        hertz = np.maximum(_hertz(audio.rate), 1)
+        beyond = (self.low / hertz) ** (2 * self.order) + (hertz / self.high) ** (2 * self.order)
+        return _filter(audio, -10 * np.log10(1 + beyond))
+
+
+@dataclass(frozen=True)
+class Clipping:
+    """An overloaded input."""
+
+    overload: float  # dB by which the peak passes the limit
+    soft: bool  # tanh, or a hard limit
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The clipped audio, at its own level."""
+        driven = audio.samples * np.float32(10 ** (self.overload / 20) / max(np.abs(audio.samples).max(), 1e-12))
+        return _like(audio, np.tanh(driven) if self.soft else driven.clip(-1, 1))
+
+
+@dataclass(frozen=True)
+class Codec:
+    """The telephone: 8 kHz, through one of its codecs."""
+
+    name: str  # a key of CODECS
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The coded audio, at 8 kHz."""
+        return Audio(through_codec(audio.at(TELEPHONE_RATE).samples, self.name), TELEPHONE_RATE)
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Transforms in order, and the seed of their takes. Another seed is another recording over the same channel."""
+
+    transforms: tuple[Transform, ...] = ()
+    seed: int = 0
+
+    @property
+    def speed(self) -> float:
+        """How many times as fast the result plays."""
+        return next((each.factor for each in self.transforms if isinstance(each, Speed)), 1.0)
+
+    def apply(self, audio: Audio) -> Audio:
+        """The altered audio, which has the same rate, or 8 kHz after a codec."""
+        rng = np.random.default_rng(self.seed)
+        for transform in self.transforms if len(audio.samples) else ():
+            audio = transform.apply(audio, rng)
+        return audio
+
+    def record(self) -> dict[str, Any]:
+        """Everything that was done, for JSON."""
+        done = [{"transform": type(each).__name__} | asdict(each) for each in self.transforms]  # type: ignore[call-overload]
+        return {"seed": self.seed, "transforms": done}
