@@ -114,7 +114,30 @@ def train_plda(vectors: np.ndarray, labels: Sequence[str], passes: int = 10, smo
     """
     whitening = train_whitening(vectors)
     prepared = normalise_length(whitening.apply(vectors).astype(np.float64))
-    steps = list(islice(em_steps(prepared, labels, smoothing * vectors.shape[1]), passes, passes + 1))
-    plda, objective = steps[0]
+    plda, objective = next(islice(em_steps(prepared, labels, smoothing * vectors.shape[1]), passes, None))
     log.info("PLDA after %d passes: %.4f nats a vector", passes, objective)
     return Plda(whitening.mean.astype(np.float64), plda.basis @ whitening.basis, plda.psi)
+
+
+def adapt_plda(
+    plda: Plda, vectors: np.ndarray, within_share: float = 0.75, between_share: float = 0.25, normalise: bool = True
+) -> Plda:
+    """Move the model to the domain of (N, R) raw, unlabelled vectors, as Kaldi's sre16 recipe does.
+
+    The mean becomes theirs. Wherever they vary more than B + W allows, these shares of the excess go to W and to B.
+    `normalise` first scales each centred vector as scoring will.
+    """
+    count, dim = vectors.shape
+    if count <= dim and (within_share or between_share):
+        raise InputError(
+            f"{count} vectors cannot show the covariance of {dim} dimensions: "
+            "add vectors, or set both scales to 0 to move only the mean"
+        )
+    centred = plda.transform(vectors)
+    centred -= centred.mean(0)
+    deviations = np.sqrt(1 + plda.psi)
+    scaled = (plda.rescale(centred) if normalise else centred) / deviations
+    variances, axes = np.linalg.eigh(scaled.T @ scaled / count)
+    excess = (axes * np.maximum(variances - 1, 0)) @ axes.T * np.outer(deviations, deviations)
+    moved = diagonalise(plda.mean, np.diag(plda.psi) + between_share * excess, np.eye(dim) + within_share * excess)
+    return Plda(vectors.mean(0, dtype=np.float64), moved.basis @ plda.basis, moved.psi)

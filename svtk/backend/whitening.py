@@ -8,14 +8,19 @@ from svtk.vectors.projections import Projection
 MAX_DIM = 4096  # whitening and PLDA decompose (R, R) matrices
 
 
+def require_small(dim: int) -> None:
+    """Refuse vectors, such as supervectors, whose covariance is too large to decompose."""
+    if dim > MAX_DIM:
+        raise InputError(f"expected vectors of at most {MAX_DIM} dimensions, found {dim}: reduce them first, as by LDA")
+
+
 def train_whitening(vectors: np.ndarray) -> Projection:
     """(N, R) -> the map C^-1/2 (x - mean), for the vectors' covariance C.
 
     C is smoothed with R imagined vectors of the same mean variance in every direction, so it is never singular.
     """
     count, dim = vectors.shape
-    if dim > MAX_DIM:
-        raise InputError(f"expected vectors of at most {MAX_DIM} dimensions, found {dim}: reduce them first, as by LDA")
+    require_small(dim)
     mean = vectors.mean(0, dtype=np.float64)
     centred = vectors - mean
     values, axes = np.linalg.eigh(centred.T @ centred)

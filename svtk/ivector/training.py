@@ -29,7 +29,7 @@ class Rows(Protocol):
     def __getitem__(self, rows: slice, /) -> np.ndarray: ...
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Accumulator:
     """The sums over utterances that one EM step needs. Those of shards add up to those of the whole."""
 
@@ -40,8 +40,15 @@ class Accumulator:
     gain: float  # sum of (b' L^-1 b - log |L|) / 2: the log-likelihood above that of T = 0
     utterances: int
 
-    def __add__(self, other: "Accumulator") -> "Accumulator":
-        return Accumulator(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+    def __iadd__(self, other: "Accumulator") -> "Accumulator":
+        # In place, because an accumulator can take gigabytes.
+        self.weighted += other.weighted
+        self.cross += other.cross
+        self.moment += other.moment
+        self.counts += other.counts
+        self.gain += other.gain
+        self.utterances += other.utterances
+        return self
 
     @property
     def objective(self) -> float:
@@ -49,7 +56,7 @@ class Accumulator:
         return self.gain / float(self.counts.sum())
 
 
-def pca_sample(shape: tuple[int, ...], rank: int) -> slice:
+def _pca_sample(shape: tuple[int, ...], rank: int) -> slice:
     """The evenly spaced utterances, out of statistics of this (N, M, D + 1) shape, that the PCA sees."""
     most = max(min(PCA_UTTERANCES, PCA_VALUES // (shape[1] * shape[2])), 2 * rank)
     return slice(0, shape[0], max(1, -(-shape[0] // most)))
@@ -60,7 +67,7 @@ def start_from_pca(whitened: Rows, rank: int) -> Extractor:
 
     The axes come from a seeded subspace iteration, on a sample of the utterances that bounds the memory.
     """
-    chosen = range(whitened.shape[0])[pca_sample(whitened.shape, rank)]
+    chosen = range(whitened.shape[0])[_pca_sample(whitened.shape, rank)]
     size, dim = whitened.shape[1], whitened.shape[2] - 1
     if rank > min(len(chosen), size * dim):
         raise InputError(
