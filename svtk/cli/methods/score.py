@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from svtk.cli.ivector.plda import plda
 from svtk.cli.methods.options import cohort_options, spk2utt_option
 from svtk.cli.stage import COUNT, arguments, stage
 from svtk.stages.score import score_cosine, score_gmm, score_svm
@@ -39,4 +40,4 @@ def cosine(**given: Any) -> None:
     score_cosine(**given)
 
 
-score = click.Group("score", [gmm, svm, cosine], help="Score trials with GMMs, SVMs or the cosine.")
+score = click.Group("score", [gmm, svm, cosine, plda], help="Score trials with GMMs, SVMs, the cosine or PLDA.")
