@@ -1,6 +1,7 @@
 """Prior-weighted logistic regression: calibration of one system, or trained fusion of several."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from svtk.metrics.detection import require_both_classes
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    """The ratio is weights . scores + offset."""
+
     weights: np.ndarray  # (S,)
     offset: float
 
@@ -18,6 +21,30 @@ class Calibration:
         if scores.shape[1] != len(self.weights):
             raise InputError(f"expected the scores of {len(self.weights)} systems, found {scores.shape[1]}")
         return scores @ self.weights + self.offset
+
+
+class Spread(NamedTuple):
+    """Where one system's scores lie. For scores with no record, it is all that tells one system from another."""
+
+    low: float  # the 0.1th percentile
+    median: float
+    high: float  # the 99.9th
+    trials: int
+
+    @classmethod
+    def of(cls, scores: np.ndarray) -> "Spread":
+        """Of (N,) scores."""
+        low, median, high = np.percentile(scores, [0.1, 50, 99.9]).tolist()
+        return cls(low, median, high, len(scores))
+
+    def __str__(self) -> str:
+        return f"from {self.low:.3g} to {self.high:.3g}"
+
+    def admits(self, other: "Spread") -> bool:
+        """False for scores on another scale: far outside this range, or many and over 10 times wider or narrower."""
+        width, other_width = self.high - self.low, other.high - other.low
+        inside = self.low - width <= other.median <= self.high + width
+        return inside and other_width <= 10 * width and (other.trials < 100 or other_width >= width / 10)
 
 
 def train_calibration(scores: np.ndarray, targets: np.ndarray, prior: float) -> Calibration:

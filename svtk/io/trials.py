@@ -10,6 +10,7 @@ from itertools import count
 import numpy as np
 
 from svtk.errors import InputError, located
+from svtk.io.score_record import System
 from svtk.io.text import Report, parse_number, read_lines, refuse, write_lines
 from svtk.trials import Trials
 
@@ -181,7 +182,7 @@ def write_trials(name: str, trials: Trials, targets: np.ndarray | None = None) -
         write_lines(name, (f"{model} {test} {'target' if same else 'nontarget'}" for (model, test), same in rows))
 
 
-def write_scores(name: str, trials: Trials, scores: np.ndarray) -> None:
+def write_scores(name: str, trials: Trials, scores: np.ndarray, system: System | None = None) -> None:
     if len(bad := np.flatnonzero(~np.isfinite(scores))):
         raise InputError(f"the score of {trials.name(bad[0])!r} is not finite; the input's values are too large")
     rows = zip(trials, _values(scores), strict=True)

@@ -6,12 +6,17 @@ import numpy as np
 
 from svtk.errors import InputError
 
+_BLOCK = 1 << 14  # scores worked on at once, so that they stay in the cache
+
 
 @dataclass(frozen=True)
 class Costs:
+    """What a miss and a false alarm cost, and how likely a target is."""
+
     miss: float = 10.0
     false_alarm: float = 1.0
     priors: tuple[float, ...] = (0.01,)  # of a target; with several, costs are averaged over them
+    partitioned: bool = False  # whether NIST's partitions of the trials count equally, as from SRE16 on
 
     def __post_init__(self) -> None:
         if not (0 < self.miss < np.inf and 0 < self.false_alarm < np.inf and all(0 < p < 1 for p in self.priors)):
@@ -34,12 +39,15 @@ class Costs:
 PRESETS = {
     "sre08": Costs(),
     "sre10": Costs(1, 1, (0.001,)),
-    "sre16": Costs(1, 1, (0.01, 0.005)),
+    "sre16": Costs(1, 1, (0.01, 0.005), partitioned=True),
+    "sre18": Costs(1, 1, (0.01, 0.005), partitioned=True),
     "voxceleb": Costs(1, 1, (0.01,)),
+    "voxsrc": Costs(1, 1, (0.05,)),
 }
 
 
 def require_both_classes(targets: np.ndarray) -> None:
+    """Refuse a mask that is all targets or all nontargets."""
     for name, present in (("target", targets.any()), ("nontarget", not targets.all())):
         if not present:
             raise InputError(f"expected both classes, found no {name} trial among {len(targets)}")
@@ -60,27 +68,52 @@ class Curve:
         return cls(scores, below / below[-1], (passed[-1] - passed) / passed[-1])
 
     @classmethod
-    def of(cls, scores: np.ndarray, targets: np.ndarray) -> "Curve":
+    def of(cls, scores: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None) -> "Curve":
+        """From (N,) scores. A trial counts once, or as much as its positive weight."""
         require_both_classes(targets)
+        if weights is not None:
+            distinct, index = np.unique(scores, return_inverse=True)
+            return cls.from_counts(distinct, *(np.bincount(index, weights * mask) for mask in (targets, ~targets)))
         distinct, counts = np.unique(scores, return_counts=True)
         hits = np.bincount(np.searchsorted(distinct, np.sort(scores[targets])), minlength=len(distinct))
-        return cls.from_counts(distinct, hits, counts - hits)
+        counts -= hits
+        return cls.from_counts(distinct, hits, counts)
+
+    def eer_point(self) -> int:
+        """The first point with Pmiss >= Pfa."""
+        return int(np.argmax(self.p_miss >= self.p_fa))
 
     def eer(self) -> float:
         """Where the straight line between two neighbouring points crosses Pmiss = Pfa."""
-        after = int(np.argmax(self.p_miss >= self.p_fa))
+        after = self.eer_point()
         (miss0, miss1), (fa0, fa1) = self.p_miss[after - 1 : after + 1], self.p_fa[after - 1 : after + 1]
         return float(miss0 + (miss1 - miss0) * (fa0 - miss0) / (fa0 - miss0 + miss1 - fa1))
+
+    def eer_threshold(self) -> float:
+        """The threshold of whichever point beside the crossing has the closer error rates."""
+        after = self.eer_point()
+        return self.threshold(min(after, after - 1, key=lambda k: abs(self.p_miss[k] - self.p_fa[k])))
+
+    def point_within(self, false_alarm_rate: float) -> int:
+        """The point with the lowest threshold whose Pfa is at most this share."""
+        return int(np.argmax(self.p_fa <= false_alarm_rate * (1 + 1e-9)))
+
+    def point_at(self, threshold: float) -> int:
+        """The point that accepts the scores from `threshold` up."""
+        return int(np.searchsorted(self.scores, threshold))
 
     def convex_hull(self) -> "Curve":
         """The curve after pooling adjacent scores until the share of targets rises with the score."""
         from scipy.optimize import isotonic_regression
 
-        targets, nontargets = np.diff(self.p_miss), -np.diff(self.p_fa)
-        corners = isotonic_regression(targets / (targets + nontargets), weights=targets + nontargets).blocks
+        # A corner lies at either end, or just below a target's score: most trials need not be looked at.
+        points = np.union1d([0, len(self.scores)], np.flatnonzero(self.p_miss[1:] > self.p_miss[:-1]))
+        targets, nontargets = np.diff(self.p_miss[points]), -np.diff(self.p_fa[points])
+        corners = points[isotonic_regression(targets / (targets + nontargets), weights=targets + nontargets).blocks]
         return Curve(self.scores[corners[:-1]], self.p_miss[corners], self.p_fa[corners])
 
     def best_points(self, costs: Costs) -> list[int]:
+        """For each prior, the point with the lowest cost."""
         return [int(np.argmin(miss * self.p_miss + fa * self.p_fa)) for miss, fa in costs.weights()]
 
     def cost(self, costs: Costs, points: list[int], normalised: bool = True) -> float:
@@ -92,11 +125,12 @@ class Curve:
         return float(np.mean(values))
 
     def min_dcf(self, costs: Costs, normalised: bool = True) -> float:
+        """The cost at the best threshold for each prior."""
         return self.cost(costs, self.best_points(costs), normalised)
 
     def actual_dcf(self, costs: Costs, normalised: bool = True) -> float:
         """The cost of reading the scores as log-likelihood ratios."""
-        return self.cost(costs, np.searchsorted(self.scores, costs.thresholds()).tolist(), normalised)
+        return self.cost(costs, list(map(self.point_at, costs.thresholds())), normalised)
 
     def threshold(self, point: int) -> float:
         """A threshold that gives this point, when a score at or above it is accepted."""
@@ -106,7 +140,12 @@ class Curve:
 
     def cllr(self) -> float:
         """Bits of cross-entropy at a prior of 0.5, reading the scores as natural-log likelihood ratios."""
-        nats = np.diff(self.p_miss) @ np.logaddexp(0, -self.scores) - np.diff(self.p_fa) @ np.logaddexp(0, self.scores)
+        nats = 0.0
+        for start in range(0, len(self.scores), _BLOCK):
+            scores, points = self.scores[start : start + _BLOCK], slice(start, start + _BLOCK + 1)
+            shared = np.log1p(np.exp(-np.abs(scores)))  # log(1 + e^s) = max(s, 0) + this, and it cannot overflow
+            nats += np.diff(self.p_miss[points]) @ (shared - np.minimum(scores, 0))
+            nats -= np.diff(self.p_fa[points]) @ (shared + np.maximum(scores, 0))
         return float(nats / (2 * np.log(2)))
 
     def min_cllr(self) -> float:

@@ -1,5 +1,6 @@
 """All the figures of one system on one set of trials, and the difference between two systems."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,10 +14,18 @@ from svtk.trials import Trials
 RESAMPLED = ("eer_percent", "min_dcf_raw")  # the columns of bootstrap.resample
 
 
-def summarise(scores: np.ndarray, targets: np.ndarray, costs: Costs, draws: np.ndarray | None = None) -> dict[str, Any]:
+def summarise(
+    scores: np.ndarray,
+    targets: np.ndarray,
+    costs: Costs,
+    draws: np.ndarray | None = None,
+    *,
+    false_accept_rates: Sequence[float] = (),
+) -> dict[str, Any]:
     curve = Curve.of(scores, targets)
     figures: dict[str, Any] = {
         "eer_percent": 100 * curve.eer(),
+        "eer_threshold": curve.eer_threshold(),
         "hull_eer_percent": 100 * curve.convex_hull().eer(),
         "min_dcf": curve.min_dcf(costs),
         "min_dcf_raw": curve.min_dcf(costs, normalised=False),
@@ -29,6 +38,9 @@ def summarise(scores: np.ndarray, targets: np.ndarray, costs: Costs, draws: np.n
         "targets": int(targets.sum()),
         "nontargets": int((~targets).sum()),
     }
+    for point in map(curve.point_within, false_accept_rates):
+        found = {"threshold": curve.threshold(point), "miss_percent": float(100 * curve.p_miss[point])}
+        figures.setdefault("at_false_accept_rates", []).append(found)
     if draws is not None:
         figures |= {f"{name}_interval": interval(column) for name, column in zip(RESAMPLED, draws.T, strict=True)}
     return figures

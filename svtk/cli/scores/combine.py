@@ -10,7 +10,7 @@ from svtk.backend.normalisation import cohort_statistics, normalise
 from svtk.cli.stage import ANY_NUMBER, PATH, PRIOR, CommaList, arguments, log, stage
 from svtk.errors import InputError, located, some
 from svtk.io.trials import read_key, read_pairs, read_scores, read_scores_of, read_systems, write_scores
-from svtk.models.calibration import load_calibration, save_calibration
+from svtk.models.calibration import Input, load_calibration, require_inputs, save_calibration
 
 _output_option = click.option("--output", type=PATH, required=True, help="The file to write; - for standard output.")
 
@@ -78,7 +78,7 @@ def train_calibration(trials: str, scores: tuple[str, ...], prior: float, output
     values = np.column_stack([read_scores_of(name, key) for name in scores])
     with located(trials):
         result = logistic.train_calibration(values, targets, prior)
-    save_calibration(output, result, [os.path.basename(name) for name in scores])
+    save_calibration(output, result, [Input(os.path.basename(name)) for name in scores])
     log.info("weights %s, offset %.4g", " ".join(f"{weight:.4g}" for weight in result.weights), result.offset)
 
 
@@ -87,10 +87,9 @@ def train_calibration(trials: str, scores: tuple[str, ...], prior: float, output
 @_output_option
 def apply_calibration(calibration: str, scores: tuple[str, ...], output: str) -> None:
     """Turn scores into natural-log likelihood ratios. Give the systems in the order of training."""
-    model, systems = load_calibration(calibration).model
-    names = [os.path.basename(name) for name in scores]
-    if names != systems and sorted(names) == sorted(systems):
-        raise InputError(f"{calibration}: expected the systems in the order {systems}, found {names}")
+    loaded = load_calibration(calibration)
+    require_inputs(loaded, [Input(os.path.basename(name)) for name in scores])
+    model = loaded.model[0]
     trials, values = read_systems(list(scores))
     with located(calibration):
         write_scores(output, trials, model.apply(values))
