@@ -12,11 +12,11 @@ from svtk.backend.plda import Plda
 from svtk.errors import InputError, located, some
 from svtk.io.model_file import Loaded
 from svtk.io.provenance import Record, require_same
-from svtk.io.text import read_map
 from svtk.models.plda import load_plda, save_kaldi_plda, save_plda
 from svtk.models.projection import save_projection
 from svtk.stages.inputs import entries, open_vectors
 from svtk.stages.scoring import score_vectors
+from svtk.stages.speakers import read_speakers
 
 log = logging.getLogger(__name__)
 
@@ -45,16 +45,16 @@ def train_whitening(vectors: Sequence[str], projection: str) -> None:
     log.info("%d vectors done", len(keys))
 
 
-def train_plda(vectors: Sequence[str], plda: str, *, utt2spk: str, num_iters: int = 10, smoothing: float = 1.0) -> None:
-    """Write the PLDA model of these tables' vectors. `utt2spk` gives the speaker of each key."""
-    speakers = read_map(utt2spk)
+def train_plda(
+    vectors: Sequence[str], plda: str, *, utt2spk: Sequence[str], num_iters: int = 10, smoothing: float = 1.0
+) -> None:
+    """Write the PLDA model of these tables' vectors. The files `utt2spk` give each key's speaker."""
+    speakers = read_speakers(utt2spk)
     keys, matrix, record = _read_vectors(vectors)
     if missing := [key for key in dict.fromkeys(keys) if key not in speakers]:
-        raise InputError(f"{utt2spk}: no speaker for {some(missing)}")
+        raise InputError(f"{utt2spk[0]}: no speaker for {some(missing)}")
     labels = [speakers[key] for key in keys]
-    if lists := [key for key in keys if len(speakers[key].split()) > 1]:
-        raise InputError(f"{utt2spk}: expected `utterance speaker` lines, found more after {lists[0]!r}")
-    with located(utt2spk):
+    with located(utt2spk[-1]):
         model = two_covariance.train_plda(matrix, labels, num_iters, smoothing)
     save_plda(plda, model, record)
     log.info("%d vectors of %d speakers done", len(keys), len(set(labels)))

@@ -143,11 +143,11 @@ def test_training_sets_that_cannot_give_a_model_are_refused(tables):
     text("bad", *(f"{key} {key}" for key in tables))
     refused(*train, says=["one session for each speaker"])
     with pytest.raises(InputError, match="no speaker for"):
-        stages.train_plda(["scp:v.scp"], "plda.npz", utt2spk="spk2utt")
+        stages.train_plda(["scp:v.scp"], "plda.npz", utt2spk=[text("bad", f"{tables[0]} a")])
 
 
 def test_a_round_trip_through_kaldis_form_keeps_the_scores(tables):
-    stages.train_plda(["scp:v.scp"], "plda.npz", utt2spk="utt2spk")
+    stages.train_plda(["scp:v.scp"], "plda.npz", utt2spk=["utt2spk"])
     svtk("convert-plda", "plda.npz", "plda")
     stages.convert_plda("plda", "back.npz")
     assert ours("plda.npz") == ours("plda") == ours("back.npz")
@@ -158,7 +158,7 @@ def test_a_round_trip_through_kaldis_form_keeps_the_scores(tables):
 
 
 def test_s_norm_uses_each_sides_best_cohort_scores(tables):
-    stages.train_plda(["scp:v.scp"], "plda.npz", utt2spk="utt2spk")
+    stages.train_plda(["scp:v.scp"], "plda.npz", utt2spk=["utt2spk"])
     plda, vectors = load_plda("plda.npz").model, load("scp:v.scp")
     cohort = plda.transform(np.array(list(vectors.values())))
     sessions = cohort[[key.startswith("s3-") for key in vectors]]
@@ -179,7 +179,7 @@ def test_we_give_kaldis_scores_on_its_model(tables, binary):
 
 @pytest.mark.kaldi
 def test_kaldi_gives_our_scores_on_our_model(tables):
-    stages.train_plda(["scp:v.scp"], "plda.npz", utt2spk="utt2spk")
+    stages.train_plda(["scp:v.scp"], "plda.npz", utt2spk=["utt2spk"])
     stages.convert_plda("plda.npz", "plda")
     assert ours("plda.npz") == kaldis("plda")
 

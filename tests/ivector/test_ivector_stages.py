@@ -72,7 +72,7 @@ def test_another_ubm_front_end_or_extractor_is_refused(toy, rng):
     ):
         with pytest.raises(InputError, match=says):
             extract_ivectors(ubm, "a.npz", feats, "ark:x.ark")
-    train_plda(["ark:a.ark"], "plda.npz", utt2spk=text("utt2spk", *(f"{key} {key[:2]}" for key in toy[1])))
+    train_plda(["ark:a.ark"], "plda.npz", utt2spk=[text("utt2spk", *(f"{key} {key[:2]}" for key in toy[1]))])
     with pytest.raises(InputError, match=r"mismatch.*extractor"):
         score_plda("plda.npz", "ark:b.ark", "ark:b.ark", "trials", "scores", spk2utt="spk2utt")
 

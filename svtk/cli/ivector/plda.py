@@ -22,7 +22,9 @@ def train_whitening(**given: Any) -> None:
 
 @stage("train-plda --utt2spk data/train/utt2spk scp:ivectors.scp plda.npz")
 @arguments("VECTORS:... PLDA")
-@click.option("--utt2spk", type=PATH, required=True, help="`key speaker` lines.")
+@click.option(
+    "--utt2spk", type=PATH, required=True, multiple=True, help="`key speaker` lines; a second file maps those in turn."
+)
 @click.option("--num-iters", type=COUNT, default=10, help="Passes of EM.")
 @click.option(
     "--smoothing",
