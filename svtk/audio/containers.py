@@ -1,51 +1,30 @@
-"""Whether an audio file holds what its container says. libsndfile reads a short or a long one without complaint."""
+"""Which container a file is, and whether it holds what it says. Decoders read a short one without complaint."""
 
 import os
 import re
 import struct
+from collections.abc import Callable
+from functools import partial
 from typing import IO, NamedTuple
-
-import soundfile
 
 from svtk.errors import InputError
 
 # What sox, ffmpeg and arecord put in a header when they cannot go back to write the length.
 _PLACEHOLDERS = (
     range(0x7EFFFF00, 0x7F000009), range(0x7FFFEF00, 0x7FFFF001), range(0x7FFFFFFF, 0x80000001),
-    range(0xFFFFFFFF, 0x100000000), range(-1, 0),
+    range(0xFFFFFFFF, 0x100000000), range(-1, 0), range((1 << 63) - 1, 1 << 64),
 )  # fmt: skip
 _MAX_CHUNKS = 1000  # before the audio
 _MAX_STRAY_BYTES = 8192  # half a second of telephone speech
 _OGG_FIRST_PAGE, _OGG_LAST_PAGE = 2, 4
-
-
-class _Layout(NamedTuple):
-    start: int  # of the first chunk
-    head: struct.Struct  # a chunk's name and size
-    audio: bytes
-    align: int
-
-
-_LAYOUTS = {
-    b"RIFF": _Layout(12, struct.Struct("<4sI"), b"data", 2),
-    b"RIFX": _Layout(12, struct.Struct(">4sI"), b"data", 2),
-    b"FORM": _Layout(12, struct.Struct(">4sI"), b"SSND", 2),
-    b"caff": _Layout(8, struct.Struct(">4sq"), b"data", 1),
-}
-# AU, RF64 and W64: the header's fields that, with the bytes that they leave out, add up to the file's length.
-_LENGTHS = {b".snd": (">4xII", 0), b"dns.": ("<4xII", 0), b"RF64": ("<20xQ", 8), b"riff": ("<16xQ", 0)}
-# Where libsndfile's log has the header's count of samples, for formats whose length it takes from the file's size.
-_STATED_FRAMES = {
-    "AVR": r"Frames +: (\d+)",
-    "MPC2K": r"Frames +: (\d+)",
-    "MAT5": r"Cols : (\d+)",
-    "WVE": r"Data length (\d+)",
-}
+_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+_JOINED = "holds several joined files, of which only the first can be read: split them"
 
 
 def _read_at(file: IO[bytes], offset: int, count: int) -> bytes:
+    """Zeros stand for what lies past the end."""
     file.seek(offset)
-    return file.read(count)
+    return file.read(count).ljust(count, b"\0")
 
 
 def _is_placeholder(size: int) -> bool:
@@ -53,103 +32,192 @@ def _is_placeholder(size: int) -> bool:
 
 
 def _refuse_short(promised: int, held: int) -> None:
-    if promised > held + 1 and not _is_placeholder(promised):
+    if promised > held + 1 and not _is_placeholder(promised):  # some writers leave out a last byte of padding
         raise InputError(f"truncated: the header promises {promised} bytes, the file holds {held}")
 
 
 def refuse_fewer_samples(promised: int, held: int) -> None:
+    """Both count the samples of one channel."""
     if held < promised:
         raise InputError(f"truncated: the header promises {promised} samples, the file holds {held}")
-
-
-def _find_audio(file: IO[bytes], layout: _Layout, length: int) -> tuple[int, int] | None:
-    """The audio chunk's offset and stated size, in bytes."""
-    at = layout.start
-    for _ in range(_MAX_CHUNKS):
-        if not 0 < at <= length - layout.head.size:
-            break
-        name, size = layout.head.unpack(_read_at(file, at, layout.head.size))
-        if name == layout.audio:
-            return at + layout.head.size, size
-        at += layout.head.size + size + size % layout.align
-    return None
-
-
-def _is_metadata(file: IO[bytes], layout: _Layout, at: int, length: int) -> bool:
-    """Whether a chunk, a tag or padding starts here, rather than more audio."""
-    head = _read_at(file, at, layout.head.size)
-    name, size = layout.head.unpack(head)
-    if head.startswith((b"ID3", b"TAG", b"APETAGEX")):
-        return True
-    if not any(head):
-        return not any(block.strip(b"\0") for block in iter(lambda: file.read(1 << 20), b""))
-    return bool(re.fullmatch(rb"[ -~]{4}", name)) and 0 <= size < length - at
-
-
-def _check_chunk(file: IO[bytes], layout: _Layout, start: int, size: int, length: int) -> None:
-    _refuse_short(size, length - start)
-    if length - start - size <= _MAX_STRAY_BYTES or _is_placeholder(size):
-        return
-    # Some writers leave out the byte that makes a chunk's length even.
-    if not any(_is_metadata(file, layout, start + size + pad, length) for pad in {0, size % layout.align}):
-        raise InputError(
-            f"the header covers {size} bytes of the {length - start} that follow it, as when a recorder was stopped: "
-            "mend the header"
-        )
-
-
-def _check_ogg(file: IO[bytes], length: int) -> None:
-    at = flags = streams = 0
-    while len(page := _read_at(file, at, 27 + 255)) >= 27 and page.startswith(b"OggS"):
-        flags, segments = page[5], page[26]
-        if flags & _OGG_FIRST_PAGE and page.startswith((b"\x01vorbis", b"OpusHead"), 27 + segments):
-            streams += 1
-        at += 27 + segments + sum(page[27 : 27 + segments])
-    if streams > 1:
-        raise InputError("holds several Ogg streams, of which only the first can be read: part them")
-    if at > length or not flags & _OGG_LAST_PAGE:
-        raise InputError("truncated: the file ends before its stream does")
 
 
 def refuse_joined(file: IO[bytes], end: int, length: int) -> None:
     """`end` is where the header says that the file ends, and `length` is where it does."""
     if 0 < end < length and _read_at(file, end, 4) == _read_at(file, 0, 4):
-        raise InputError("holds several joined files, of which only the first can be read: part them")
+        raise InputError(_JOINED)
 
 
-def _check_log(sound: soundfile.SoundFile) -> None:
-    log = sound.extra_info
-    if sound.format in _STATED_FRAMES and (stated := re.findall(_STATED_FRAMES[sound.format], log)):
-        refuse_fewer_samples(int(stated[-1]), sound.frames)
-    sizes = r"^\s*(?:data|SSND|BODY|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)"
-    for promised, held in re.findall(sizes, log, re.MULTILINE):
-        _refuse_short(int(promised), int(held))
-    # A line with a colon is the file's own text. "data chunk seems to be truncated" is said of whole GSM files too.
-    if re.search(r"^[^:\n]*([Ff]ile seems to be truncated|a truncated file)", log, re.MULTILINE):
+def refuse_joined_flac(file: IO[bytes]) -> None:
+    """FLAC states no length in bytes, so this searches the whole file for a second header. Its position is kept."""
+    position, headers, tail = file.tell(), 0, b""
+    file.seek(0)
+    while block := file.read(1 << 20):
+        headers += len(re.findall(b"fLaC[\0\x80]\0\0\x22", tail + block))
+        tail = block[-7:]
+    file.seek(position)
+    if headers > 1:
+        raise InputError(_JOINED)
+
+
+def is_padding(file: IO[bytes], start: int) -> bool:
+    """Whether the file has only zeros from `start` on."""
+    file.seek(start)
+    return not any(block.strip(b"\0") for block in iter(lambda: file.read(1 << 20), b""))
+
+
+def _is_metadata(file: IO[bytes], head: struct.Struct, at: int, length: int) -> bool:
+    """Whether a chunk, a tag or padding starts here, rather than more audio."""
+    found = _read_at(file, at, head.size)
+    name, size = head.unpack(found)
+    is_chunk = bool(re.fullmatch(rb"[ -~]{4}", name)) and 0 <= size < length - at
+    return is_chunk or found.startswith((b"ID3", b"TAG", b"APETAGEX")) or is_padding(file, at)
+
+
+def _check_chunks(first: int, fields: str, audio: bytes, align: int, file: IO[bytes], length: int) -> None:
+    """WAV, AIFF and CAF. From the offset `first`, chunks start with a name and a size, and one is named `audio`."""
+    head, start, size = struct.Struct(fields), first, 0
+    for _ in range(_MAX_CHUNKS):
+        start += size + size % align + head.size
+        if not head.size < start <= length:
+            raise InputError("truncated or damaged: the header is not followed by audio")
+        name, size = head.unpack(_read_at(file, start - head.size, head.size))
+        if name == audio:
+            break
+    else:
+        raise InputError(f"damaged: found no audio in the first {_MAX_CHUNKS} chunks")
+    _refuse_short(size, length - start)
+    if first == 12:  # the whole file is one chunk too
+        refuse_joined(file, head.size + head.unpack(_read_at(file, 0, head.size))[1], length)
+    if size < -1:
+        raise InputError(f"damaged: the header promises {size} bytes")
+    # libsndfile reads to the end of a WAV that it began itself and never closed.
+    unclosed = size == 0 and _read_at(file, 0, 8) == b"RIFF\x08\0\0\0"
+    if length - start - size <= _MAX_STRAY_BYTES or _is_placeholder(size) or unclosed:
+        return
+    # Some writers leave out the byte that makes a chunk's length even.
+    if not any(_is_metadata(file, head, start + size + pad, length) for pad in {0, size % align}):
+        raise InputError(
+            f"the header covers {size} bytes of the {length - start} that follow it, as when a recorder was stopped: "
+            "repair the header"
+        )
+
+
+def _check_total(fields: str, rest: int, file: IO[bytes], length: int) -> None:
+    """AU, RF64 and W64, where these fields of the header and `rest` add up to the file's length."""
+    stated = struct.unpack_from(fields, _read_at(file, 0, 28))
+    if not _is_placeholder(stated[-1]):
+        _refuse_short(sum(stated) + rest, length)
+        refuse_joined(file, sum(stated) + rest, length)
+
+
+def _check_ogg(file: IO[bytes], length: int) -> None:
+    at = flags = streams = 0
+    while (page := _read_at(file, at, 27 + 255 + 8)).startswith(b"OggS"):
+        flags, segments = page[5], page[26]
+        if flags & _OGG_FIRST_PAGE and page.startswith(
+            (b"\1vorbis", b"OpusHead", b"\x7fFLAC", b"Speex"), 27 + segments
+        ):
+            streams += 1
+        at += 27 + segments + sum(page[27 : 27 + segments])
+    if streams > 1:
+        raise InputError("holds several Ogg streams, of which only the first can be read: split them")
+    if at > length or not flags & _OGG_LAST_PAGE:
         raise InputError("truncated: the file ends before its stream does")
 
 
-def check_container(file: IO[bytes], sound: soundfile.SoundFile) -> None:
-    """`sound` is libsndfile's view of the file, whose position is kept.
-
-    Its log serves only for formats that state their length before any text, since long text fills it up.
-    """
-    position, length = file.tell(), file.seek(0, os.SEEK_END)
-    magic = _read_at(file, 0, 4)
-    if magic == b"OggS":
-        _check_ogg(file, length)
-    elif (layout := _LAYOUTS.get(magic)) and (audio := _find_audio(file, layout, length)):
-        if audio[1] or not sound.frames:  # libsndfile mends some headers that were left at 0
-            _check_chunk(file, layout, *audio, length)
-    else:
-        _check_log(sound)
-        if magic in _LENGTHS:
-            fields, rest = _LENGTHS[magic]
-            stated = struct.unpack_from(fields, _read_at(file, 0, 28).ljust(28, b"\0"))
-            refuse_joined(file, sum(stated) + rest, length)
-    file.seek(position)
+def _check_mp4(file: IO[bytes], length: int) -> None:
+    """The file is a row of boxes. Each starts with its size, where 0 is to the end and 1 means that 64 bits follow."""
+    at = 0
+    while at < length:
+        size, name, long_size = struct.unpack(">I4sQ", _read_at(file, at, 16))
+        size = long_size if size == 1 else size
+        if at and name == b"ftyp":
+            raise InputError(_JOINED)
+        if size < 8 or (size > length - at and name not in (b"mdat", b"moov", b"moof")):  # as a phone's own trailer
+            return
+        at += size
+    _refuse_short(at, length)
 
 
-def refuse_joined_flac(content: bytes) -> None:
-    if len(re.findall(b"fLaC[\0\x80]\0\0\x22", content)) > 1:
-        raise InputError("holds several FLAC streams, of which only the first can be read: part the files")
+def _check_matroska(file: IO[bytes], length: int) -> None:
+    """A header and a segment, each with a 4-byte name and a size whose leading zero bits give its own width."""
+    at = 0
+    for _ in range(2):
+        field = _read_at(file, at + 4, 8)
+        width = min(9 - field[0].bit_length(), 8)
+        unknown = (1 << 7 * width) - 1
+        size = int.from_bytes(field[:width]) & unknown
+        if size == unknown:  # as browsers record
+            return
+        at += 4 + width + size
+        _refuse_short(at, length)
+    refuse_joined(file, at, length)
+
+
+def _check_asf(file: IO[bytes], length: int) -> None:
+    properties = _read_at(file, 0, min(length, 1 << 24)).partition(_ASF_FILE_PROPERTIES)[2]
+    stated = int.from_bytes(properties[24:32], "little")
+    _refuse_short(stated, length)
+    refuse_joined(file, stated, length)
+
+
+class Container(NamedTuple):
+    """A kind of file."""
+
+    magic: bytes  # a pattern for its first bytes
+    demuxer: str  # FFmpeg's name for it
+    sndfile: bool  # libsndfile is tried first
+    check: Callable[[IO[bytes], int], None] | None = None  # given the file and its length in bytes
+
+
+_MP3 = Container(rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd]", "mp3", False)
+_GSM = Container(rb"[\xd0-\xdf]", "gsm", True)
+_CONTAINERS = (
+    Container(rb"RIFF....WAVE", "wav", True, partial(_check_chunks, 12, "<4sI", b"data", 2)),
+    Container(rb"RIFX....WAVE", "wav", True, partial(_check_chunks, 12, ">4sI", b"data", 2)),
+    Container(rb"FORM....AIF[FC]", "aiff", True, partial(_check_chunks, 12, ">4sI", b"SSND", 2)),
+    Container(rb"caff", "caf", True, partial(_check_chunks, 8, ">4sq", b"data", 1)),
+    Container(rb"\.snd", "au", True, partial(_check_total, ">4xII", 0)),
+    Container(rb"dns\.", "au", True, partial(_check_total, "<4xII", 0)),
+    Container(rb"RF64", "wav", True, partial(_check_total, "<20xQ", 8)),
+    Container(rb"riff", "w64", True, partial(_check_total, "<16xQ", 0)),
+    Container(rb"OggS", "ogg", True, _check_ogg),
+    Container(rb"fLaC", "flac", True),
+    Container(rb"....(ftyp|moov|mdat|wide)", "mov", False, _check_mp4),
+    Container(rb"\x1a\x45\xdf\xa3", "matroska", False, _check_matroska),
+    Container(rb"\x30\x26\xb2\x75", "asf", False, _check_asf),
+    Container(rb"#!AMR", "amr", False),
+    Container(rb"\xff[\xf0\xf1\xf8\xf9]", "aac", False),
+    _MP3,
+)
+
+
+def skip_id3(file: IO[bytes]) -> int:
+    """Where the file starts, after the tags that some programs put before any format."""
+    at = 0
+    while (tag := _read_at(file, at, 10)).startswith(b"ID3"):
+        at += 10 + sum((byte & 127) << 7 * place for place, byte in enumerate(reversed(tag[6:])))
+    return at
+
+
+def identify(file: IO[bytes], name: str) -> Container:
+    """The container, by the first bytes. The name counts only for bare GSM, and for MP3 that starts within a frame."""
+    head = _read_at(file, 0, 12)
+    for container in _CONTAINERS:
+        if re.match(container.magic, head, re.DOTALL):
+            return container
+    if name.lower().endswith(".gsm") and re.match(_GSM.magic, head):
+        return _GSM
+    if name.lower().endswith(".mp3"):
+        return _MP3
+    raise InputError(
+        "not audio, or in a format that is not read: expected a header such as that of WAV, FLAC, SPHERE, MP3 or M4A, "
+        f"found {head.rstrip(bytes(1))!r}"
+    )
+
+
+def check_container(file: IO[bytes], container: Container) -> None:
+    """Refuse a file that is shorter than its container says, or that holds audio which a decoder would leave out."""
+    if container.check:
+        container.check(file, file.seek(0, os.SEEK_END))

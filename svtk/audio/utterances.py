@@ -1,16 +1,49 @@
 """wav.scp and segments: which stretch of which audio each utterance is."""
 
-from dataclasses import dataclass, replace
+import threading
+from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from svtk.audio.reading import Source, read_audio
+from svtk.audio.reading import read_audio
 from svtk.audio.rttm import as_segments, is_rttm, read_rttm
+from svtk.audio.source import Source
 from svtk.errors import InputError, located
+from svtk.io.files import is_command, note_input, permit_command
+from svtk.io.ledger import state_of
 from svtk.io.text import Report, parse_number, read_map, refuse
 
 MAX_OVERSHOOT = 0.5  # seconds that a segment may run past its recording, as in Kaldi
 _CHANNELS = {str(n): n for n in range(64)} | {"a": 0, "b": 1}
+
+
+class _Latest(threading.local):
+    """The recording that this thread last cut a segment from, so that its other segments need no more decoding.
+
+    It is kept only for the very wav.scp entry that it was read for, and only while the caller holds that entry.
+    """
+
+    def __init__(self) -> None:
+        self._key: object = None
+        self._channels: WeakKeyDictionary[Source, dict[int | None, tuple[np.ndarray, int]]] = WeakKeyDictionary()
+
+    def read(self, entry: Source, source: Source) -> tuple[np.ndarray, int]:
+        if not is_command(source.path):
+            note_input(source.path)
+        elif not source.typed:
+            permit_command(source.path)
+        key = id(entry), source.path, state_of(source.path)
+        if key != self._key:
+            self._key = key
+            self._channels.clear()
+        channels = self._channels.setdefault(entry, {})
+        if source.channel not in channels:
+            channels[source.channel] = read_audio(source)
+        return channels[source.channel]
+
+
+_latest = _Latest()
 
 
 @dataclass(frozen=True)
@@ -20,6 +53,7 @@ class Utterance:
     source: Source
     start: float = 0.0  # seconds
     end: float | None = None
+    entry: Source | None = field(default=None, compare=False, repr=False)  # in wav.scp, if this is a segment of it
 
     def span(self, frames: int, rate: int) -> slice:
         """Which samples these are, of a recording of `frames` samples at `rate` Hz."""
@@ -32,8 +66,10 @@ class Utterance:
 
     def read(self) -> tuple[np.ndarray, int]:
         """(N,) float32 samples on the 16-bit scale, and their rate."""
-        samples, rate = read_audio(self.source)
-        return np.ascontiguousarray(samples[self.span(len(samples), rate)], np.float32), rate
+        if self.entry is None and self.start == 0 and self.end is None:
+            return read_audio(self.source, np.float32)
+        samples, rate = read_audio(self.source) if self.entry is None else _latest.read(self.entry, self.source)
+        return samples[self.span(len(samples), rate)].astype(np.float32), rate
 
 
 def parse_segment(value: str, recordings: dict[str, Source]) -> Utterance:
@@ -51,7 +87,7 @@ def parse_segment(value: str, recordings: dict[str, Source]) -> Utterance:
         if channel is None or (source.channel is not None and channel):
             raise InputError(f"expected a channel that the wav.scp line gives, counted from 0, found {fields[3]!r}")
         source = replace(source, channel=channel) if source.channel is None else source
-    return Utterance(source, start, None if end == -1 else end)
+    return Utterance(source, start, None if end == -1 else end, recordings[fields[0]])
 
 
 def read_segments(path: str, report: Report = refuse) -> dict[str, str]:

@@ -6,15 +6,12 @@ from pathlib import Path
 import kaldi_native_io as kio
 import numpy as np
 import pytest
-from helpers import load, noise, random_gmm, save, shell, sphere_bytes, text, wav
+from helpers import load, random_gmm, save, shell, text, wav
 
-from svtk.audio.reading import Source, read_audio
 from svtk.audio.utterances import read_utterances
 from svtk.corpus.audio_index import AudioIndex
-from svtk.corpus.dataset import DataSet
 from svtk.corpus.lists import Lists, import_lists
 from svtk.corpus.problems import Problems
-from svtk.corpus.validation import check_audio
 from svtk.errors import InputError
 from svtk.io.provenance import Record
 from svtk.io.tables.writing import write_table
@@ -102,27 +99,6 @@ def test_models_refuse_pickles_and_later_versions(rng):
     for name, cause in (("pickle.npz", "damaged"), ("later.npz", "format version 1, found 2")):
         with pytest.raises(InputError, match=cause):
             load_ubm(name)
-
-
-@pytest.mark.parametrize(
-    ("extension", "span"),
-    {"sph": 170, "wav": 44, "flac": 60, "aiff": 54, "caf": 70, "ogg": 90, "au": 24, "rf64": 104, "w64": 104}.items(),
-)
-def test_altered_audio_headers(extension, span):
-    name = f"a.{extension}"
-    Path("a.sph").write_bytes(sphere_bytes(noise(0.1).tobytes(), 800))
-    if name != "a.sph":
-        wav(name, noise(0.6))
-    whole = Path(name).read_bytes()
-    damage(name, lambda: read_audio(Source(name)), span)
-
-    def validated():
-        problems = Problems()
-        check_audio(DataSet("dev", {"u": Source(name)}), {"u"}, problems)
-        problems.check()
-
-    Path(name).write_bytes(whole)
-    damage(name, validated, span + 200)
 
 
 @pytest.mark.parametrize(

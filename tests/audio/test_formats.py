@@ -37,6 +37,9 @@ def test_sphere_codings_sides_and_lengths(subtype, endian, width, order, coding)
         np.testing.assert_allclose(
             samples("long.sph", side), STEREO[:, side], rtol=0.07 * (width == 1), atol=16 * (width == 1)
         )
+    Path("twice.sph").write_bytes(content + raw.getvalue())
+    with pytest.raises(InputError, match="promises 8000 samples, the file holds 16000"):
+        samples("twice.sph", 0)
     Path("short.sph").write_bytes(content[:-1])
     with pytest.raises(InputError, match=r"short\.sph: truncated.*8000.*7999"):
         samples("short.sph", 0)
@@ -51,12 +54,29 @@ def test_the_level_is_the_same_in_every_sample_format(name):
     np.testing.assert_allclose(samples(wav(path, noise() / 32768, subtype=subtype)), noise(), atol=1)
 
 
-STATE_NO_LENGTH = {"RAW", "IRCAM", "PAF", "PVF", "SD2", "XI"}
+@pytest.mark.parametrize("extension", ["avr", "mat5", "mpc2k", "voc", "svx", "ircam", "htk", "raw"])
+def test_a_format_whose_length_is_not_checked_is_refused(extension):
+    with pytest.raises(InputError, match="format that is not read"):
+        samples(wav(f"a.{extension}", noise(), subtype="PCM_16"))
 
 
 @pytest.mark.parametrize(
     "name",
-    ["wav:GSM610", "wav:FLOAT", *(f"{f.lower()}:" for f in soundfile.available_formats() if f not in STATE_NO_LENGTH)],
+    [
+        "wav:GSM610",
+        "wav:FLOAT",
+        "wav:",
+        "wavex:",
+        "flac:",
+        "aiff:",
+        "ogg:",
+        "mp3:",
+        "au:",
+        "rf64:",
+        "w64:",
+        "caf:",
+        "nist:",
+    ],
 )
 def test_a_truncated_file_is_an_error(name):
     extension, subtype = name.split(":")
@@ -153,28 +173,10 @@ def test_an_aiff_from_a_pipe_has_a_placeholder_too():
     np.testing.assert_array_equal(samples("b.aiff"), noise())
 
 
-def test_an_mp3_is_read_whole_or_refused_whatever_its_header_says():
-    def without_header(name, first, second):
-        """libsndfile then guesses the length from the first frame, which is small if silent and large if not."""
-        content = Path(wav(name, np.concatenate([first, second]), 16000)).read_bytes()
-        Path(name).write_bytes(content[content.index(content[:2], content.index(b"LAME")) :])
-        return name
-
-    silence, sound = np.zeros(48000, np.int16), noise(6)
-    whole = without_header("long.mp3", silence, sound)
-    assert 96000 <= len(samples(whole)) == check_length(whole).frames < 99000 < soundfile.info(whole).frames
-    Path("joined.mp3").write_bytes(2 * Path(wav("one.mp3", sound, 16000)).read_bytes())
-    for name in (without_header("short.mp3", sound, silence), "joined.mp3"):
-        with pytest.raises(InputError, match=r"only the first .* convert it"):
-            samples(name)
-    Path("tagged.mp3").write_bytes(Path("one.mp3").read_bytes() + b"TAG".ljust(128, b"\0"))
-    assert len(samples("tagged.mp3")) == 48000
-
-
 def test_audio_that_cannot_be_read_is_refused_with_its_cause():
     content = bytearray(Path(wav("a.flac")).read_bytes())
     content[22:26] = bytes(4)  # the count of samples
-    for name, data, cause in (("piped.flac", content, "states no length"), ("a.m4a", b"\0\0\0 ftypM4A ", "convert")):
+    for name, data, cause in (("piped.flac", content, "states no length"), ("a.m4a", b"\0\0\0 ftypM4A ", "damaged")):
         Path(name).write_bytes(data)
         with pytest.raises(InputError, match=cause):
             samples(name)
@@ -255,6 +257,10 @@ def test_bad_audio_is_named_and_skipped_only_on_request():
         ("qlpc_ar2_shn.sph", "qlpc_ar2.wav", 1),
         ("qlpc_ar2_stereo_shn.sph", "qlpc_ar2_stereo.wav", 2),
         ("ulaw_bitshift_shn.sph", "ulaw_bitshift_plain.sph", 1),
+        ("ulaw_idle_shn.sph", "ulaw_idle_shn.wav", 1),
+        ("ulaw_v1_shn.sph", "ulaw_v1_shn.wav", 1),
+        ("ulaw_no_width_shn.sph", "ulaw_speech.wav", 1),
+        ("ulaw_comment_shn.sph", "ulaw_speech.wav", 1),
     ],
 )
 def test_real_shorten_files(shorten, plain, channels):
@@ -274,7 +280,10 @@ def test_real_ulaw_files():
     folder = shared("sphere")
     two = folder / "ulaw_2ch_A440_B1000.sph"
     assert [np.abs(np.fft.rfft(samples(two, side))).argmax() for side in (0, 1)] == [440, 1000]
-    assert len(samples(folder / "bad_extra_bytes_ulaw.sph", 0)) == 4000
-    for path, side, cause in ((two, None, "side"), (folder / "bad_truncated_ulaw.sph", 0, "truncated")):
+    for path, side, cause in (
+        (two, None, "side"),
+        (folder / "bad_truncated_ulaw.sph", 0, "truncated"),
+        (folder / "bad_extra_bytes_ulaw.sph", 0, "4000.*8000"),
+    ):
         with pytest.raises(InputError, match=cause):
             samples(path, side)

@@ -1,0 +1,102 @@
+"""MP3, M4A, WebM, AMR and other compressed audio, through FFmpeg's libraries (PyAV)."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import IO
+
+import av
+import numpy as np
+
+from svtk.audio.containers import Container
+from svtk.audio.decoder import BLOCK_SAMPLES, Decoder, Shape, from_unit_scale
+from svtk.errors import InputError
+
+# For each kind of AMR: the first frame type that holds no speech, and the rate in Hz.
+_AMR = {"amrnb": (8, 8000), "amrwb": (9, 16000)}
+
+
+def _decode_packet(packet: "av.Packet[av.AudioStream]") -> list[av.AudioFrame]:
+    """In a pause, AMR sends frames that FFmpeg cannot decode. Each becomes 20 ms of silence, so that times hold."""
+    if packet.size and (codec := packet.stream.codec_context.name) in _AMR:
+        first_pause, rate = _AMR[codec]
+        if bytes(packet)[0] >> 3 & 15 >= first_pause:
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, rate // 50), np.float32), "fltp", "mono")
+            silence.rate = rate
+            return [silence]
+    return packet.decode()
+
+
+def _mp3_frames(file: IO[bytes]) -> tuple[IO[bytes], int]:
+    """The file without its closing tags, which FFmpeg takes for damage, and the frames that it states, or 0."""
+    file.seek(0)
+    data = file.read().partition(b"APETAGEX")[0]
+    if data[-128:].startswith(b"TAG"):
+        data = data[:-128]
+    stated = re.search(rb"(?:(?:Xing|Info)\0\0\0[\1\3\5\7\x09\x0b\x0d\x0f]|VBRI.{10})(.{4})", data[:64], re.DOTALL)
+    return io.BytesIO(data), int.from_bytes(stated[1]) if stated else 0
+
+
+def _decode(container: "av.container.InputContainer", stated: int) -> Iterator[av.AudioFrame]:
+    """Every frame of the audio stream, which must have at least `stated` packets."""
+    packets, started, fault = 0, False, None
+    for packet in container.demux(container.streams.audio[0]):
+        packets += bool(packet.size)
+        try:
+            frames = _decode_packet(packet)
+        except av.InvalidDataError as error:
+            # These are bare frames, and a recording of a stream may start or end within one.
+            if container.format.name not in ("mp3", "aac", "amr"):
+                raise
+            fault = error if started else None
+            continue
+        if fault and frames and packet.size:
+            raise InputError("damaged, or several joined files: a frame in the middle cannot be decoded")
+        started = started or bool(frames)
+        yield from frames
+    if packets + 1 < stated:  # some encoders count the frame that holds the header
+        raise InputError(f"truncated: the header promises {stated} frames, the file holds {packets}")
+
+
+def _blocks(frames: Iterator[av.AudioFrame], channels: int, rate: int) -> Iterator[np.ndarray]:
+    interleave = av.AudioResampler("flt", frame_size=BLOCK_SAMPLES // 16)  # it changes neither rate nor channels
+    done = 0
+    for frame in chain(frames, [None]):
+        if frame is not None:
+            if frame.sample_rate != rate or frame.layout.nb_channels != channels:
+                raise InputError("damaged, or several joined files: the sample rate or the channel count changes")
+            frame.pts = None
+        for block in interleave.resample(frame):
+            done = Shape(done + block.samples, channels, rate).frames
+            yield from_unit_scale(block.to_ndarray().reshape(-1, channels))
+
+
+@contextmanager
+def decoder(file: IO[bytes], kind: Container) -> Iterator[Decoder]:
+    """Read a file of this kind, whose container has been checked.
+
+    FFmpeg is not left to guess the format and is allowed no protocol, so it opens nothing but these bytes: no URL, and
+    no file that a playlist names.
+    """
+    file, stated = _mp3_frames(file) if kind.demuxer == "mp3" else (file, 0)
+    file.seek(0)
+    try:
+        with av.open(file, "r", kind.demuxer, {"protocol_whitelist": "none"}, metadata_errors="replace") as container:
+            if len(container.streams.audio) != 1:
+                raise InputError(f"expected one audio stream, found {len(container.streams.audio)}")
+            if (codec := container.streams.audio[0].codec_context) is None:
+                raise InputError("the audio is in a coding that cannot be read: convert it to WAV or FLAC")
+            # libsndfile knows these codings, so it refused the header, which FFmpeg would guess at.
+            if kind.sndfile and kind.demuxer != "ogg" and codec.name.startswith(("pcm", "flac", "gsm")):
+                raise InputError("truncated or damaged header")
+            frames = _decode(container, stated)
+            # An AAC header may give half the true rate, or one channel of two.
+            if (first := next(frames, None)) is None:
+                raise InputError("truncated, damaged or not audio: no frame can be decoded")
+            channels, rate = first.layout.nb_channels, first.sample_rate
+            shape = Shape(max(container.duration or 0, 0) * rate // av.time_base, channels, rate)
+            yield Decoder(shape, lambda _: _blocks(chain([first], frames), channels, rate))
+    except av.FFmpegError as error:
+        raise InputError(f"truncated, damaged or not audio: {error.strerror}") from None

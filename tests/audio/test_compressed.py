@@ -1,0 +1,129 @@
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+import soundfile
+from helpers import noise, shared, text, wav
+
+from svtk.audio.reading import ENDINGS, Source, check_length, probe, read_audio, read_start
+from svtk.errors import InputError
+
+
+def samples(path, channel=None):
+    return read_audio(Source(str(path), channel))[0]
+
+
+def tones(rate, *hertz):
+    return np.column_stack([8000 * np.sin(2 * np.pi * f * np.arange(3 * rate) / rate) for f in hertz]).astype(np.int16)
+
+
+def encode(path, codec, rate=16000, hertz=(440,), streams=1, **options):
+    layout = {1: "mono", 2: "stereo", 8: "7.1"}[len(hertz)]
+    with av.open(path, "w", options=options) as container:
+        for stream in [container.add_stream(codec, rate, layout=layout) for _ in range(streams)]:
+            stream.bit_rate = 48000 * len(hertz)
+            frame = av.AudioFrame.from_ndarray(tones(rate, *hertz).reshape(1, -1), "s16", layout)
+            frame.rate, frame.pts = rate, 0
+            container.mux(stream.encode(frame) + stream.encode(None))
+    return path
+
+
+def assert_tone(path, hertz, channel=None):
+    found, rate = read_audio(Source(path, channel))
+    assert len(found) / rate == pytest.approx(3, abs=0.15)
+    second = found[rate : 2 * rate]
+    assert np.abs(np.fft.rfft(second)).argmax() == hertz
+    assert second.std() == pytest.approx(8000 / 2**0.5, rel=0.25)
+
+
+STATE_A_LENGTH = [
+    ("a.m4a", "aac", {}),
+    ("a.m4a", "aac", {"movflags": "faststart"}),
+    ("a.mp4", "aac", {"movflags": "empty_moov", "frag_duration": "2000000"}),
+    ("a.m4a", "alac", {}),
+    ("a.webm", "libopus", {}),
+    ("a.mka", "flac", {}),
+    ("a.wma", "wmav2", {}),
+    ("a.mp3", "libmp3lame", {}),
+    ("a.wav", "libmp3lame", {}),
+    ("a.oga", "flac", {}),
+]
+STATE_NONE = [("a.aac", "aac", {}), ("a.webm", "libopus", {"live": "1"}), ("a.mp3", "libmp3lame", {"write_xing": "0"})]
+
+
+@pytest.mark.parametrize(("name", "codec", "options"), STATE_A_LENGTH + STATE_NONE)
+def test_each_side_keeps_its_pitch_level_and_length(name, codec, options):
+    encode(name, codec, hertz=(440, 1000), **options)
+    assert_tone(name, 440, 0)
+    assert_tone(name, 1000, 1)
+    assert check_length(name).frames == len(samples(name, 0)) == pytest.approx(probe(name).frames, rel=0.2)
+    np.testing.assert_array_equal(read_start(name)[:4000, 1], samples(name, 1)[:4000])
+    with pytest.raises(InputError, match="no side"):
+        samples(name)
+    assert name.endswith(ENDINGS)
+
+
+@pytest.mark.parametrize(("name", "codec", "options"), STATE_A_LENGTH)
+def test_a_cut_is_found_and_a_second_file_is_not_lost(name, codec, options):
+    content = Path(encode(name, codec, **options)).read_bytes()
+    for share in (0.3, 0.6, 0.9):
+        Path(name).write_bytes(content[: int(share * len(content))])
+        for read in (samples, check_length):
+            with pytest.raises(InputError, match="truncated"):
+                read(name)
+    Path(name).write_bytes(2 * content)
+    with pytest.raises(InputError, match="several"):
+        samples(name)
+
+
+@pytest.mark.parametrize(
+    ("magic", "rate", "speech", "pause"),
+    [(b"#!AMR\n", 8000, b"\x3c", b"\x44"), (b"#!AMR-WB\n", 16000, b"\x14", b"\x4c")],
+)
+def test_amr_keeps_the_length_of_its_pauses(magic, rate, speech, pause, rng):
+    talk = b"".join(speech + rng.bytes(31 + (rate > 8000)) for _ in range(25))
+    quiet = pause + bytes(5) + b"\x7c" * 24
+    Path("a.amr").write_bytes(magic + quiet + talk + quiet + talk)
+    found, found_rate = read_audio(Source("a.amr"))
+    assert found_rate == rate and found.reshape(4, rate // 2).any(1).tolist() == [False, True, False, True]
+
+
+def test_many_channels_and_a_stereo_copy_of_one_microphone():
+    assert_tone(encode("many.mka", "flac", hertz=range(100, 900, 100)), 800, 7)
+    for name, codec in (("a.m4a", "aac"), ("a.webm", "libopus"), ("a.mp3", "libmp3lame")):
+        assert_tone(encode(name, codec, 48000, (440, 440)), 440)
+    with pytest.raises(InputError, match="one audio stream, found 2"):
+        samples(encode("two.m4a", "aac", streams=2))
+
+
+def test_mp3_equals_libsndfiles_whatever_its_tags_and_is_whole_with_no_header():
+    content = Path(wav("a.mp3", np.concatenate([noise(6), np.zeros(48000, np.int16)]), 16000)).read_bytes()
+    expected = soundfile.read("a.mp3")[0] * 32768
+    before, picture = b"ID3\3\0\0\0\0\1\0" + bytes(128), np.random.default_rng(0).bytes(50000)
+    for tagged in (content, before + content + b"TAG".ljust(128, b"\0"), content + b"APETAGEX" + picture):
+        Path("b.mp3").write_bytes(tagged)
+        np.testing.assert_allclose(samples("b.mp3"), expected, atol=0.5)
+    Path("bare.mp3").write_bytes(content[content.index(content[:2], content.index(b"LAME")) :])
+    assert 96000 <= len(samples("bare.mp3")) < 99000
+
+
+@pytest.mark.parametrize("name", ["list.m3u8", "list.m4a", "list.mp3"])
+def test_a_playlist_is_not_followed(name):
+    encode("a.aac", "aac")
+    for lines in (
+        ["#EXTM3U", "#EXT-X-TARGETDURATION:3", "#EXTINF:3,", "a.aac", "#EXT-X-ENDLIST"],
+        ["ffconcat version 1.0", "file a.aac"],
+    ):
+        with pytest.raises(InputError, match="not audio"):
+            samples(text(name, *lines))
+    with pytest.raises(InputError, match="No such file"):
+        samples("file:a.aac")
+
+
+def test_real_voice_notes():
+    folder = shared("faults") / "audio"
+    for name in ("note.m4a", "note.webm", "note.amr"):
+        found, rate = read_audio(Source(str(folder / name)))
+        assert len(found) / rate == pytest.approx(6, abs=0.02) and found.std() > 100
+    np.testing.assert_array_equal(samples(folder / "dual.wav"), samples(folder / "dual.wav", 1))
