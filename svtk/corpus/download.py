@@ -1,7 +1,8 @@
 """Fetching and unpacking archives."""
 
-import gzip
+import hashlib
 import http.client
+import logging
 import os
 import tarfile
 import urllib.error
@@ -13,13 +14,17 @@ from tqdm import tqdm
 
 from svtk.errors import InputError
 
+# The MD5 sums that OpenSLR publishes, by each archive's path below /resources.
+OPENSLR_MD5 = {
+    "12/dev-clean.tar.gz": "42e2234ba48799c1f50f24a7926300a1",
+    "12/dev-other.tar.gz": "c8d0bcc9cca99d4f8b62fcc847357931",
+    "12/test-clean.tar.gz": "32fa31d27d2e1cad72775fee3f4849a9",
+    "31/train-clean-5.tar.gz": "5df7d4e78065366204ca6845bb08f490",
+}
+log = logging.getLogger(__name__)
 
-def download(url: str, path: Path) -> None:
-    """Fetch `url` unless `path` exists, carrying on from what an interrupted call left."""
-    if path.exists():
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(path.name + ".part")
+
+def _resume(url: str, partial: Path) -> None:
     have = partial.stat().st_size if partial.exists() else 0
     request = urllib.request.Request(url, headers={"Range": f"bytes={have}-"} if have else {})
     try:
@@ -27,31 +32,58 @@ def download(url: str, path: Path) -> None:
             have = have if response.status == 206 else 0
             length = response.headers.get("Content-Length")
             total = have + int(length) if length else None
-            bar = tqdm(desc=path.name, initial=have, total=total, unit="B", unit_scale=True, disable=None)
+            bar = tqdm(desc=partial.stem, initial=have, total=total, unit="B", unit_scale=True, disable=None)
             with bar, open(partial, "ab" if have else "wb") as file:
                 while chunk := response.read1(1 << 20):
                     bar.update(file.write(chunk))
         if total not in (None, found := partial.stat().st_size):
             raise InputError(f"{url}: expected {total} bytes, found {found}; run again to carry on")
     except urllib.error.HTTPError as error:
-        if error.code != 416:  # nothing lies past what we have
+        if error.code != 416 or not have:  # nothing lies past what we have
             raise InputError(f"{url}: {error}") from None
     except (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError) as error:
         raise InputError(f"{url}: {error}; run again to carry on") from None
+
+
+def _md5(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+
+
+def download(url: str, path: Path, md5: str) -> None:
+    """Make `path` the file with this MD5: fetch `url` unless it exists, carrying on from an interrupted call."""
+    if path.exists():
+        if (found := _md5(path)) != md5:
+            raise InputError(f"{path}: expected the MD5 {md5}, found {found}; delete it and run again")
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(path.name + ".part")
+    _resume(url, partial)
+    if (found := _md5(partial)) != md5:
+        partial.unlink()
+        raise InputError(f"{url}: expected the MD5 {md5}, found {found}; run again, or try another mirror")
     os.replace(partial, path)
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Unpack a .tar.gz once. Members that would land outside `folder` are refused, and the checksum is verified."""
-    marker = folder / f".{archive.name}.unpacked"
-    if marker.exists():
-        return
+    """Unpack a .tar.gz. Members that would land outside `folder` are refused."""
     try:
-        with gzip.open(archive) as stream:
-            with tarfile.open(fileobj=stream, mode="r|") as members:
-                members.extractall(folder, filter="data")
-            while stream.read(1 << 20):  # gzip checks its CRC only at the very end
-                pass
-    except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        with tarfile.open(archive, "r|gz") as members:
+            members.extractall(folder, filter="data")
+    except (tarfile.TarError, EOFError, zlib.error) as error:
         raise InputError(f"{archive}: damaged or unsafe ({error}); delete it and run again") from None
-    marker.touch()
+
+
+def fetch_openslr(url: str, resources: dict[str, int], folder: Path) -> list[Path]:
+    """Download and unpack each named archive of its numbered resource, once, and return their folders.
+
+    `url` is OpenSLR's /resources, or a mirror of it, which must serve the same bytes.
+    """
+    for name, resource in resources.items():
+        archive, remote = folder / f"{name}.tar.gz", f"{resource}/{name}.tar.gz"
+        if not (marker := folder / name / f".{archive.name}.unpacked").exists():
+            log.info("fetching %s", name)
+            download(f"{url.rstrip('/')}/{remote}", archive, OPENSLR_MD5[remote])
+            unpack(archive, folder / name)
+            marker.touch()
+    return [folder / name for name in resources]

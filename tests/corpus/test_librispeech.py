@@ -1,3 +1,4 @@
+import hashlib
 import io
 import tarfile
 import threading
@@ -8,6 +9,10 @@ import numpy as np
 import pytest
 import soundfile
 from helpers import ROOT, lines_of, noise, ok, run, shared
+
+from svtk.cli.corpus.builders import prepare_librispeech
+from svtk.corpus import download
+from svtk.errors import InputError
 
 PREPARE = ROOT / "recipes/librispeech/prepare.sh"
 
@@ -63,11 +68,17 @@ def mirror(monkeypatch):
         server.shutdown()
 
 
-def test_a_download_resumes_and_the_lists_follow_the_rule(mirror):
+def prepare_trusting(url, files, monkeypatch):
+    """Run the stage as if these were OpenSLR's archives."""
+    monkeypatch.setattr(download, "OPENSLR_MD5", {k[1:]: hashlib.md5(v).hexdigest() for k, v in files.items()})
+    prepare_librispeech.main(["--url", url, "out"], standalone_mode=False)
+
+
+def test_a_download_resumes_and_the_lists_follow_the_rule(mirror, monkeypatch):
     url, files, starts = mirror
     broken = run(PREPARE, "--url", url, "out")
-    assert broken.returncode and "run again" in broken.stderr
-    ok(PREPARE, "--url", url, "out")
+    assert broken.returncode and "run again to carry on" in broken.stderr
+    prepare_trusting(url, files, monkeypatch)
     assert starts == [0, len(files["/12/dev-clean.tar.gz"]) // 2, 0, 0, 0]
     assert lines_of("out/lists/dev.key") == ["1-10,1-11-00,a,target", "1-10,2-20-00,a,nontarget"]
     assert lines_of("out/lists/train.key") == ["4-40-a,4", "4-40-b,4", "6-60-a,6"]
@@ -75,12 +86,21 @@ def test_a_download_resumes_and_the_lists_follow_the_rule(mirror):
     assert soundfile.info("out/audio/dev/1-10-03.wav").duration == pytest.approx(16, abs=0.1)
 
 
-def test_an_archive_cannot_write_outside_its_folder(mirror):
-    url, files, starts = mirror
+def test_an_archive_that_is_not_openslrs_is_not_unpacked(mirror):
+    url, _, starts = mirror
     starts.append(0)
-    files["/12/dev-clean.tar.gz"] = archive({"../../../escaped": b"x"})
     result = run(PREPARE, "--url", url, "out")
-    assert result.returncode and "unsafe" in result.stderr
+    assert result.returncode and "expected the MD5 42e2234ba48799c1f50f24a7926300a1" in result.stderr
+    assert not list(Path("out/download").iterdir())
+    Path("out/download/dev-clean.tar.gz").write_bytes(b"copied by hand")
+    assert "expected the MD5" in run(PREPARE, "--url", url, "out").stderr
+    assert Path("out/download/dev-clean.tar.gz").exists()
+
+
+def test_an_archive_cannot_write_outside_its_folder():
+    Path("a.tar.gz").write_bytes(archive({"../escaped": b"x"}))
+    with pytest.raises(InputError, match="unsafe"):
+        download.unpack(Path("a.tar.gz"), Path("out"))
     assert not list(Path().rglob("escaped"))
 
 

@@ -6,7 +6,7 @@ import click
 
 from svtk.cli.stage import PATH, Number, arguments, log, seed_option, stage
 from svtk.corpus import librispeech, synthetic
-from svtk.corpus.download import download, unpack
+from svtk.corpus.download import fetch_openslr
 from svtk.progress import progress
 
 
@@ -23,16 +23,12 @@ def make_synthetic_corpus(corpus: str, speakers: int, seconds: float, seed: int)
 @stage("prepare-librispeech --from /data/LibriSpeech librisre")
 @arguments("OUT")
 @click.option("--from", "source", type=PATH, help="A LibriSpeech folder. Default: download 1.3 GB into OUT/download.")
-@click.option("--url", default="https://www.openslr.org/resources", help="OpenSLR, or a mirror of it.")
+@click.option("--url", default="https://www.openslr.org/resources", help="OpenSLR, or a mirror with the same MD5 sums.")
 def prepare_librispeech(out: str, source: str | None, url: str) -> None:
     """Build the LibriSRE corpus from LibriSpeech."""
     if source is None:
-        folder = Path(out, "download")
-        for subset, resource in librispeech.OPENSLR_RESOURCES.items():
-            log.info("fetching %s", subset)
-            download(f"{url.rstrip('/')}/{resource}/{subset}.tar.gz", folder / f"{subset}.tar.gz")
-            unpack(folder / f"{subset}.tar.gz", folder / subset)
-        trees = [folder / subset / "LibriSpeech" for subset in librispeech.OPENSLR_RESOURCES]
+        folders = fetch_openslr(url, librispeech.OPENSLR_RESOURCES, Path(out, "download"))
+        trees = [folder / "LibriSpeech" for folder in folders]
     else:
         trees = [Path(source, "LibriSpeech") if Path(source, "LibriSpeech").is_dir() else Path(source)]
     librispeech.build(trees, out, lambda chapters: progress(chapters, "chapters"))
