@@ -57,3 +57,9 @@ def test_an_mfcc_conf_gives_kaldis_features(lines):
     ok("compute-mfcc-feats", "--config=mfcc.conf", "--dither=0", "scp:one.scp", "ark:raw.ark")
     ours = extract(samples.astype(np.float32), front_end.sample_rate, front_end)
     np.testing.assert_allclose(ours, load("ark:raw.ark")["u"], atol=5e-3)
+
+
+def test_we_read_the_htk_files_that_kaldi_writes():
+    ok("compute-mfcc-feats", "--sample-frequency=8000", "scp:wav.scp", "ark:raw.ark")
+    ok("copy-feats-to-htk", "--output-dir=.", "--output-ext=htk", "ark:raw.ark")
+    np.testing.assert_equal(load("scp:" + text("htk.scp", *(f"u{n} u{n}.htk" for n in range(3)))), load("ark:raw.ark"))

@@ -61,10 +61,18 @@ def entries(rng):
 def test_altered_tables(entries, name):
     save("f", entries, Record("features", {"bands": 24}))
     write_table("ark,t:text.ark", Record(), entries.items())
-    shell("svtk copy-table scp:f.scp ark:- > stream.ark")
+    write_table("ark:| cat > stream.ark", Record("features"), entries.items())
     with kio.CompressedMatrixWriter("ark:compressed.ark") as writer:
         writer.write("a", entries["a"], method=kio.CompressionMethod.kSpeechFeature)
     damage(name, lambda: load("scp:f.scp" if name in ("f.scp", "f.ark.meta") else f"ark:{name}"))
+
+
+@pytest.mark.parametrize("name", ["f.npz", "a.npy", "a.htk"])
+def test_altered_tables_of_other_toolkits(entries, name):
+    write_table("npz:f.npz", Record("vectors"), entries.items())
+    np.save("a.npy", entries["a"])
+    Path("a.htk").write_bytes(bytes.fromhex("00000009 000186a0 0008 0006") + entries["a"].astype(">f4").tobytes())
+    damage(name, lambda: load("npz:f.npz" if name == "f.npz" else "scp:" + text("f.scp", f"a {name}")), rounds=200)
 
 
 @pytest.mark.parametrize("form", ["with its sidecar", "stream", "binary alone", "text alone"])

@@ -4,8 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import noise, scores_of, svtk, wav
+
+from svtk.errors import InputError
+from svtk.io.tables.reading import Table
 
 UBM = "system/ubm1.npz"
 
@@ -28,3 +32,12 @@ def test_a_system_folder_of_0_1_0_gives_the_ratio_that_it_gave():
     sides = "--enroll", wav("a.wav", noise(4, seed=1)), "--test", wav("b.wav", noise(4, seed=2))
     result = json.loads(svtk("verify", Path(__file__).parent / "format1/system", *sides, "--json").stdout)
     assert result["llr"] == pytest.approx(0.52889, abs=1e-3)
+
+
+def test_a_pipe_that_0_1_0_wrote_to_a_file_keeps_its_record_and_its_end():
+    shutil.copytree(Path(__file__).parent / "format1", ".", dirs_exist_ok=True)
+    piped, stored = Table("ark:cat piped.ark |"), Table("ark:vectors.ark")
+    assert piped.record == Table("ark:piped.ark").record == stored.record
+    np.testing.assert_equal(dict(iter(piped)), dict(iter(stored)))
+    with pytest.raises(InputError, match="truncated"):
+        list(Table(f"ark:head -c {Path('piped.ark').stat().st_size - 2} piped.ark |"))

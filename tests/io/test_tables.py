@@ -1,13 +1,16 @@
+import io
 import os
+import struct
 from pathlib import Path
 
 import kaldi_native_io as kio
 import numpy as np
 import pytest
-from helpers import load, refused, save, shell, svtk, text
+from helpers import lines_of, load, refused, save, shell, svtk, text
 
 from svtk.errors import InputError
 from svtk.io.provenance import Record
+from svtk.io.tables.objects import read_array
 from svtk.io.tables.reading import Table
 from svtk.io.tables.writing import write_table
 
@@ -132,17 +135,32 @@ def test_an_index_over_archives_from_two_front_ends_is_refused(matrices):
     refused("train-ubm", "scp:both.scp", "ubm.npz", says=["a.ark", "b.ark", "bands=24", "bands=30"])
 
 
-def test_an_index_may_rename_entries_but_not_outlive_them(caplog):
-    save("f", {"a": np.ones(2), "b": np.zeros(2)})
-    write_table("ark:f.ark", Record(), [("x", np.full(2, 7.0)), ("y", np.ones(2))])
-    os.utime("f.scp", (1, 1))
-    with pytest.raises(InputError, match=r"out of date.*touch f\.scp"):
-        Table("scp:f.scp")["a"]
-    Path("f.scp").touch()
-    assert Table("scp:f.scp")["a"].tolist() == [7, 7] and not caplog.text
-    os.utime("f.scp", (1, 1))
-    Path("f.ark.meta").unlink()
-    assert Table("scp:f.scp")["a"].tolist() == [7, 7] and "may be out of date" in caplog.text
+@pytest.mark.parametrize("with_sidecar", [True, False])
+@pytest.mark.parametrize("time", [1, 2**32])
+@pytest.mark.parametrize("keys", [("s2-u1", "s2-u2"), ("s1-u2", "s1-u1"), ("u1", "other-key")])
+def test_a_copy_or_subset_of_an_index_does_not_outlive_its_archive(with_sidecar, time, keys):
+    save("f", {"s1-u1": np.ones(2), "s1-u2": np.zeros(2)})
+    write_table("ark:f.ark", Record(), [(key, np.full(2, 7.0)) for key in keys])
+    if not with_sidecar:
+        Path("f.ark.meta").unlink()
+    for line in lines_of("f.scp"):
+        os.utime(text("subset.scp", line), (time, time))
+        with pytest.raises(InputError, match="out of date"):
+            load("scp:subset.scp")
+
+
+def test_an_index_may_rename_entries_on_purpose():
+    save("f", {"u1": np.ones(2), "u2": np.zeros(2)})
+    one, two = (line.split()[1] for line in lines_of("f.scp"))
+    os.utime(text("kaldi.scp", f"sp0.9-u1 {one}", f"u2_reverb {two}"), (1, 1))
+    assert_same(load("scp:kaldi.scp"), {"sp0.9-u1": np.ones(2), "u2_reverb": np.zeros(2)})
+    text("any.scp", f"u10 {one}", f"bob {two}")
+    with pytest.raises(InputError, match=r"'u1'.*scp,renamed:any\.scp"):
+        load("scp:any.scp")
+    assert_same(load("scp,renamed:any.scp"), {"u10": np.ones(2), "bob": np.zeros(2)})
+    os.utime(text("parts.scp", f"segment {one}[0:0]"), (1, 1))
+    with pytest.raises(InputError, match="out of date"):
+        load("scp:parts.scp")
 
 
 def test_an_index_of_an_archive_that_was_since_rewritten_or_extended_is_refused(matrices):
@@ -159,3 +177,107 @@ def test_kaldi_reads_what_we_compress(matrices):
     svtk("copy-table", "--compress", save("f", matrices), "ark:c.ark")
     assert Path("c.ark").stat().st_size < 0.6 * Path("f.ark").stat().st_size
     assert_same(kaldi_reads("FloatMatrix", "ark:c.ark"), matrices, atol=1e-4)
+
+
+def piped(name, entries, record, compress=False):
+    write_table(f"ark:| cat > {name}", record, entries.items(), compress)
+    return f"ark:{name}"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_a_pipe_gives_every_bit_to_us_to_kaldi_and_to_a_reader_that_skips_no_whitespace(rng, kind, count):
+    dtype, shape = KINDS[kind]
+    entries = {
+        f"u{n}": (rng.normal(size=shape) * 10.0 ** rng.integers(-30, 30, shape)).astype(dtype) for n in range(count)
+    }
+    specifier = piped("p.ark", entries, record := Record("features", {"bands": 24}))
+    strict, file = {}, io.BytesIO(Path("p.ark").read_bytes())
+    while key := b"".join(iter(lambda: file.read(1).strip(b" "), b"")):
+        strict[key.decode()] = read_array(file)
+    assert not file.read() and Table(specifier).record == record
+    for found in (strict, load(specifier), load("ark:cat p.ark |"), kaldi_reads(kind, specifier)):
+        assert_same(found, entries, rtol=0)
+        assert {array.dtype for array in found.values()} == {np.dtype(dtype)}
+
+
+def test_joined_pipes_must_agree_and_each_be_whole(matrices):
+    for name, bands in (("a", 24), ("b", 24), ("c", 30)):
+        piped(name, {f"{name}{n}": matrices["a"] for n in range(3)}, Record("features", {"bands": bands}))
+    assert len(load("ark:cat a b |")) == 6
+    with pytest.raises(InputError, match="bands=30"):
+        load("ark:cat a c |")
+    with pytest.raises(InputError, match="truncated"):
+        load(f"ark:head -c {Path('a').read_bytes().index(b'a2 ')} a; cat b |")
+
+
+def test_numpy_files_are_tables(rng):
+    vector = rng.normal(size=4).astype(np.float16).astype(np.float32)
+    forms = {"id1/a.wav": vector, "batch": vector[None, None], "column": vector[:, None], "half": vector.astype("f2")}
+    forms |= {"big": vector.astype(">f8")}
+    np.savez_compressed("e.npz", **forms)
+    for number, array in enumerate(forms.values()):
+        np.save(f"{number} .npy", array)
+    text("e.scp", *(f"{key} {number} .npy" for number, key in enumerate(forms)))
+    np.savez("rows.npz", embeddings=np.tile(vector, (5, 1)), names=list(forms))
+    for specifier in ("npz:e.npz", "npz:cat e.npz |", "scp:e.scp", "npz:rows.npz"):
+        found = load(specifier)
+        assert list(found) == list(forms)
+        assert all(array.shape[-1] == 4 and (array == vector).all() for array in found.values())
+
+
+def test_an_npz_that_we_write_opens_in_numpy_and_keeps_its_record(matrices):
+    write_table("npz:f.npz", record := Record("features", {"bands": 24}), matrices.items())
+    assert_same(dict(np.load("f.npz")), matrices, rtol=0)
+    assert_same(load("npz:f.npz"), matrices, rtol=0)
+    assert Table("npz:f.npz").record == record
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"a": np.array([{}])}, "never unpickled"),
+        ({"a": np.array([1, np.nan])}, "NaN"),
+        ({"a": np.ones((2, 2, 2))}, "shape"),
+        ({"a": np.array(["x"])}, "numbers"),
+        ({"ids": ["a", "a"], "x": np.ones((2, 3))}, "duplicate key 'a'"),
+        ({"ids": ["a", "b"], "x": np.ones((3, 2))}, "one row for each id"),
+        ({}, "found none"),
+    ],
+)
+def test_bad_numpy_files_are_refused(arrays, cause):
+    np.savez("e.npz", **arrays)
+    with pytest.raises(InputError, match=cause):
+        load("npz:e.npz")
+    if "a" in arrays:
+        np.save("a.npy", arrays["a"])
+        with pytest.raises(InputError, match=cause):
+            load("scp:" + text("e.scp", "a a.npy"))
+
+
+@pytest.mark.parametrize("order", "><")
+@pytest.mark.parametrize("compressed", [False, True])
+def test_htk_features(rng, order, compressed):
+    frames = rng.normal(size=(91, 6))  # little-endian, the file then starts with Kaldi's [
+    if compressed:  # MFCC_C_K, by the HTK Book's formulas
+        high, low = frames.max(0), frames.min(0)
+        a, b = 2 * 32767 / (high - low), (high + low) * 32767 / (high - low)
+        body = np.r_[a, b].astype(f"{order}f4").tobytes() + np.rint(a * frames - b).astype(f"{order}i2").tobytes()
+        data = struct.pack(f"{order}iihh", 95, 100000, 12, 0o12006) + body + b"ck"
+    else:
+        data = struct.pack(f"{order}iihh", 91, 100000, 24, 6) + frames.astype(f"{order}f4").tobytes()
+    Path("u.htk").write_bytes(data)
+    text("f.scp", "u u.htk", "part u.htk[1:2]")
+    assert_same(load("scp:f.scp"), {"u": frames, "part": frames[1:3]}, atol=1e-4)
+    Path("u.htk").write_bytes(data[:-24])
+    with pytest.raises(InputError, match=r"whole HTK file|truncated"):
+        load("scp:f.scp")
+
+
+def test_any_float32_survives_a_pipe(rng):
+    powers = (10.0 ** np.arange(-45, 39)).astype(np.float32)
+    values = rng.integers(1 << 32, size=50000, dtype=np.uint32).view(np.float32)
+    values = np.concatenate([values[np.isfinite(values)], powers, np.nextafter(powers, 0), np.float32([0, -0.0])])
+    entries = {"vector": values, "matrix": values[:40000].reshape(-1, 40)}
+    found = load(piped("p.ark", entries, Record()))
+    assert all(found[key].tobytes() == array.tobytes() for key, array in entries.items())

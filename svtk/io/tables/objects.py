@@ -2,6 +2,7 @@
 
 import os
 import struct
+from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
@@ -15,7 +16,7 @@ _COMPRESSED = {b"CM": "u1", b"CM2": "<u2", b"CM3": "u1"}
 
 
 def read_exactly(file: IO[bytes], count: int, skip: bool = False) -> bytes:
-    """With `skip`, seek past the bytes instead."""
+    """`count` bytes, or an error. With `skip`, seek past them instead."""
     if (skip or count > 1 << 24) and file.seekable():
         start = file.tell()
         left = file.seek(0, os.SEEK_END) - start
@@ -31,13 +32,15 @@ def read_exactly(file: IO[bytes], count: int, skip: bool = False) -> bytes:
 
 
 def read_token(file: IO[bytes]) -> bytes:
+    """A word of at most 32 bytes, and the blank after it."""
     token = b""
     while len(token) < 32 and not (byte := read_exactly(file, 1)).isspace():
         token += byte
     return token
 
 
-def _checked_size(shape: tuple[int, ...]) -> int:
+def checked_size(shape: tuple[int, ...]) -> int:
+    """The number of values in an entry of this shape, which must be within the limit."""
     size = shape[0] * (shape[1] if len(shape) > 1 else 1)
     if min(shape) < 0 or max(size, *shape) > MAX_VALUES:
         raise InputError(f"expected at most {MAX_VALUES} values in an entry, found a header with shape {shape}")
@@ -47,7 +50,7 @@ def _checked_size(shape: tuple[int, ...]) -> int:
 def _read_compressed(file: IO[bytes], form: bytes, skip: bool) -> np.ndarray:
     low, span, rows, columns = struct.unpack("<ffii", read_exactly(file, 16))
     dtype = np.dtype(_COMPRESSED[form])
-    count = _checked_size((rows, columns))
+    count = checked_size((rows, columns))
     quartile_bytes = read_exactly(file, 8 * columns) if form == b"CM" else b""
     codes = np.frombuffer(read_exactly(file, count * dtype.itemsize, skip), dtype)
     if skip:
@@ -63,6 +66,7 @@ def _read_compressed(file: IO[bytes], form: bytes, skip: bool) -> np.ndarray:
 
 
 def read_binary(file: IO[bytes], skip: bool = False) -> np.ndarray:
+    """A plain or compressed matrix or vector, after its binary marker."""
     form = read_token(file)
     if form in _COMPRESSED:
         return _read_compressed(file, form, skip)
@@ -73,41 +77,104 @@ def read_binary(file: IO[bytes], skip: bool = False) -> np.ndarray:
     if set(header[::2]) != {4}:
         raise InputError("expected 4-byte sizes in the entry's header, found others")
     shape = header[1::2]
-    data = read_exactly(file, _checked_size(shape) * np.dtype(dtype).itemsize, skip)
+    data = read_exactly(file, checked_size(shape) * np.dtype(dtype).itemsize, skip)
     return np.broadcast_to(np.float32(0), shape) if skip else np.frombuffer(data, dtype).reshape(shape)
 
 
-def read_text(file: IO[bytes], start: bytes) -> np.ndarray:
-    """`[ 1 2 ]` on one line is a vector; a line break inside the brackets makes a matrix."""
-    lines = [start if start.endswith(b"\n") else start + file.readline()]
-    if not lines[0].lstrip().startswith(b"["):
-        raise InputError(f"expected a Kaldi matrix or vector, found {lines[0][:20]!r}")
+def _read_lines(file: IO[bytes], start: bytes) -> list[bytes]:
+    """The lines of a text entry, from after its `[` up to the one with its `]`."""
+    first = (start if start.endswith(b"\n") else start + file.readline()).lstrip()
+    if not first.startswith(b"["):
+        raise InputError(f"expected a Kaldi matrix or vector, found {first[:20]!r}")
+    lines = [first[1:]]
     while b"]" not in lines[-1]:
         lines.append(file.readline())
         if not lines[-1]:
             raise InputError("truncated: expected ']', found the end")
-    body, _, rest = b"".join(lines).lstrip()[1:].partition(b"]")
-    rows = [line.split() for line in body.splitlines() if line.strip()] or [[]]
-    if rest.strip() or len(set(map(len, rows))) > 1:
-        raise InputError("expected rows of one length and nothing after ']'")
+    return lines
+
+
+def _parse_lines(lines: list[bytes]) -> np.ndarray:
+    last, _, rest = lines[-1].partition(b"]")
+    if rest.strip():
+        raise InputError(f"expected nothing after ']', found {rest[:20]!r}")
+    rows = [line.decode("latin-1") for line in (*lines[:-1], last) if line.strip()]
     try:
-        array = np.array(rows, dtype=np.float64)
+        array = np.loadtxt(rows, comments=None, ndmin=2) if any(map(str.strip, rows)) else np.empty((1, 0))
     except ValueError as error:
-        raise InputError(f"expected numbers with decimal points: {error}") from None
+        cause = str(error).partition(";")[0]
+        raise InputError(f"expected rows of one length, of numbers with decimal points: {cause}") from None
     return array if len(lines) > 1 else array[0]
+
+
+def read_text(file: IO[bytes], start: bytes) -> np.ndarray:
+    """`[ 1 2 ]` on one line is a vector; a line break inside the brackets makes a matrix. `start` was already read."""
+    return _parse_lines(_read_lines(file, start))
+
+
+def _blanks(data: bytes) -> bytes:
+    """A space for each bit that is 0, and a tab for each 1."""
+    return np.frombuffer(b" \t", np.uint8)[np.unpackbits(np.frombuffer(data, np.uint8))].tobytes()
+
+
+_NOTE = _blanks(b"\xa5svtk")
+
+
+def _float32_rows(rows: np.ndarray) -> Iterator[bytes]:
+    """Each row with nine digits a value, which give a float32 back exactly. Python's formatting takes far longer."""
+    sizes = np.abs(rows, dtype=np.float64)
+    exponents = np.floor(np.log10(np.where(sizes > 0, sizes, 1))).astype(np.int32) - 8
+    text = np.empty((*rows.shape, 17), np.uint8)
+    text[:] = np.frombuffer(b" +0000000000.e+00", np.uint8)
+    text[np.signbit(rows), 1] = text[exponents < 0, 14] = ord("-")
+    for numbers, columns in ((np.rint(sizes / 10.0**exponents), range(11, 1, -1)), (np.abs(exponents), (16, 15))):
+        rest = numbers.astype(np.uint32)
+        for column in columns:
+            rest, digits = np.divmod(rest, 10)
+            text[..., column] = digits + ord("0")
+    return (row.tobytes() for row in text)
+
+
+def encode_with_note(array: np.ndarray, note: bytes) -> Iterator[bytes]:
+    """The text form, with every digit that the type needs, and the note spelt in blanks before the `]`.
+
+    That is the one place in an archive where Kaldi and the readers written in Python all skip blanks.
+    """
+    double = array.dtype == np.float64
+    rows, line_break = np.atleast_2d(array), b"\n" if array.ndim == 2 else b""
+    step = 1 + 16384 // max(rows.shape[1], 1)
+    yield b" ["
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        texts = ((b" %.16e" * len(row)) % tuple(row.tolist()) for row in block) if double else _float32_rows(block)
+        yield line_break + line_break.join(texts)
+    yield b" " + _NOTE + _blanks((b"D" if double else b"F") + note) + b" ]\n"
+
+
+def read_with_note(file: IO[bytes], skip: bool = False) -> tuple[np.ndarray, bytes | None]:
+    """One matrix or vector, and its note if it has one. With `skip`, only the array's shape means anything."""
+    start = read_exactly(file, 1)
+    if start == b"\0":
+        if read_exactly(file, 1) != b"B":
+            raise InputError("expected Kaldi's binary marker, found other bytes")
+        return read_binary(file, skip), None
+    lines = _read_lines(file, start)
+    array, spelt = _parse_lines(lines), lines[-1].partition(_NOTE)[2]
+    if not spelt:
+        return array, None
+    if not spelt.endswith(b" ]\n"):
+        raise InputError("truncated inside its provenance record")
+    note = np.packbits(np.frombuffer(spelt[:-3], np.uint8) == ord("\t")).tobytes()
+    return array if note[:1] == b"D" else array.astype(np.float32), note[1:]
 
 
 def read_array(file: IO[bytes], skip: bool = False) -> np.ndarray:
     """One matrix or vector. With `skip`, only the result's shape means anything."""
-    start = read_exactly(file, 1)
-    if start != b"\0":
-        return read_text(file, start)
-    if read_exactly(file, 1) != b"B":
-        raise InputError("expected Kaldi's binary marker, found other bytes")
-    return read_binary(file, skip)
+    return read_with_note(file, skip)[0]
 
 
 def encode_binary(array: np.ndarray) -> bytes:
+    """A matrix or vector with no binary marker: float64 if it is that, else float32."""
     form = (b"D" if array.dtype == np.float64 else b"F") + (b"M" if array.ndim == 2 else b"V")
     sizes = b"".join(struct.pack("<bi", 4, size) for size in array.shape)
     return b"".join([form, b" ", sizes, np.ascontiguousarray(array, _PLAIN[form][0]).ravel().data])
@@ -121,7 +188,8 @@ def _compressed(matrix: np.ndarray) -> bytes:
 
 
 def encode_array(array: np.ndarray, text: bool = False, compress: bool = False) -> bytes:
-    if _checked_size(array.shape) and compress and array.ndim == 2 and not text:
+    """What follows a key in an archive. Only a binary matrix can be compressed."""
+    if checked_size(array.shape) and compress and array.ndim == 2 and not text:
         return BINARY + _compressed(array)
     if not text:
         return BINARY + encode_binary(array)

@@ -16,6 +16,7 @@ class Place(NamedTuple):
 
 
 def parse_place(value: str) -> Place:
+    """Split an index's value. Whatever is not an offset or a range belongs to the path."""
     match = re.fullmatch(r"(.+?)(?::(\d{1,18}))?(?:\[([\d:,]*)\])?", value, re.DOTALL | re.ASCII)
     assert match
     return Place(match[1], None if match[2] is None else int(match[2]), match[3])

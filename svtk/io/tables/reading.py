@@ -1,12 +1,14 @@
-"""Reading Kaldi tables, in order or by key."""
+"""Reading tables, in order or by key."""
 
 import logging
 import os
 import re
 import tempfile
-from collections.abc import Collection, Generator, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain, islice
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -14,13 +16,14 @@ import numpy as np
 from svtk.errors import InputError, located, some
 from svtk.io.files import is_command, is_stream, note_input, open_input, permit_command
 from svtk.io.provenance import Record, require_same
-from svtk.io.tables import stamps
+from svtk.io.tables.archives import Entry, file_record, walk
+from svtk.io.tables.foreign import Npz, read_whole_file
+from svtk.io.tables.indexes import IndexCheck
 from svtk.io.tables.objects import encode_array, read_array
 from svtk.io.tables.places import Place, note_archives, parse_place
 from svtk.io.tables.specifiers import parse_specifier
 from svtk.io.text import read_map
 
-MAX_KEY_BYTES = 4096
 log = logging.getLogger(__name__)
 
 
@@ -42,34 +45,25 @@ def _cut(array: np.ndarray, ranges: str) -> np.ndarray:
     return array[tuple(slices)]
 
 
-def _read_key(file: IO[bytes]) -> tuple[bytes, str | None]:
-    """The whitespace before the next key, and the key; None at the end."""
-    whitespace, key = bytearray(), bytearray()
-    while (byte := file.read(1)).isspace():
-        whitespace += byte
-    while byte > b" " and len(key) < MAX_KEY_BYTES:
-        key += byte
-        byte = file.read(1)
-    if not key and not byte:
-        return bytes(whitespace), None
+def _until_damaged(entries: Iterator[Entry]) -> Iterator[Entry]:
     try:
-        if byte not in (b" ", b"\t"):
-            raise ValueError
-        return bytes(whitespace), key.decode("utf-8-sig")
-    except ValueError:
-        raise InputError(
-            f"truncated or not a Kaldi archive: expected a key, found {bytes(key + byte)[:20]!r}"
-        ) from None
+        yield from entries
+    except InputError as error:
+        log.warning("skipped the rest of the archive, as option p asks: %s", error)
 
 
-def _check_renaming_index(index: str, archive: str) -> None:
-    """An index that renames entries on purpose was written after them."""
-    if os.path.isfile(index) and os.stat(archive).st_mtime_ns > os.stat(index).st_mtime_ns:
-        doubt = f"{archive} is newer, and has other keys; if the index renames them on purpose, touch {index}"
-        # Kaldi's scripts often rename entries, and their folders are often copied without their times.
-        if stamps.read_sidecar(archive):
-            raise InputError(f"the index is out of date: {doubt}")
-        log.warning("%s may be out of date: %s", index, doubt)
+class _Records:
+    """The records of a table's parts, which must all have come from the same settings."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.first: _Origin | None = None
+
+    def add(self, record: Record | None, part: str | None = None) -> None:
+        if record and self.first:
+            require_same(self.first, _Origin(part or "a later part of it", record))
+        elif record:
+            self.first = _Origin(part or self._name, record)
 
 
 class Table:
@@ -81,111 +75,84 @@ class Table:
 
     def __init__(self, specifier: str, ragged: bool = False, matrices: bool = False) -> None:
         self.name = specifier
-        self.record = Record()
-        self._specifier = parse_specifier(specifier)
+        self._specifier = parsed = parse_specifier(specifier)
         self._ragged = ragged
         self._matrices = matrices
         self._width: tuple[int, str] | None = None  # and what set it
-        self._origin: _Origin | None = None
-        self._archive_keys: dict[str, dict[str, Place]] = {}
-        self._renamed: set[str] = set()  # archives whose entries have other keys in the index
+        self._records = _Records(specifier)
         self._open: tuple[str, IO[bytes]] | None = None
-        self._stream: Iterator[tuple[str, int, np.ndarray]] | None = None
-        if self._specifier.ark and is_stream(self._specifier.ark):
-            for index in filter(os.path.isfile, re.findall(r"""\bscp[,a-z]*:([^\s'"|]+)""", self._specifier.ark)):
+        self._stream: Iterator[Entry] | None = None
+        self._npz: Npz | None = None
+        if parsed.npz:
+            with located(specifier):
+                self._npz = Npz(parsed.npz)
+            self._records.add(self._npz.record)
+        elif parsed.scp:
+            for path, is_archive in {place.path: bool(place.offset) for place in self._places.values()}.items():
+                self._note_file(path, is_archive)
+        elif parsed.ark and is_stream(parsed.ark):
+            for index in filter(os.path.isfile, re.findall(r"""\bscp[,a-z]*:([^\s'"|]+)""", parsed.ark)):
                 with suppress(InputError):  # the command will say what is wrong with it
                     note_archives(read_map(index).values())
-            self._stream = self._walk(self._specifier.ark)
-            next(self._stream, None)
-        else:
-            paths = [self._specifier.ark] if self._specifier.ark else (p.path for p in self._places.values())
-            for path in dict.fromkeys(paths):
-                self._read_record(path)
+            self._stream = walk(parsed.ark, specifier, self._records.add)
+            self._read_ahead(1)  # the first entry brings the record
+        elif parsed.ark:
+            self._note_file(parsed.ark, True)
+        self.record = self._records.first.record if self._records.first else Record()
 
     def __del__(self) -> None:
         if opened := getattr(self, "_open", None):
             opened[1].close()
 
-    def _adopt(self, name: str, record: Record | None) -> None:
-        """Every part of a table must have come from the same settings."""
-        if record and self._origin:
-            require_same(self._origin, _Origin(name, record))
-        elif record:
-            self._origin, self.record = _Origin(name, record), record
-
-    def _read_record(self, path: str) -> None:
-        if is_command(path):
-            with located(self.name):
-                return permit_command(path)
+    def _note_file(self, path: str, is_archive: bool) -> None:
         try:
-            self._adopt(path, stamps.read_sidecar(path))
-            with open(note_input(path), "rb") as file:
-                if file.peek(1)[:1] == stamps.END[:1]:  # a pipe that was redirected to a file
-                    with located(path):
-                        self._adopt(path, stamps.read_spelt(_read_key(file)[0])[0])
+            if is_command(path):
+                with located(self.name):
+                    permit_command(path)
+            elif is_archive:
+                self._records.add(file_record(path), path)
+            else:
+                os.stat(note_input(path))
         except OSError:
             if not (self._specifier.permissive and self._specifier.scp):
                 raise
 
-    def _walk(self, source: str, skip: bool = False) -> Generator[tuple[str, int, np.ndarray], None, None]:
-        """An archive's (key, offset, array), after one dummy item that marks the record as read."""
-        seen: set[str] = set()
-        unfinished = False
-        with open_input(source) as file, located(self.name):
-            seekable = file.seekable()
-            while True:
-                whitespace, key = _read_key(file)
-                for record in stamps.read_spelt(whitespace):
-                    if record and unfinished:
-                        raise InputError("truncated: a stream starts before the one before it has ended")
-                    unfinished = record is not None
-                    self._adopt("a later part of it" if seen else self.name, record)
-                if not seen:
-                    yield "", 0, np.empty(0)
-                if key is None:
-                    break
-                if key in seen:
-                    raise InputError(f"duplicate key {key!r}")
-                seen.add(key)
-                offset = file.tell() if seekable else 0
-                with located(f"key {key!r}"):
-                    array = read_array(file, skip)
-                yield key, offset, array
-        if unfinished:
-            raise InputError(
-                f"{self.name}: truncated after {len(seen)} entries: the stage that wrote it did not finish"
-            )
-        if not seen:
-            raise InputError(f"{self.name}: expected at least one entry, found none")
-
-    def _entries(self, skip: bool = False) -> Iterator[tuple[str, int, np.ndarray]]:
+    def _entries(self, skip: bool = False) -> Iterator[Entry]:
         assert self._specifier.ark
-        if self._stream is None:
-            entries = self._walk(self._specifier.ark, skip)
-            next(entries)
-        try:
-            yield from self._stream or entries
-        except InputError as error:
-            if not self._specifier.permissive:
-                raise
-            log.warning("skipped the rest of the archive, as option p asks: %s", error)
+        entries = self._stream or walk(self._specifier.ark, self.name, self._records.add, skip)
+        return _until_damaged(entries) if self._specifier.permissive else entries
+
+    def _read_ahead(self, count: int) -> list[Entry]:
+        """A pipe's next entries, which it will give again."""
+        entries = self._entries()
+        ahead = list(islice(entries, count))
+        self._stream = chain(ahead, entries)
+        return ahead
 
     @cached_property
     def _places(self) -> dict[str, Place]:
-        if self._specifier.scp:
+        if self._npz:
+            places = dict.fromkeys(self._npz.keys, Place(""))
+            if len(places) < len(self._npz.keys):
+                raise InputError(f"{self.name}: duplicate key {Counter(self._npz.keys).most_common(1)[0][0]!r}")
+        elif self._specifier.scp:
             places = {key: parse_place(value) for key, value in read_map(self._specifier.scp).items()}
-            if not places:
-                raise InputError(f"{self.name}: expected at least one entry, found none")
-            return places
-        if self._stream is None:
-            return {key: Place(self._specifier.ark or "", offset) for key, offset, _ in self._entries(skip=True)}
-        spool = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the table)
-        places = {}
-        for key, _, array in self._entries():
-            places[key] = Place("", spool.tell())
-            spool.write(encode_array(array))
-        self._open = "", spool
+        elif self._stream is None:
+            places = {key: Place(self._specifier.ark or "", offset) for key, offset, _ in self._entries(skip=True)}
+        else:
+            spool, places = tempfile.TemporaryFile(), {}  # noqa: SIM115 (it lives as long as the table)
+            self._open = "", spool
+            for key, _, array in self._entries():
+                places[key] = Place("", spool.tell())
+                spool.write(encode_array(array))
+        if not places:
+            raise InputError(f"{self.name}: expected at least one entry, found none")
         return places
+
+    @cached_property
+    def _index_check(self) -> IndexCheck:
+        assert self._specifier.scp
+        return IndexCheck(self._specifier.scp, self._places.values(), self._specifier.renamed)
 
     def _checked(self, key: str, array: np.ndarray) -> np.ndarray:
         if not np.isfinite(array).all():
@@ -202,42 +169,30 @@ class Table:
                 )
         return array
 
+    def _read_at(self, key: str, place: Place, skip: bool) -> np.ndarray:
+        if self._npz:
+            return self._npz[key]
+        if is_command(place.path):
+            with open_input(place.path) as pipe:
+                return read_array(pipe)
+        if not self._open or self._open[0] != place.path:
+            previous, self._open = self._open, (place.path, open(place.path, "rb"))  # noqa: SIM115
+            if previous:
+                previous[1].close()
+        file = self._open[1]
+        if place.offset is None:
+            return read_whole_file(file)
+        if self._specifier.scp:
+            self._index_check.check(key, place, file)
+        file.seek(place.offset)
+        return read_array(file, skip)
+
     def _fetch(self, key: str, skip: bool = False) -> np.ndarray:
         self.require([key])
         place = self._places[key]
         with located(f"{self.name}: key {key!r}"):
-            if is_command(place.path):
-                with open_input(place.path) as pipe:
-                    array = read_array(pipe)
-            else:
-                if not self._open or self._open[0] != place.path:
-                    previous, self._open = self._open, (place.path, open(place.path, "rb"))  # noqa: SIM115
-                    if previous:
-                        previous[1].close()
-                file = self._open[1]
-                if self._specifier.scp and place.offset:
-                    self._refuse_stale_index(self._specifier.scp, file, key, place.offset)
-                file.seek(place.offset or 0)
-                array = read_array(file, skip)
+            array = self._read_at(key, place, skip)
             return array if place.ranges is None else _cut(array, place.ranges)
-
-    def _refuse_stale_index(self, index: str, file: IO[bytes], key: str, offset: int) -> None:
-        """An index may rename entries, so another key at the offset does not prove that the archive was rewritten."""
-        label, (path, _, ranges) = key.encode() + b" ", self._places[key]
-        file.seek(max(offset - len(label), 0))
-        if file.read(len(label)) == label:
-            return
-        if path not in self._renamed:
-            _check_renaming_index(index, path)
-            self._renamed.add(path)
-        if ranges is not None:  # a part of an entry has a key of its own
-            return
-        if path not in self._archive_keys:
-            self._archive_keys[path] = {}
-            with suppress(InputError):  # the file need not be an archive
-                self._archive_keys[path] = Table(f"ark:{path}")._places
-        if key in self._archive_keys[path] and self._archive_keys[path][key].offset != offset:
-            raise InputError(f"the index is out of date: {path} has this key at another offset than {offset}")
 
     def __getitem__(self, key: str) -> np.ndarray:
         return self._checked(key, self._fetch(key))
@@ -263,7 +218,14 @@ class Table:
         if skipped:
             log.warning("skipped %d of %d entries of %s", skipped, len(self._places), self.name)
 
+    def head(self, count: int) -> list[np.ndarray]:
+        """The first entries' arrays. A pipe gives them again afterwards."""
+        if self._stream is not None and "_places" not in self.__dict__:
+            return [self._checked(key, array) for key, _, array in self._read_ahead(count)]
+        return [array for _, array in islice(self, count)]
+
     def expect_columns(self, width: int, source: str) -> None:
+        """Refuse from now on an entry with another last dimension. `source` names what has this one."""
         self._width = width, source
 
     @property
@@ -273,6 +235,7 @@ class Table:
         return self._width[0]
 
     def keys(self) -> list[str]:
+        """All keys, in order. A pipe is copied to a temporary file."""
         return list(self._places)
 
     def select(self, keys: Collection[str], what: str = "key") -> Iterator[tuple[str, np.ndarray]]:
@@ -295,8 +258,10 @@ class Table:
         return len(self._places) if "_places" in self.__dict__ else None
 
     def shape(self, key: str) -> tuple[int, ...]:
+        """An entry's shape, for which an archive's values are not read."""
         return self._fetch(key, skip=True).shape
 
     def require(self, keys: Iterable[str], what: str = "key") -> None:
+        """Refuse a table that lacks any of the keys; the message calls a key `what`."""
         if missing := [key for key in keys if key not in self._places]:
             raise InputError(f"{self.name}: no entry for the {what} {some(missing)}; it has {some(self._places, 2)}")

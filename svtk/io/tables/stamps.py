@@ -1,8 +1,8 @@
-"""Where a table's provenance record is kept, without changing what Kaldi sees.
+"""Where a table's provenance record is kept, without changing what other toolkits read.
 
 A file has a sidecar, FILE.meta, so that its own bytes are exactly Kaldi's. A binary pipe has no room for a second
-file: there the record is spelt in the whitespace that Kaldi skips before a key, and an empty record ends the stream.
-Both tell a table that was cut between two entries from a whole one.
+file: there the first entry carries the record as a note, and the last entry a note that ends the stream. Both tell a
+table that was cut between two entries from a whole one.
 """
 
 import json
@@ -14,33 +14,42 @@ from svtk.io.files import note_input, open_output
 from svtk.io.provenance import Record
 
 HEAD_BYTES = 4096
-_MARK = b"\v"
-_DIGITS = b"\t\n\f\r"
-END = _MARK + _MARK
+Mark = Record | None  # a record starts a stream, and None ends it
+WHITESPACE_MARK = b"\v"
 
 
-def spell(record: Record) -> bytes:
-    packed = zlib.compress(json.dumps(record.to_json()).encode())
-    return _MARK + bytes(_DIGITS[byte >> shift & 3] for byte in packed for shift in (6, 4, 2, 0)) + _MARK
+def pack_marks(marks: list[Mark]) -> bytes:
+    """The note of an entry that starts a stream, ends it, or does both."""
+    return zlib.compress(json.dumps([mark and mark.to_json() for mark in marks]).encode())
 
 
-def read_spelt(whitespace: bytes) -> list[Record | None]:
-    """The records in the whitespace before a key. None is an end mark."""
-    pieces = whitespace.split(_MARK)
+def unpack_marks(note: bytes) -> list[Mark]:
+    """The reverse of `pack_marks`."""
+    try:
+        marks = list(json.loads(zlib.decompress(note)))
+    except (ValueError, TypeError, zlib.error):
+        raise InputError("the provenance record is damaged") from None
+    return [None if data is None else Record.from_json(data) for data in marks]
+
+
+def whitespace_marks(whitespace: bytes) -> list[Mark]:
+    """The marks in the whitespace before a key, where the stored pipes of svtk 0.1 have them."""
+    pieces = whitespace.split(WHITESPACE_MARK)
     if len(pieces) % 2 == 0:
         raise InputError("truncated inside its provenance record")
-    records: list[Record | None] = []
+    marks: list[Mark] = []
     for piece in pieces[1::2]:
         try:
-            digits = piece.translate(bytes.maketrans(_DIGITS, b"0123"))
+            digits = piece.translate(bytes.maketrans(b"\t\n\f\r", b"0123"))
             data = json.loads(zlib.decompress(int(digits, 4).to_bytes(len(digits) // 4))) if piece else None
         except (ValueError, OverflowError, zlib.error):
             raise InputError("the provenance record is damaged") from None
-        records.append(Record.from_json(data) if piece else None)
-    return records
+        marks.append(Record.from_json(data) if piece else None)
+    return marks
 
 
 def sidecar_path(archive: str) -> str:
+    """FILE.meta, beside the file itself and not a link to it."""
     return os.path.realpath(archive) + ".meta"
 
 

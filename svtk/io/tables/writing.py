@@ -1,20 +1,25 @@
-"""Writing Kaldi tables."""
+"""Writing tables."""
 
+import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, pairwise
 from typing import IO
 
 import numpy as np
 
 from svtk.errors import InputError, located
-from svtk.io.files import is_stream, open_output
+from svtk.io.files import all_or_nothing, is_stream, open_output
 from svtk.io.provenance import Record
 from svtk.io.tables import stamps
-from svtk.io.tables.objects import encode_array
-from svtk.io.tables.specifiers import parse_specifier
+from svtk.io.tables.foreign import write_npz
+from svtk.io.tables.objects import checked_size, encode_array, encode_with_note, read_array
+from svtk.io.tables.specifiers import Specifier, parse_specifier
 from svtk.io.text import write_lines
+
+Entries = Iterable[tuple[str, np.ndarray]]
 
 
 @contextmanager
@@ -30,43 +35,69 @@ def _spoilt_on_failure(file: IO[bytes], needed: bool) -> Iterator[None]:
         raise
 
 
-def write_table(
-    specifier: str, record: Record, entries: Iterable[tuple[str, np.ndarray]], compress: bool = False
-) -> int:
-    """Write (key, array) entries and their record, and return how many there were."""
-    parsed = parse_specifier(specifier, writing=True)
-    assert parsed.ark
-    stream = is_stream(parsed.ark)
-    if stream and parsed.scp:
-        raise InputError(f"{specifier}: an index needs its archive to be a file")
-    if parsed.ark == "-" and not parsed.text and sys.stdout.isatty():
-        raise InputError("expected a pipe or a file for a binary archive, found a terminal; try ark,t:-")
-    in_band = stream and not parsed.text
+def _checked(specifier: str, entries: Entries, keys: set[str]) -> Entries:
+    for key, array in entries:
+        with located(f"{specifier}: key {key!r}"):
+            if key.split() != [key] or min(key) < " " or key in keys:
+                raise InputError("expected a new key with no blank or control character in it")
+            if not np.isfinite(array).all():
+                raise InputError("the result is not finite; the input's values are too large")
+            checked_size(array.shape)
+        keys.add(key)
+        yield key, array
+    if not keys:
+        raise InputError(f"{specifier}: there is nothing to write")
+
+
+def _write_pipe(file: IO[bytes], record: Record, encoded: Iterator[tuple[str, bytes]]) -> None:
+    """Binary entries, but for the first and last: those are in the text form, which has room for their marks."""
+    marks: list[stamps.Mark] = [record]
+    for (key, body), following in pairwise(chain(encoded, [("", b"")])):
+        if not following[0]:
+            marks.append(None)
+        file.write(key.encode() + b" ")
+        file.writelines(encode_with_note(read_array(io.BytesIO(body)), stamps.pack_marks(marks)) if marks else [body])
+        marks = []
+
+
+def _write_archive(ark: str, parsed: Specifier, record: Record, encoded: Iterator[tuple[str, bytes]]) -> None:
+    stream = is_stream(ark)
     offsets: dict[str, int] = {}
     head, size = b"", 0
-    with open_output(parsed.ark) as file, _spoilt_on_failure(file, stream and parsed.text):
-        if in_band:
-            file.write(stamps.spell(record))
-        for key, array in entries:
-            with located(f"{specifier}: key {key!r}"):
-                if key.split() != [key] or min(key) < " " or key in offsets:
-                    raise InputError("expected a new key with no blank or control character in it")
-                if not np.isfinite(array).all():
-                    raise InputError("the result is not finite; the input's values are too large")
-                label, body = key.encode() + b" ", encode_array(array, parsed.text, compress)
-            file.write(label)
+    with open_output(ark) as file, _spoilt_on_failure(file, stream and parsed.text):
+        if stream and not parsed.text:
+            return _write_pipe(file, record, encoded)
+        for key, body in encoded:
+            file.write(label := key.encode() + b" ")
             file.write(body)
             head = head or (label + body[: stamps.HEAD_BYTES])[: stamps.HEAD_BYTES]
             offsets[key] = size + len(label)
             size += len(label) + len(body)
-        if not offsets:
-            raise InputError(f"{specifier}: there is nothing to write")
-        if in_band:
-            file.write(stamps.END)
     if not stream:
-        stamps.write_sidecar(parsed.ark, record, head, size)
+        stamps.write_sidecar(ark, record, head, size)
     if parsed.scp:
         # An absolute path, so that the index works from any folder and on any node.
-        path = os.path.abspath(parsed.ark)
+        path = os.path.abspath(ark)
         write_lines(parsed.scp, (f"{key} {path}:{offset}" for key, offset in offsets.items()))
-    return len(offsets)
+
+
+@all_or_nothing()
+def write_table(specifier: str, record: Record, entries: Entries, compress: bool = False) -> int:
+    """Write (key, array) entries and their record, and return how many there were."""
+    parsed = parse_specifier(specifier, writing=True)
+    path = parsed.ark or parsed.npz
+    assert path
+    if is_stream(path) and parsed.scp:
+        raise InputError(f"{specifier}: an index needs its archive to be a file")
+    if path == "-" and not parsed.text and sys.stdout.isatty():
+        raise InputError("expected a pipe or a file for a binary archive, found a terminal; try ark,t:-")
+    keys: set[str] = set()
+    entries = _checked(specifier, entries, keys)
+    if parsed.ark:
+        encoded = ((key, encode_array(array, parsed.text, compress)) for key, array in entries)
+        _write_archive(path, parsed, record, encoded)
+    elif compress or parsed.text:
+        raise InputError(f"{specifier}: only a Kaldi archive has a text or compressed form")
+    else:
+        write_npz(path, record, entries)
+    return len(keys)
