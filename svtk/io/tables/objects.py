@@ -125,7 +125,7 @@ def _float32_rows(rows: np.ndarray) -> Iterator[bytes]:
     sizes = np.abs(rows, dtype=np.float64)
     exponents = np.floor(np.log10(np.where(sizes > 0, sizes, 1))).astype(np.int32) - 8
     text = np.empty((*rows.shape, 17), np.uint8)
-    text[:] = np.frombuffer(b" +0000000000.e+00", np.uint8)
+    text[:] = np.frombuffer(b"  0000000000.e+00", np.uint8)
     text[np.signbit(rows), 1] = text[exponents < 0, 14] = ord("-")
     for numbers, columns in ((np.rint(sizes / 10.0**exponents), range(11, 1, -1)), (np.abs(exponents), (16, 15))):
         rest = numbers.astype(np.uint32)
