@@ -1,51 +1,103 @@
 #!/usr/bin/env bash
-# From the KL-SVM to the recommended system, one technique at a time, and the alternatives that it does without.
+# From the KL-SVM to a fusion of projected supervectors, one technique at a time, and the alternatives that it does
+# without. ../steps/running.sh explains step, job, parallel and the words in braces.
+# shellcheck disable=SC1083,SC2086
 set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
-# shellcheck source=recipes/steps/final.sh
-source "$recipes/steps/final.sh"
+# shellcheck source=recipes/steps/supervectors.sh
+source "$recipes/steps/supervectors.sh"
 begin "$@"
-
-by_speaker=(--utt2spk data/train/utt2spk --utt2spk data/train/model2spk)
 
 stage 1 "check and import the corpus"
 prepare_data --need-sexes=false
 
-stage 2 "the baselines and the recommended system"
-baselines
-final_system
+stage 2 "the baselines, and the whole supervector system"
+extract_features taylor --config $conf/taylor.conf
+train_ubm feats/taylor/train.scp ubm/taylor
+for set in "${test_sets[@]}"; do
+  gmm_ubm gmm-ubm $set ubm/taylor/final.npz feats/taylor/$set.scp
+done
+kl_svm ubm/taylor/final.npz feats/taylor
+
+find_branches
+packed=()
+for branch in "${branches[@]}"; do
+  branch_features $branch $branch --config $conf/supervectors-mu-law.conf
+  train_ubm feats/$branch/train.scp ubm/$branch
+  unit_supervectors $branch
+  speed_copies $branch $branch
+  job projections/$branch svtk train-nap --config $conf/final-nap.conf "${training_vectors[@]}" projections/$branch.npz
+  projected_cosines $branch vectors/$branch
+  packed+=(--branch "ubm/$branch/final.npz" "projections/$branch.npz")
+done
+combine=(fuse)
+if has_key dev; then
+  job supervector-calibration svtk train-calibration --config $conf/final-calibration.conf \
+    --output supervector-calibration.npz data/dev/trials "${branches[@]/#/scores/dev/}"
+  combine=(apply-calibration supervector-calibration.npz)
+  packed+=(--calibration supervector-calibration.npz)
+fi
+for set in "${test_sets[@]}"; do
+  step scores/$set/supervectors svtk "${combine[@]}" --output scores/$set/supervectors "${branches[@]/#/scores/$set/}"
+done
+step supervector-system svtk pack-system "${packed[@]}" supervector-system
 
 stage 3 "the wide front end, with SVMs and cosines"
-all_speeds=("${speeds[@]}") final_share=$mu_law_share
-speeds=() mu_law_share=0 root_lengths=false
-unit_supervectors wide
-projected_cosine wide-nap vectors/wide train-nap --config "$conf/ablation-nap.conf" "${by_speaker[@]}" scp:vectors/wide/train.scp
-projected_cosine wide-wccn vectors/wide train-wccn --rank 256 "${by_speaker[@]}" scp:vectors/wide/train.scp
-projected_cosine wide-one-class vectors/wide train-nap --config "$conf/final-nap.conf" scp:vectors/wide/train.scp
-table table vectors/wide/train.scp "" vectors/wide-nap/cohort svtk apply-projection projections/wide-nap.npz 'scp:{part}'
+extract_features wide --config $conf/wide.conf
+train_ubm feats/wide/train.scp ubm/wide
+unit_supervectors wide --root-lengths=false
+by_speaker=(--utt2spk data/train/utt2spk --utt2spk data/train/model2spk)
+job projections/wide-nap \
+  svtk train-nap --config $conf/ablation-nap.conf "${by_speaker[@]}" scp:vectors/wide/train.scp projections/wide-nap.npz
+job projections/wide-wccn \
+  svtk train-wccn --config $conf/ablation-wccn.conf "${by_speaker[@]}" scp:vectors/wide/train.scp projections/wide-wccn.npz
+job projections/wide-one-class \
+  svtk train-nap --config $conf/final-nap.conf scp:vectors/wide/train.scp projections/wide-one-class.npz
+for system in wide-nap wide-wccn wide-one-class; do
+  projected_cosines $system vectors/wide
+done
+cohort=vectors/wide-nap/cohort.scp
+parallel vectors/wide-nap/cohort --split-table vectors/wide/train.scp \
+  svtk apply-projection projections/wide-nap.npz scp:{part} {table}
 for set in "${test_sets[@]}"; do
-  scores "$set" wide-cosine "" svtk score cosine "scp:vectors/wide/$set"{-models,}.scp
-  svm_system wide-svm "$set" "vectors/wide/$set-models" vectors/wide/train "vectors/wide/$set" train-svm --config "$conf/svm.conf"
+  models=vectors/wide/$set-models.scp tests=vectors/wide/$set.scp
+  parallel scores/$set/wide-cosine --split-trials data/$set/trials \
+    svtk score cosine scp:$models scp:$tests {part} {scores}
+  parallel svm/$set/wide-svm --split-table $models \
+    svtk train-svm --config $conf/svm.conf --only {part} scp:$models scp:vectors/wide/train.scp {svms}
+  parallel scores/$set/wide-svm --split-trials data/$set/trials \
+    svtk score svm svm/$set/wide-svm.npz scp:$tests {part} {scores}
 done
 
 stage 4 "adaptive S-norm, with train as the cohort"
 for set in "${test_sets[@]}"; do
-  models=vectors/wide-nap/projected-$set-models.scp tests=vectors/wide-nap/projected-$set.scp cohort=vectors/wide-nap/cohort.scp
-  step "data/$set-z" svtk make-pairs "$models" "$cohort" "data/$set-z/trials"
-  step "data/$set-t" svtk make-pairs "$cohort" "$tests" "data/$set-t/trials"
-  scores "$set-z" wide-nap "" svtk score cosine "scp:$models" "scp:$cohort"
-  scores "$set-t" wide-nap "" svtk score cosine "scp:$cohort" "scp:$tests"
-  job "scores/$set/wide-nap-asnorm" svtk normalise-scores --method as --model-cohort "scores/$set-z/wide-nap" \
-    --test-cohort "scores/$set-t/wide-nap" "scores/$set/wide-nap" "scores/$set/wide-nap-asnorm"
+  models=vectors/wide-nap/projected-$set-models.scp tests=vectors/wide-nap/projected-$set.scp
+  step data/$set-z svtk make-pairs $models $cohort data/$set-z/trials
+  step data/$set-t svtk make-pairs $cohort $tests data/$set-t/trials
+  parallel scores/$set-z/wide-nap --split-trials data/$set-z/trials \
+    svtk score cosine scp:$models scp:$cohort {part} {scores}
+  parallel scores/$set-t/wide-nap --split-trials data/$set-t/trials \
+    svtk score cosine scp:$cohort scp:$tests {part} {scores}
+  job scores/$set/wide-nap-asnorm \
+    svtk normalise-scores --config $conf/ablation-asnorm.conf --model-cohort scores/$set-z/wide-nap \
+    --test-cohort scores/$set-t/wide-nap scores/$set/wide-nap scores/$set/wide-nap-asnorm
 done
 
 stage 5 "the first branch, as it gains speed-perturbed copies and u-law"
-speeds=("${all_speeds[@]}")
-branch branch1-speeds branch1
-projected_cosine branch1-one-speed vectors/branch1-speeds train-nap --config "$conf/final-nap.conf" scp:vectors/branch1-speeds/train.scp
-mu_law_share=$final_share
-branch branch1-mu-law branch1
+for name in branch1-speeds branch1-mu-law; do
+  mu_law=
+  [[ $name == *-mu-law ]] || mu_law=--mu-law-share=0
+  branch_features $name branch1 --config $conf/supervectors-mu-law.conf $mu_law
+  train_ubm feats/$name/train.scp ubm/$name
+  unit_supervectors $name --root-lengths=false
+  speed_copies $name branch1 $mu_law --root-lengths=false
+  job projections/$name svtk train-nap --config $conf/final-nap.conf "${training_vectors[@]}" projections/$name.npz
+  projected_cosines $name vectors/$name
+done
+job projections/branch1-one-speed \
+  svtk train-nap --config $conf/final-nap.conf scp:vectors/branch1-speeds/train.scp projections/branch1-one-speed.npz
+projected_cosines branch1-one-speed vectors/branch1-speeds
 
 stage 6 "tables, plots and the report"
 report ablation

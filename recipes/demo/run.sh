@@ -12,8 +12,7 @@ claim "$1" conf corpus
 [[ -f $1/corpus/lists/eval.key ]] || svtk make-synthetic-corpus "$1/corpus"
 # One branch of the recommended system is enough to show it, in half the time.
 mkdir -p "$1/conf"
-for file in "$conf"/*.conf; do
-  [[ $file == */branch[2-9].conf ]] || cmp -s "$file" "$1/conf/${file##*/}" || cp "$file" "$1/conf/"
-done
+file=$default_conf/branch1.conf
+cmp -s "$file" "$1/conf/${file##*/}" || cp "$file" "$1/conf/"
 export SVTK_REPORT_NOTE="These voices are synthetic: the figures show that svtk runs, and mean nothing about real speech."
 exec bash "$recipes/sre/run.sh" --conf "$1/conf" -- "$1/corpus" "$1"

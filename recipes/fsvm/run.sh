@@ -1,155 +1,155 @@
 #!/usr/bin/env bash
 # The fuzzy SVM on GMM supervectors: the paper's Tables 2-7 and Figures 2-4, and contaminated enrolments.
+# ../steps/running.sh explains step, job, parallel and the words in braces.
+# shellcheck disable=SC1083,SC2086
 set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
 begin "$@"
 
-# Each sex has its own UBM, so the work is done on subsets such as dev-f. `subsets` lists those that exist.
+# Each sex has its own UBM, so the work is done on subsets such as dev-f. A subset's sex is ${subset#*-}.
 subsets=()
-plain=(train-svm --config "$conf/svm.conf")
-fuzzy=(train-fsvm --config "$conf/svm.conf" --config "$conf/fsvm-membership.conf" --kernel radial)
+sexes=()
 
-# parts OUT ROLE FRONT-END SUBSET [STAGES...]: unit-length supervectors of the parts that conf/ gives ROLE.
-parts() {
-  local ubm=ubm/$3-${4#*-}/final.npz feats=feats/$3/$4
-  local words=(--config "$conf/map.conf" --config "$conf/fsvm-parts-$2.conf" ark:- '|' svtk make-supervectors "$ubm" ark:- ark:-)
-  words+=('|' svtk normalise-length ark:- "${@:5}")
-  case $2 in
-    test) over_utterances "$1" "$ubm" "$feats" "${words[@]}" ;;
-    contaminated) over_utterances "$1" "$ubm" "$feats-contaminated" "${words[@]}" ;;
-    *) over_models "$1" "$4" "$ubm" "$feats" "${words[@]}" ;;
-  esac
+# svm_system SYSTEM SUBSET TARGETS BACKGROUND TESTS COMMAND...: trains with COMMAND, and writes scores/SUBSET/SYSTEM.
+svm_system() {
+  local system=$1 subset=$2 targets=$3.scp background=$4.scp tests=$5.scp train=("${@:6}")
+  parallel svm/$subset/$system --split-table $targets \
+    "${train[@]}" --only {part} scp:$targets scp:$background {svms}
+  parallel scores/$subset/$system --split-trials data/$subset/trials \
+    svtk score svm svm/$subset/$system.npz scp:$tests {part} {scores}
 }
 
-# flda FRONT-END SUBSET: fits it on background and target models, as the paper does, and projects all three roles.
-flda() {
-  local dir=vectors/$1/$2 background=vectors/$1/train-${2#*-}/background role
-  local project=(svtk apply-projection "$dir/flda.npz") unit=(ark:- '|' svtk normalise-length ark:-)
-  parts "$dir/classes" background "$1" "$2"
-  job "$dir/flda" svtk train-lda --config "$conf/fsvm-flda.conf" "scp:$background.scp" "scp:$dir/classes.scp" "$dir/flda.npz"
-  table table "$background.scp" "" "$dir/flda-background" "${project[@]}" 'scp:{part}' "${unit[@]}"
-  for role in target test; do
-    if [[ $1 == warp ]]; then # other tables need these unprojected too
-      parts "$dir/$role" "$role" "$1" "$2" ark:- '|' svtk copy-table --compress ark:-
-      table table "$dir/$role.scp" "" "$dir/flda-$role" "${project[@]}" 'scp:{part}' "${unit[@]}"
-    else
-      parts "$dir/flda-$role" "$role" "$1" "$2" ark:- '|' "${project[@]}" ark:- "${unit[@]}"
-    fi
-  done
-}
-
-# join_sexes SYSTEM SET...
+# join_sexes SET SYSTEM...
 join_sexes() {
-  local set subset shards
-  for set in "${@:2}"; do
+  local set=$1 system subset shards
+  for system in "${@:2}"; do
     shards=()
     for subset in "${subsets[@]}"; do
-      if [[ $subset == "$set"-* ]]; then shards+=("scores/$subset/$1"); fi
+      if [[ $subset == "$set"-* ]]; then shards+=("scores/$subset/$system"); fi
     done
-    step "scores/$set/$1" svtk merge-scores --output "scores/$set/$1" "data/$set/trials" "${shards[@]}"
+    step scores/$set/$system svtk merge-scores --output scores/$set/$system data/$set/trials "${shards[@]}"
   done
-}
-
-# gmm SYSTEM FRONT-END UBM-NAME [TRAIN-UBM OPTIONS]
-gmm() {
-  local sex subset
-  for sex in "${sexes[@]}"; do
-    train_ubm "$3-$sex" "feats/$2/train-$sex" "${@:4}"
-  done
-  for subset in "${subsets[@]}"; do
-    gmm_ubm "$1" "$subset" "ubm/$3-${subset#*-}/final.npz" "feats/$2/$subset"
-  done
-  join_sexes "$1" "${test_sets[@]}"
-}
-
-# svm_on_flda SYSTEM FRONT-END STAGE [OPTIONS]
-svm_on_flda() {
-  local subset
-  for subset in "${subsets[@]}"; do
-    svm_system "$1" "$subset" "vectors/$2/$subset/flda-"{target,background,test} "${@:3}"
-  done
-  join_sexes "$1" "${test_sets[@]}"
-}
-
-# svm_without_flda SYSTEM SUBSET TARGET-ROLE STAGE [OPTIONS]
-svm_without_flda() {
-  svm_system "$1" "$2" "vectors/warp/$2/$3" "vectors/warp/train-${2#*-}/background" "vectors/warp/$2/test" "${@:4}"
 }
 
 stage 1 "check and import the corpus, and split it by sex"
 prepare_data --need-sexes
-sexes=()
 for sex in f m; do
   for set in "${test_sets[@]}"; do
-    if grep -q " $sex\$" "data/$set/spk2gender"; then subsets+=("$set-$sex"); fi
+    if [[ $(<data/$set/spk2gender)$'\n' =~ \ $sex$'\n' ]]; then subsets+=("$set-$sex"); fi
   done
   if [[ ${subsets[*]:-} == *-$sex ]]; then sexes+=("$sex"); fi
 done
 for subset in "${sexes[@]/#/train-}" "${subsets[@]}"; do
-  step "data/$subset" svtk subset-data --replace --sex "${subset#*-}" "data/${subset%-*}" "data/$subset"
+  step data/$subset svtk subset-data $replace --sex ${subset#*-} data/${subset%-*} data/$subset
 done
 
 stage 2 "features: mean subtraction alone, with RASTA, and with warping too"
-front_end cms --config "$conf/fsvm.conf" --no-rasta --no-warp
-front_end rasta --config "$conf/fsvm.conf" --no-warp
-front_end warp --config "$conf/fsvm.conf"
+extract_features cms --config $conf/fsvm.conf --no-rasta --no-warp
+extract_features rasta --config $conf/fsvm.conf --no-warp
+extract_features warp --config $conf/fsvm.conf
 for subset in "${sexes[@]/#/train-}" "${subsets[@]}"; do
   utterances=data/$subset/segments
   [[ -f $utterances ]] || utterances=data/$subset/wav.scp
   for name in cms rasta warp; do
-    step "feats/$name/$subset" svtk merge-scp --include "$utterances" "feats/$name/${subset%-*}.scp" "feats/$name/$subset.scp"
+    step feats/$name/$subset svtk merge-scp --include $utterances feats/$name/${subset%-*}.scp feats/$name/$subset.scp
   done
 done
 
 stage 3 "GMM-UBM: three sizes and three front ends"
-gmm gmm-128 cms cms128 --num-gauss 128
-gmm gmm-512 cms cms512 --num-gauss 512
-gmm gmm-cms cms cms
-gmm gmm-rasta rasta rasta
-gmm gmm-ubm warp warp
+for sex in "${sexes[@]}"; do
+  train_ubm feats/cms/train-$sex.scp ubm/cms128-$sex --config $conf/fsvm-ubm-small.conf
+  train_ubm feats/cms/train-$sex.scp ubm/cms512-$sex --config $conf/fsvm-ubm-large.conf
+  for name in cms rasta warp; do
+    train_ubm feats/$name/train-$sex.scp ubm/$name-$sex
+  done
+done
+for subset in "${subsets[@]}"; do
+  sex=${subset#*-}
+  gmm_ubm gmm-128 $subset ubm/cms128-$sex/final.npz feats/cms/$subset.scp
+  gmm_ubm gmm-512 $subset ubm/cms512-$sex/final.npz feats/cms/$subset.scp
+  gmm_ubm gmm-cms $subset ubm/cms-$sex/final.npz feats/cms/$subset.scp
+  gmm_ubm gmm-rasta $subset ubm/rasta-$sex/final.npz feats/rasta/$subset.scp
+  gmm_ubm gmm-ubm $subset ubm/warp-$sex/final.npz feats/warp/$subset.scp
+done
+for set in "${test_sets[@]}"; do join_sexes $set gmm-{128,512,cms,rasta,ubm}; done
 
 stage 4 "partitions and FLDA"
 for name in cms rasta warp; do
-  for sex in "${sexes[@]}"; do
-    parts "vectors/$name/train-$sex/background" background "$name" "train-$sex"
+  # Unit supervectors of five parts of each model: train's are the SVMs' background, and all are the FLDA's classes.
+  for subset in "${sexes[@]/#/train-}" "${subsets[@]}"; do
+    ubm=ubm/$name-${subset#*-}/final.npz feats=feats/$name/$subset.scp role=classes
+    [[ $subset != train-* ]] || role=background
+    parallel vectors/$name/$subset/$role --split-models data/$subset/spk2utt --sizes $feats \
+      svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-background.conf --spk2utt {part} $ubm scp:$feats ark:- \| \
+      svtk make-supervectors $ubm ark:- ark:- \| svtk normalise-length ark:- {table}
   done
   for subset in "${subsets[@]}"; do
-    flda "$name" "$subset"
+    ubm=ubm/$name-${subset#*-}/final.npz feats=feats/$name/$subset.scp
+    dir=vectors/$name/$subset background=vectors/$name/train-${subset#*-}/background.scp
+    job $dir/flda svtk train-lda --config $conf/fsvm-flda.conf scp:$background scp:$dir/classes.scp $dir/flda.npz
+    parallel $dir/flda-background --split-table $background \
+      svtk apply-projection $dir/flda.npz scp:{part} ark:- \| svtk normalise-length ark:- {table}
+    # A target has 201 supervectors, so they are stored unprojected only for warp, whose other tables need them.
+    prefix=flda- finish=(svtk apply-projection "$dir/flda.npz" ark:- ark:- \| svtk normalise-length ark:-)
+    [[ $name != warp ]] || prefix='' finish=(svtk copy-table --compress ark:-)
+    parallel $dir/${prefix}target --split-models data/$subset/spk2utt --sizes $feats \
+      svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-target.conf --spk2utt {part} $ubm scp:$feats ark:- \| \
+      svtk make-supervectors $ubm ark:- ark:- \| svtk normalise-length ark:- ark:- \| "${finish[@]}" {table}
+    parallel $dir/${prefix}test --split-table $feats \
+      svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-test.conf $ubm scp:{part} ark:- \| \
+      svtk make-supervectors $ubm ark:- ark:- \| svtk normalise-length ark:- ark:- \| "${finish[@]}" {table}
+    [[ $name == warp ]] || continue
+    for role in target test; do
+      parallel $dir/flda-$role --split-table $dir/$role.scp \
+        svtk apply-projection $dir/flda.npz scp:{part} ark:- \| svtk normalise-length ark:- {table}
+    done
   done
 done
 
 stage 5 "plain SVMs: front ends, kernels, and no FLDA"
-svm_on_flda svm-cms cms "${plain[@]}" --kernel linear
-svm_on_flda svm-rasta rasta "${plain[@]}" --kernel linear
-for kernel in linear quadratic polynomial rbf; do
-  svm_on_flda "svm-$kernel" warp "${plain[@]}" --kernel "$kernel"
-done
-svm_on_flda svm warp "${plain[@]}" --kernel radial
 for subset in "${subsets[@]}"; do
-  svm_without_flda svm-no-flda "$subset" target "${plain[@]}" --kernel radial
+  for name in cms rasta; do
+    svm_system svm-$name $subset vectors/$name/$subset/flda-{target,background,test} \
+      svtk train-svm --config $conf/svm.conf --kernel linear
+  done
+  dir=vectors/warp/$subset background=vectors/warp/train-${subset#*-}/background
+  for kernel in linear quadratic polynomial rbf; do
+    svm_system svm-$kernel $subset $dir/flda-{target,background,test} svtk train-svm --config $conf/svm.conf --kernel $kernel
+  done
+  svm_system svm $subset $dir/flda-{target,background,test} svtk train-svm --config $conf/svm.conf --kernel radial
+  svm_system svm-no-flda $subset $dir/target $background $dir/test svtk train-svm --config $conf/svm.conf --kernel radial
 done
-join_sexes svm-no-flda "${test_sets[@]}"
+for set in "${test_sets[@]}"; do join_sexes $set svm svm-{cms,rasta,linear,quadratic,polynomial,rbf,no-flda}; done
 
 stage 6 "fuzzy SVMs: five membership functions"
-for function in gaussmf gbellmf gauss2mf sigmf; do
-  svm_on_flda "fsvm-$function" warp "${fuzzy[@]}" --membership "$function"
+for function in gaussmf gbellmf gauss2mf sigmf psigmf; do
+  system=fsvm-$function
+  [[ $function != psigmf ]] || system=fsvm # the paper's choice
+  for subset in "${subsets[@]}"; do
+    svm_system $system $subset vectors/warp/$subset/flda-{target,background,test} \
+      svtk train-fsvm --config $conf/svm.conf --config $conf/fsvm-membership.conf --kernel radial --membership $function
+  done
+  for set in "${test_sets[@]}"; do join_sexes $set $system; done
 done
-svm_on_flda fsvm warp "${fuzzy[@]}" --membership psigmf
 
 stage 7 "contaminated enrolments, in the sets whose key tells speakers apart"
+for subset in "${subsets[@]}"; do
+  has_key ${subset%-*} || continue
+  ubm=ubm/warp-${subset#*-}/final.npz mixed=feats/warp/$subset-contaminated
+  dir=vectors/warp/$subset background=vectors/warp/train-${subset#*-}/background
+  job $mixed \
+    svtk contaminate --config $conf/fsvm-contaminate.conf data/$subset scp:feats/warp/$subset.scp ark,scp:$mixed.ark,$mixed.scp
+  parallel $dir/contaminated --split-table $mixed.scp \
+    svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-contaminated.conf $ubm scp:{part} ark:- \| \
+    svtk make-supervectors $ubm ark:- ark:- \| svtk normalise-length ark:- {table}
+  svm_system svm-contaminated $subset $dir/contaminated $background $dir/test \
+    svtk train-svm --config $conf/fsvm-contaminated-plain.conf
+  svm_system fsvm-contaminated $subset $dir/contaminated $background $dir/test \
+    svtk train-fsvm --config $conf/fsvm-contaminated-fuzzy.conf
+done
 for set in "${test_sets[@]}"; do
-  has_key "$set" || continue
-  for subset in "${subsets[@]}"; do
-    [[ $subset == "$set"-* ]] || continue
-    feats=feats/warp/$subset
-    job "$feats-contaminated" svtk contaminate "data/$subset" "scp:$feats.scp" "ark,scp:$feats-contaminated.ark,$feats-contaminated.scp"
-    parts "vectors/warp/$subset/contaminated" contaminated warp "$subset"
-    svm_without_flda svm-contaminated "$subset" contaminated train-svm --config "$conf/fsvm-contaminated-plain.conf"
-    svm_without_flda fsvm-contaminated "$subset" contaminated train-fsvm --config "$conf/fsvm-contaminated-fuzzy.conf"
-  done
-  join_sexes svm-contaminated "$set"
-  join_sexes fsvm-contaminated "$set"
+  if has_key $set; then join_sexes $set svm-contaminated fsvm-contaminated; fi
 done
 
 stage 8 "tables, plots and the report"

@@ -1,19 +1,34 @@
 # shellcheck shell=bash
-# Options, stages and steps. A recipe sources this file and calls `begin "$@"`; from then on it works inside EXP, so
-# that users' paths never enter a table specifier.
+# A recipe's options and its folder. A recipe sources this file and calls `begin "$@"`. From then on it works inside
+# EXP, where every path is a plain word: users' paths never enter a table specifier, and recipes need few quotes.
 
 recipes=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-conf=${recipes%/*}/conf
+default_conf=${recipes%/*}/conf
+conf=settings # in EXP: the default conf/, overlaid with --conf and then --set
+user_conf=$default_conf
+overrides=()
 nj=0
 cmd=
 first_stage=1
-last_stage=99
+last_stage=99999
 allow_commands=--allow-commands=false
-mode=--check=false
+replace=--replace=false
+own_options=" "
+own_help=
 
 die() {
   printf '%s\n' "$0: $*" >&2
   exit 2
+}
+
+# option NAME DEFAULT HELP, before `begin`: gives one recipe the option --NAME, and the variable NAME with _ for -.
+# With the default `false` it is a flag.
+option() {
+  local usage=--$1
+  [[ $2 == false ]] || usage+=" X"
+  printf -v "${1//-/_}" %s "$2"
+  printf -v own_help '%s  %-17s %s\n' "$own_help" "$usage" "$3"
+  own_options+="${usage/ /=} "
 }
 
 usage() {
@@ -27,35 +42,50 @@ A second run redoes only what is missing or out of date.
   --cmd CMD         a launcher in Kaldi's convention, such as "svtk run-slurm --mem 4G" (default: local processes)
   --stage S         start at stage S; the earlier ones must be up to date
   --stop-stage S    stop after stage S
-  --conf DIR        the folder of settings (default: $conf)
+  --conf DIR        files of settings to use in place of those in $default_conf
+  --set FILE.KEY=V  change one setting, such as ubm.num-gauss=512; may be repeated
   --allow-commands  run the commands in CORPUS's wav.scp files
-
+  --replace         overwrite lists in EXP/data that were changed by hand
+$own_help
 Stages:
 $(sed -n 's/^stage \([0-9]*\) "\(.*\)"$/  \1  \2/p' "$0")
 END
 }
 
+set_option() {
+  local name=${1#--}
+  [[ $1 != --nj && $1 != --*stage || $2 =~ ^[0-9]{1,5}$ ]] || die "$1: expected a whole number, found '$2'"
+  case $1 in
+    --nj) nj=$((10#$2)) ;;
+    --stage) first_stage=$((10#$2)) ;;
+    --stop-stage) last_stage=$((10#$2)) ;;
+    --conf) user_conf=$2 ;;
+    --set) overrides+=("$2") ;;
+    *) printf -v "${name//-/_}" %s "$2" ;;
+  esac
+}
+
 parse_options() {
-  local paths=()
+  local paths=() valued=" --nj=X --cmd=X --stage=X --stop-stage=X --conf=X --set=X $own_options"
   while (($#)); do
     case $1 in
       -h | --help) usage && exit ;;
       --allow-commands) allow_commands=--allow-commands=true ;;
-      --nj=* | --cmd=* | --stage=* | --stop-stage=* | --conf=*) set -- "" "${1%%=*}" "${1#*=}" "${@:2}" ;;
-      --nj | --cmd | --stage | --stop-stage | --conf)
-        (($# > 1)) || die "$1 needs a value"
-        [[ $1 == --c* || $2 =~ ^[0-9]{1,5}$ ]] || die "$1: expected a whole number, found '$2'"
-        case $1 in
-          --nj) nj=$((10#$2)) ;;
-          --stage) first_stage=$((10#$2)) ;;
-          --stop-stage) last_stage=$((10#$2)) ;;
-          --cmd) cmd=$2 ;;
-          --conf) conf=$2 ;;
-        esac
-        shift
-        ;;
+      --replace) replace=--replace=true ;;
       --) paths+=("${@:2}") && break ;;
-      -*) die "unknown option $1 (see --help)" ;;
+      -*)
+        if [[ $valued == *" ${1%%=*}=X "* && $1 == *=* ]]; then
+          set_option "${1%%=*}" "${1#*=}"
+        elif [[ $valued == *" $1=X "* ]]; then
+          (($# > 1)) || die "$1 needs a value"
+          set_option "$1" "$2"
+          shift
+        elif [[ $own_options == *" $1 "* ]]; then
+          set_option "$1" true
+        else
+          die "unknown option $1 (see --help)"
+        fi
+        ;;
       *) paths+=("$1") ;;
     esac
     shift
@@ -82,12 +112,13 @@ find_svtk() {
 claim() {
   local exp=$1
   [[ ! -e $exp/.lock && ! -e $exp/steps/order ]] || return 0
-  local names=("${@:2}" feats means pairs plots projections scores steps svm system ubm vectors work) name
-  names+=(calibration.npz report.html results.json results.txt)
+  local names=("${@:2}" feats ivector means pairs plots projections scores settings steps svm ubm vectors work) name
+  names+=(system uncalibrated-system supervector-system supervector-calibration.npz conditions.tsv calibration.npz)
+  names+=(report.html results.json results.txt)
   [[ -e $exp/data/sets ]] || names+=(data/train data/dev data/eval)
   for name in "${names[@]}"; do
     if [[ -f $exp/$name || -n $(ls -A "$exp/$name" 2>/dev/null) ]]; then
-      die "$exp/$name is not from a recipe, and could be overwritten; choose another EXP"
+      die "$exp/$name is not from a recipe, and could be overwritten. Nothing was written: move it away, or choose another EXP"
     fi
   done
   mkdir -p "$exp"
@@ -95,78 +126,70 @@ claim() {
 }
 
 begin() {
+  arguments=("$@")
   parse_options "$@"
   find_svtk
   [[ -d $corpus ]] || die "$corpus: expected the folder of a corpus"
-  [[ -d $conf ]] || die "$conf: expected a folder of settings"
-  origin=$PWD corpus=$(absolute "$corpus") conf=$(absolute "$conf") exp=$(absolute "$exp")
+  [[ -d $user_conf ]] || die "$user_conf: expected a folder of settings"
+  origin=$PWD corpus=$(absolute "$corpus") user_conf=$(absolute "$user_conf") exp=$(absolute "$exp")
   [[ $corpus != "$exp" && $corpus/ != "$exp"/data/* ]] || die "EXP would write into CORPUS; choose another folder"
   claim "$exp"
   cd "$exp" || exit
+  if [[ -n ${SVTK_LIST_STEPS:-} ]]; then
+    # See count_steps. A restricted shell with no PATH can neither run a command nor write a file.
+    # shellcheck disable=SC2123
+    PATH=/dev/null
+    set +e -r
+    return
+  fi
   exec 9>>.lock
   svtk lock-folder 9 "$exp"
+  svtk gather-settings ${overrides[@]+"${overrides[@]/#/--set=}"} "$default_conf" "$user_conf" "$conf"
+  SVTK_CODE=$(svtk code-digest)
+  export SVTK_CODE SVTK_CMD_DIRECTORY=$origin
   mkdir -p steps
   : >steps/order
   trap 'interrupted 130' INT
   trap 'interrupted 143' TERM HUP
 }
 
-interrupted() {
-  trap '' INT TERM HUP
-  [[ -z ${running:-} ]] || kill "$running" 2>/dev/null || true
-  wait
-  exit "$1"
+# setting VARIABLE FILE.KEY: a value from conf/FILE.conf that the recipe itself needs, such as a number of passes.
+setting() {
+  local file line value=
+  for file in "$default_conf/${2%%.*}.conf" "$conf/${2%%.*}.conf"; do
+    while IFS= read -r line || [[ -n $line ]]; do
+      line=${line%%#*} line=${line//_/-}
+      if [[ $line =~ --${2#*.}[[:space:]]*=(.*) ]]; then value=${BASH_REMATCH[1]//[[:space:]\"\']/}; fi
+    done <"$file"
+  done
+  [[ $value =~ ^[0-9.,]*$ ]] || die "$2: expected numbers, found '$value'"
+  [[ -z ${SVTK_LIST_STEPS:-} ]] || echo "reads $file"
+  printf -v "$1" %s "$value"
 }
 
-# stage NUMBER TITLE. Stages before --stage run nothing, but are checked, so that nothing stale is built on.
-stage() {
-  (($1 <= last_stage)) || exit 0
-  if (($1 < first_stage)); then mode=--check=true; else mode=--check=false; fi
-  printf '== Stage %s: %s\n' "$1" "$2" >&2
-}
-
-run_step() {
-  # In the background, because bash runs a trap only between foreground commands.
-  svtk run-step "$mode" --nj "$nj" --cmd-directory "$origin" "$@" &
-  running=$!
-  wait "$running"
-  running=
-}
-
-# step NAME COMMAND...: light work, done here.
-step() {
-  echo "$1" >>steps/order
-  run_step "$@"
-}
-
-# job NAME COMMAND...: heavy work that cannot be split, done through --cmd.
-job() {
-  echo "$1" >>steps/order
-  run_step --cmd "$cmd" "$@"
-}
-
-# jobs_over KIND LIST SIZES NAME COMMAND... ::: MERGE...: heavy work in --nj jobs. See `svtk run-step --help`.
-jobs_over() {
-  echo "$4" >>steps/order
-  run_step --cmd "$cmd" --split "$1" "$2" ${3:+--sizes "$3"} "${@:4}"
-}
-
-# prepare_data [VALIDATE-CORPUS OPTIONS]: writes data/SET, and sets `test_sets`.
+# prepare_data [VALIDATE-CORPUS OPTIONS]: writes data/SET, and sets `test_sets`. Every recipe starts with it.
 prepare_data() {
   step validate svtk validate-corpus "$allow_commands" --base "$origin" "$@" "$corpus"
-  step import svtk import-corpus --replace --base "$origin" "$corpus" data
+  step import svtk import-corpus "$replace" --base "$origin" "$corpus" data
   test_sets=(eval)
-  if grep -q '^dev ' data/sets; then test_sets=(dev eval); fi
+  if [[ $(<data/sets) == *"dev "* ]]; then test_sets=(dev eval); fi
+  # What an earlier run made from a dev set, or from its key, must not outlive it.
+  has_key dev || svtk remove-results conditions.tsv {,supervector-}calibration.npz 'uncalibrated-system/*'
+  [[ ${test_sets[0]} == dev ]] || svtk remove-results {scores,svm,means,pairs}/'dev[/-]*' {feats,vectors}/'*/*dev[./-]*'
+  count_steps
 }
 
-has_key() { grep -qx "$1 labelled" data/sets; }
+has_key() { [[ $(<data/sets) == *"$1 labelled"* ]]; }
 
-# report RECIPE
+# report RECIPE [LAYOUT]
 report() {
-  job report svtk report --config "$conf/report.conf" ${SVTK_REPORT_NOTE:+--note "$SVTK_REPORT_NOTE"} "$recipes/$1/report.toml" .
+  job report svtk report --config "$conf/report.conf" ${SVTK_REPORT_NOTE:+--note "$SVTK_REPORT_NOTE"} \
+    "$recipes/$1/${2:-report.toml}" .
   cat results.txt
   printf '\nScores: %s/scores\nPlots:  %s/plots\nReport: %s/report.html\n' "$exp" "$exp" "$exp"
 }
 
+# shellcheck source=recipes/steps/running.sh
+source "$recipes/steps/running.sh"
 # shellcheck source=recipes/steps/methods.sh
 source "$recipes/steps/methods.sh"

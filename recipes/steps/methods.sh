@@ -1,88 +1,57 @@
-# shellcheck shell=bash disable=SC2154
-# The steps that recipes share. Each is named after the file that it writes. A table OUT is OUT.scp and OUT/*.ark.
-# common.sh sets the variables used here.
+# shellcheck shell=bash disable=SC1083,SC2086,SC2154
+# The steps that several recipes share. running.sh explains `job`, `parallel` and the words in braces.
 
-ubm_passes=6
-
-# table KIND LIST SIZES OUT COMMAND...: the command's last argument, added here, is a job's part of the table.
-table() {
-  jobs_over "$@" "ark,scp:$4/{job}.ark,{out}.scp" ::: svtk merge-scp '{out}.scp' "$4.scp"
-}
-
-# scores SET SYSTEM SIZES COMMAND...: the command's last arguments, added here, are a job's trials and scores.
-scores() {
-  jobs_over pairs-by-test "data/$1/trials" "$3" "scores/$1/$2" "${@:4}" '{part}' '{out}.scores' \
-    ::: svtk merge-scores --output "scores/$1/$2" "data/$1/trials" '{out}.scores'
-}
-
-# svms KIND LIST OUT COMMAND...: writes OUT.npz; the command's last argument, added here, is a job's models.
-svms() {
-  jobs_over "$1" "$2" "" "${@:3}" '{out}.npz' ::: svtk merge-svms '{out}.npz' "$3.npz"
-}
-
-# features OUT SET WORDS...: WORDS are options of extract-features, and perhaps `ark:- | STAGE`s.
-features() {
-  local extract=(svtk extract-features "$allow_commands")
-  if [[ -f data/$2/segments ]]; then
-    table segments "data/$2/segments" "" "$1" "${extract[@]}" --segments '{part}' "scp:data/$2/wav.scp" "${@:3}"
-  else
-    table wavs "data/$2/wav.scp" "" "$1" "${extract[@]}" 'scp:{part}' "${@:3}"
-  fi
-}
-
-# front_end NAME EXTRACT-FEATURES OPTIONS...: writes feats/NAME/SET for every set.
-front_end() {
-  local set
+# extract_features NAME [EXTRACT-FEATURES OPTIONS]: writes feats/NAME/SET.scp for every set.
+extract_features() {
+  local name=$1 options=("${@:2}") set
   for set in train "${test_sets[@]}"; do
-    features "feats/$1/$set" "$set" "${@:2}"
+    parallel feats/$name/$set --split-audio data/$set \
+      svtk extract-features $allow_commands "${options[@]}" {audio} {table}
   done
 }
 
-# train_ubm NAME FEATS [TRAIN-UBM OPTIONS]: writes ubm/NAME/final.npz. The same model as train-ubm's, in shards.
+# train_ubm FEATS.scp DIR [TRAIN-UBM OPTIONS]: writes DIR/final.npz, the model of `svtk train-ubm`, with each pass in jobs.
 train_ubm() {
-  local dir=ubm/$1 pass from=0 to
-  job "$dir/0" svtk train-ubm --config "$conf/ubm.conf" --config "$conf/ubm-update.conf" "${@:3}" --num-iters 0 "scp:$2.scp" "$dir/0.npz"
-  for ((pass = 1; pass <= ubm_passes; pass++)); do
-    if ((pass < ubm_passes)); then to=$pass; else to=final; fi
-    jobs_over table "$2.scp" "" "$dir/$to" svtk acc-ubm-stats "$dir/$from.npz" 'scp:{part}' '{out}.npz' \
-      ::: svtk update-ubm --config "$conf/ubm-update.conf" "$dir/$from.npz" "scp:$2.scp" '{out}.npz' "$dir/$to.npz"
-    from=$to
+  local feats=$1 dir=$2 passes pass previous next=0
+  setting passes ubm.num-iters
+  [[ $passes =~ ^(0|[1-9][0-9]*)$ ]] || die "ubm.num-iters: expected a whole number, found '$passes'"
+  ((passes)) || next=final
+  job $dir/$next \
+    svtk train-ubm --config $conf/ubm.conf --config $conf/ubm-update.conf "${@:3}" --num-iters 0 scp:$feats $dir/$next.npz
+  for ((pass = 1; pass <= passes; pass++)); do
+    previous=$next next=$pass
+    ((pass < passes)) || next=final
+    parallel $dir/$next --split-table $feats \
+      svtk acc-ubm-stats $dir/$previous.npz scp:{part} {out}.npz \
+      ::: svtk update-ubm --config $conf/ubm-update.conf $dir/$previous.npz scp:$feats {out}.npz $dir/$next.npz
   done
 }
 
-# over_models OUT SET UBM FEATS WORDS...: adapts SET's models. WORDS are options of map-adapt, then `ark:- | STAGE`s.
-over_models() {
-  table models "data/$2/spk2utt" "$4.scp" "$1" svtk map-adapt --spk2utt '{part}' "$3" "scp:$4.scp" "${@:5}"
-}
-
-# over_utterances OUT UBM FEATS WORDS...: likewise for each utterance.
-over_utterances() {
-  table table "$3.scp" "" "$1" svtk map-adapt "$2" 'scp:{part}' "${@:4}"
-}
-
-# gmm_ubm SYSTEM SET UBM FEATS: also writes means/SET/SYSTEM.
+# gmm_ubm SYSTEM SET UBM FEATS.scp: writes means/SET/SYSTEM.scp and scores/SET/SYSTEM.
 gmm_ubm() {
-  over_models "means/$2/$1" "$2" "$3" "$4" --config "$conf/map.conf"
-  scores "$2" "$1" "$4.scp" svtk score gmm --config "$conf/score-gmm.conf" "$3" "scp:means/$2/$1.scp" "scp:$4.scp"
+  local system=$1 set=$2 ubm=$3 feats=$4
+  parallel means/$set/$system --split-models data/$set/spk2utt --sizes $feats \
+    svtk map-adapt --config $conf/map.conf --spk2utt {part} $ubm scp:$feats {table}
+  parallel scores/$set/$system --split-trials data/$set/trials --sizes $feats \
+    svtk score gmm --config $conf/score-gmm.conf $ubm scp:means/$set/$system.scp scp:$feats {part} {scores}
 }
 
-# svm_system SYSTEM SET TARGETS BACKGROUND TESTS STAGE [OPTIONS]: STAGE is train-svm or train-fsvm.
-svm_system() {
-  svms table "$3.scp" "svm/$2/$1" svtk "${@:6}" --only '{part}' "scp:$3.scp" "scp:$4.scp"
-  scores "$2" "$1" "" svtk score svm "svm/$2/$1.npz" "scp:$5.scp"
-}
-
-# baselines: gmm-ubm and kl-svm on the Taylor paper's front end, with every train model as an impostor.
-baselines() {
-  local set ubm=ubm/taylor/final.npz
-  local stack=(--config "$conf/map.conf" ark:- '|' svtk make-supervectors "$ubm" ark:-)
-  front_end taylor --config "$conf/taylor.conf"
-  train_ubm taylor feats/taylor/train
-  over_models vectors/kl/train train "$ubm" feats/taylor/train "${stack[@]}"
+# kl_svm UBM FEATS-DIR: writes vectors/kl and scores/SET/kl-svm, with every train model as an impostor. It follows
+# `gmm_ubm gmm-ubm`, whose means it takes.
+kl_svm() {
+  local ubm=$1 feats=$2 set
+  parallel vectors/kl/train --split-models data/train/spk2utt --sizes $feats/train.scp \
+    svtk map-adapt --config $conf/map.conf --spk2utt {part} $ubm scp:$feats/train.scp ark:- \| \
+    svtk make-supervectors $ubm ark:- {table}
   for set in "${test_sets[@]}"; do
-    gmm_ubm gmm-ubm "$set" "$ubm" "feats/taylor/$set"
-    table table "means/$set/gmm-ubm.scp" "" "vectors/kl/$set-models" svtk make-supervectors "$ubm" 'scp:{part}'
-    over_utterances "vectors/kl/$set" "$ubm" "feats/taylor/$set" "${stack[@]}"
-    svm_system kl-svm "$set" "vectors/kl/$set-models" vectors/kl/train "vectors/kl/$set" train-svm --config "$conf/svm.conf"
+    parallel vectors/kl/$set-models --split-table means/$set/gmm-ubm.scp \
+      svtk make-supervectors $ubm scp:{part} {table}
+    parallel vectors/kl/$set --split-table $feats/$set.scp \
+      svtk map-adapt --config $conf/map.conf $ubm scp:{part} ark:- \| \
+      svtk make-supervectors $ubm ark:- {table}
+    parallel svm/$set/kl-svm --split-table vectors/kl/$set-models.scp \
+      svtk train-svm --config $conf/svm.conf --only {part} scp:vectors/kl/$set-models.scp scp:vectors/kl/train.scp {svms}
+    parallel scores/$set/kl-svm --split-trials data/$set/trials \
+      svtk score svm svm/$set/kl-svm.npz scp:vectors/kl/$set.scp {part} {scores}
   done
 }

@@ -20,7 +20,15 @@ def shell_line(words: Sequence[str]) -> str:
     return " ".join(word if word in _OPERATORS else shlex.quote(word) for word in words)
 
 
+def refresh(folder: str) -> None:
+    """NFS may show a folder as it was a minute ago, until this machine changes something in it."""
+    with suppress(OSError):
+        os.mkdir(path := os.path.join(folder, f".refresh-{os.urandom(4).hex()}"))
+        os.rmdir(path)
+
+
 def tail(path: str, lines: int = 100) -> list[str]:
+    """A file's last lines; none if it cannot be read."""
     with suppress(OSError), open(path, errors="replace") as file:
         return [line.rstrip() for line in deque(file, lines)]
     return []

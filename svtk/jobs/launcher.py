@@ -11,7 +11,7 @@ from pathlib import Path
 
 from svtk.errors import InputError
 from svtk.jobs import local
-from svtk.jobs.array import JobArray
+from svtk.jobs.array import JobArray, refresh
 from svtk.progress import progress
 
 CANCEL_SECONDS = 150  # for an interrupted launcher to cancel its jobs
@@ -84,6 +84,8 @@ class Launcher:
         with closing(polls):
             for _ in progress(local.count_up(count() for _ in polls), unit, total):
                 pass
+        if self.cmd:
+            refresh(os.path.dirname(paths[1]))
 
         def failure(number: int) -> InputError:
             if os.path.exists(array.log(number)):

@@ -1,15 +1,11 @@
-"""Cutting a list into parts of equal work."""
+"""Cutting a list into parts of equal work. NumPy is imported only where there is something to measure."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-import numpy as np
-
 from svtk.errors import InputError
-from svtk.io.tables.reading import Table
 from svtk.io.text import read_groups, read_map, write_lines
-from svtk.io.trials import read_pairs, write_trials
 
 
 def balance(work: list[float], parts: int, seams: Sequence[int] = ()) -> list[range]:
@@ -17,6 +13,8 @@ def balance(work: list[float], parts: int, seams: Sequence[int] = ()) -> list[ra
 
     A cut moves to one of `seams`, where neighbours share nothing, if that shifts under 15% of a part's work.
     """
+    import numpy as np
+
     weights = np.maximum(work, 1e-9)
     starts = (np.cumsum(weights) - weights) / weights.sum()
     wanted = np.arange(1, parts) / parts
@@ -32,6 +30,8 @@ def balance(work: list[float], parts: int, seams: Sequence[int] = ()) -> list[ra
 
 def _audio_work(path: str, segments: bool) -> list[float]:
     """Seconds of audio. What cannot be known without decoding it, or is faulty, counts as the average."""
+    import numpy as np
+
     from svtk.audio.reading import probe
     from svtk.audio.utterances import read_utterances
     from svtk.io.files import is_command
@@ -53,8 +53,26 @@ def _audio_work(path: str, segments: bool) -> list[float]:
 def _frame_counter(sizes: str | None) -> Callable[[str], float]:
     if sizes is None:
         return lambda _: 1.0
+    from svtk.io.tables.reading import Table
+
     table = Table(f"scp:{sizes}")
     return lambda key: table.shape(key)[0] if key in table else 1.0
+
+
+def _split_pairs(kind: str, path: str, frames: Callable[[str], float], parts: int, names: Iterator[str]) -> int:
+    import numpy as np
+
+    from svtk.io.trials import read_pairs, write_trials
+
+    pairs = read_pairs(path)
+    work_of_pair = np.array([frames(test) for test in pairs.tests])[pairs.test_index]
+    groups = list((pairs.rows_by_model if kind == "pairs-by-model" else pairs.rows_by_test).values())
+    partners = pairs.test_index if kind == "pairs-by-model" else pairs.model_index
+    seams = [n for n in range(1, len(groups)) if not np.isin(partners[groups[n][0]], partners[groups[n - 1]])]
+    runs = balance([work_of_pair[rows].sum() for rows in groups], parts, seams)
+    for run in runs:
+        write_trials(next(names), pairs.subset(np.concatenate(groups[run.start : run.stop])))
+    return len(runs)
 
 
 def split(kind: str, path: str, sizes: str | None, parts: int, names: Iterator[str]) -> int:
@@ -63,21 +81,16 @@ def split(kind: str, path: str, sizes: str | None, parts: int, names: Iterator[s
     `kind` is wavs, segments, table, models (spk2utt), pairs-by-model or pairs-by-test. `sizes` is the scp whose
     entries' rows measure an utterance's work.
     """
-    frames = _frame_counter(path if kind == "table" else sizes)
     if kind.startswith("pairs"):
-        pairs = read_pairs(path)
-        work_of_pair = np.array([frames(test) for test in pairs.tests])[pairs.test_index]
-        groups = list((pairs.rows_by_model if kind == "pairs-by-model" else pairs.rows_by_test).values())
-        partners = pairs.test_index if kind == "pairs-by-model" else pairs.model_index
-        seams = [n for n in range(1, len(groups)) if not np.isin(partners[groups[n][0]], partners[groups[n - 1]])]
-        runs = balance([work_of_pair[rows].sum() for rows in groups], parts, seams)
-        for run in runs:
-            write_trials(next(names), pairs.subset(np.concatenate(groups[run.start : run.stop])))
-        return len(runs)
+        return _split_pairs(kind, path, _frame_counter(sizes), parts, names)
     items = read_map(path)
     lines = [f"{key} {value}" for key, value in items.items()]
     if not lines:
         raise InputError(f"{path}: expected at least one line, found none")
+    if parts == 1:
+        write_lines(next(names), lines)
+        return 1
+    frames = _frame_counter(path if kind == "table" else sizes)
     if kind == "models":
         work = [sum(map(frames, utterances)) for utterances in read_groups(path).values()]
     else:

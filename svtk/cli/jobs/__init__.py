@@ -2,6 +2,7 @@
 
 HEADING = "Recipes and jobs"
 STAGES = {
-    "recipes": "demo recipe copy-recipes",
-    "launchers": "run-local run-slurm run-step run-tasks lock-folder",
+    "recipes": "demo recipe copy-recipes clean-exp",
+    "launchers": "run-local run-slurm run-tasks",
+    "steps": "run-step lock-folder gather-settings code-digest remove-results",
 }

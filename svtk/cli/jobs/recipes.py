@@ -1,7 +1,7 @@
 """Running and copying the recipes, wherever svtk is installed."""
 
+import fcntl
 import os
-import shutil
 import sysconfig
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import click
 
 from svtk.cli.stage import PATH, log, stage
 from svtk.errors import InputError
+from svtk.io.files import open_output, transaction
 
 _PASS_ON = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 
@@ -35,7 +36,7 @@ def _run(name: str, words: tuple[str, ...]) -> None:
 @click.argument("name")
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[OPTIONS] CORPUS EXP")
 def recipe(name: str, words: tuple[str, ...]) -> None:
-    """Run the recipe sre, taylor, fsvm or librispeech. `svtk recipe NAME --help` shows its options."""
+    """Run the recipe sre, ivector, taylor, fsvm, ablation or librispeech. `NAME --help` shows its options."""
     _run(name, words)
 
 
@@ -49,12 +50,38 @@ def demo(corpus: str | None, exp: str) -> None:
 
 @stage("copy-recipes my-experiments")
 @click.argument("folder", type=PATH)
-def copy_recipes(folder: str) -> None:
+@click.option("--replace", is_flag=True, help="Overwrite files that svtk did not write, or that were edited since.")
+def copy_recipes(folder: str, replace: bool) -> None:
     """Copy recipes/ and conf/ into a folder, to edit them there."""
-    if taken := [str(Path(folder, name)) for name in ("recipes", "conf") if Path(folder, name).exists()]:
-        raise InputError(f"{taken[0]} exists: choose another folder, so that no edits are lost")
-    for name in ("recipes", "conf"):
-        shutil.copytree(_home() / name, Path(folder, name), copy_function=shutil.copyfile)
-    for script in (*Path(folder).glob("recipes/*/run.sh"), *Path(folder).glob("recipes/*/prepare.sh")):
-        script.chmod(0o755)
+    from svtk.io.folders import output_folder
+
+    home = _home()
+    sources = [path for pattern in ("recipes/*/*.*", "conf/*.*") for path in home.glob(pattern) if path.is_file()]
+    # A transaction of its own, so that the scripts are there to be made executable.
+    with transaction(), output_folder(folder, replace=replace):
+        for source in sources:
+            with open_output(str(folder / source.relative_to(home))) as file:
+                file.write(source.read_bytes())
+    for source in sources:
+        if source.name in ("run.sh", "prepare.sh"):
+            (folder / source.relative_to(home)).chmod(0o755)
     log.info("copied; run %s CORPUS EXP", Path(folder, "recipes/sre/run.sh"))
+
+
+@stage("clean-exp exp/sre")
+@click.argument("exp", type=PATH)
+def clean_exp(exp: str) -> None:
+    """Free a recipe's features, means and vectors. Scores, models, the system and the report stay.
+
+    A later run in EXP makes them again.
+    """
+    from svtk.jobs.cleaning import INTERMEDIATE, remove_results
+
+    if not Path(exp, "steps/order").is_file():
+        raise InputError(f"{exp}: expected the folder of a recipe, found no steps/order in it")
+    with open(Path(exp, ".lock"), "ab") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{exp}: a recipe is running there; nothing was removed") from None
+        log.info("freed %.1f MB", remove_results(exp, INTERMEDIATE) / 1e6)

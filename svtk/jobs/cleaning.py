@@ -1,0 +1,30 @@
+"""Removing results from an EXP. Only files that a step's stamp records, and that have not changed since, are taken."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from glob import escape
+from pathlib import Path
+
+from svtk.io.ledger import Entry
+
+INTERMEDIATE = [f"{folder}/*.{kind}*" for folder in ("feats", "means", "vectors") for kind in ("ark", "scp")]
+
+
+def remove_results(exp: str, patterns: Sequence[str]) -> int:
+    """Remove the recorded files whose path within EXP fits a pattern, where * crosses folders. Returns their bytes."""
+    # Outputs are recorded by their real paths, and a folder such as feats/ may be a link to another disk.
+    parts = (pattern.partition("/") for pattern in patterns)
+    wanted = [escape(os.path.realpath(Path(exp, top))) + slash + rest for top, slash, rest in parts]
+    freed = 0
+    for stamp in Path(exp, "steps").rglob("*.json"):
+        for entry in map(Entry._make, json.loads(stamp.read_bytes())["files"]):
+            fits = any(fnmatchcase(entry.path, pattern) for pattern in wanted)
+            if fits and entry.state and entry.holds() and os.path.isfile(entry.path):
+                os.unlink(entry.path)
+                freed += entry.state[0]
+                with suppress(OSError):
+                    os.rmdir(os.path.dirname(entry.path))
+    return freed
