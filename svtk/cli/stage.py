@@ -24,18 +24,22 @@ class Number(click.FloatRange):
     name = "number"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        """The value as a finite float within the range."""
         if not math.isfinite(number := super().convert(value, param, ctx)):
             self.fail(f"{value!r} is not a finite number.", param, ctx)
         return number
 
 
 class CommaList(click.ParamType):
+    """Values of one type, written with commas between them."""
+
     name = "list"
 
     def __init__(self, item: click.ParamType) -> None:
         self.item = item
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple:
+        """A tuple of the converted values."""
         return tuple(self.item.convert(word.strip(), param, ctx) for word in value.split(","))
 
 
@@ -51,6 +55,8 @@ seed_option = click.option("--seed", type=COUNT, default=0, help="Seed of the ra
 
 
 def options(*decorators: Decorator) -> Decorator:
+    """Several options or arguments as one decorator, in the order given."""
+
     def apply(function: Callable[..., Any]) -> Any:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -105,6 +111,8 @@ def _read_config(ctx: click.Context, param: click.Parameter, paths: tuple[str, .
 
 
 class Stage(click.Command):
+    """A command with --config, an example in its help, and outputs that appear only when it has succeeded."""
+
     def __init__(self, *args: Any, example: str, reads_audio: bool = False, **settings: Any) -> None:
         super().__init__(*args, **settings)
         self.epilog = f"\b\nExample:\n  svtk {example}"
@@ -137,10 +145,12 @@ class Stage(click.Command):
         return super().parse_args(ctx, [word for arg in args for word in spellings.get(arg, [arg])])
 
     def make_context(self, *args: Any, **settings: Any) -> click.Context:
+        """Parse the command line and the config files."""
         with transaction(False, os.environ.get(ledger.VARIABLE)):  # a config file is an input too
             return super().make_context(*args, **settings)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the stage in one transaction."""
         try:
             with transaction(ctx.params.pop("allow_commands", False), os.environ.get(ledger.VARIABLE)):
                 for path in ctx.meta["configs"]:
@@ -151,6 +161,8 @@ class Stage(click.Command):
 
 
 def stage(example: str, **settings: Any) -> Callable[[Callable[..., Any]], click.Command]:
+    """Make a function a stage, named after it. `example` is a command line without the leading `svtk`."""
+
     def make(function: Callable[..., Any]) -> click.Command:
         name = function.__name__.replace("_", "-")
         return click.command(name, cls=Stage, example=example, **settings)(function)

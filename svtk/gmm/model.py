@@ -15,6 +15,8 @@ BLOCK_VALUES = 1 << 17  # frames x components in one block: 512 kB of float32
 
 @dataclass(frozen=True, eq=False)
 class Gmm:
+    """p(x) = sum_j w_j N(x; u_j, diag(v_j)), with M components in D dimensions."""
+
     weights: np.ndarray  # (M,)
     means: np.ndarray  # (M, D)
     variances: np.ndarray  # (M, D)
@@ -30,10 +32,12 @@ class Gmm:
 
     @property
     def size(self) -> int:
+        """M, the number of components."""
         return self.means.shape[0]
 
     @property
     def dim(self) -> int:
+        """D, the dimension of a frame."""
         return self.means.shape[1]
 
     @cached_property

@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Loaded(Generic[T]):
+    """A model, with the name of its file for messages and the record of where it came from."""
+
     name: str
     record: Record
     model: T

@@ -10,6 +10,7 @@ import numpy as np
 from svtk.errors import InputError
 
 FORMAT_VERSION = 1
+FIELDS = "kind", "front_end", "ubm", "taylor", "transforms", "relevance"
 
 
 @dataclass(frozen=True)
@@ -19,21 +20,24 @@ class Record:
     # Of a table: features, speech (labels), durations, statistics, means, supervectors, taylor, or vectors (any other,
     # such as i-vectors and embeddings).
     kind: str | None = None
-    front_end: dict | None = None
+    front_end: dict | None = None  # FrontEnd.record(), which leaves out later settings while they are at their default
     ubm: str | None = None  # digest
-    relevance: float | None = None  # of MAP; never compared, since enrolment and test may differ on purpose
+    relevance: float | None = None  # of MAP
     taylor: dict | None = None  # orders, sizes, top_c, and point: "model" (one vector for each pair) or "ubm"
     transforms: list | None = None  # what has been applied to vectors, in order
 
     @property
     def per_pair(self) -> bool:
+        """Whether the table has a vector for each (model, utterance) pair, and not for each utterance."""
         return self.taylor is not None and self.taylor["point"] == "model"
 
     def to_json(self) -> dict:
+        """The known fields, and the format's version."""
         return {"format_version": FORMAT_VERSION} | {k: v for k, v in asdict(self).items() if v is not None}
 
     @classmethod
     def from_json(cls, data: object) -> "Record":
+        """The reverse of `to_json`, for data that may be damaged."""
         if not isinstance(data, dict):
             raise InputError("the provenance record is damaged")
         check_version(data.get("format_version"))
@@ -49,12 +53,16 @@ class Source(Protocol):
     """A table or a loaded model."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What messages call it."""
+
     @property
-    def record(self) -> Record: ...
+    def record(self) -> Record:
+        """Where it came from."""
 
 
 def check_version(version: object) -> None:
+    """Refuse a file of another format version."""
     if version != FORMAT_VERSION:
         raise InputError(f"expected format version {FORMAT_VERSION}, found {version!r}; a newer svtk may read it")
 
@@ -65,20 +73,24 @@ def digest(*arrays: np.ndarray) -> str:
 
 
 def require_kind(source: Source, *kinds: str) -> None:
+    """Refuse a table whose kind is known, and is none of these."""
     if source.record.kind not in (None, *kinds):
         raise InputError(f"{source.name}: expected {' or '.join(kinds)}, found {source.record.kind}")
 
 
 def require_same(first: Source, second: Source, *names: str) -> None:
     """Refuse two sources that differ in the named fields, or in any field if none is named."""
-    for name in names or ("kind", "front_end", "ubm", "taylor", "transforms"):
+    for name in names or FIELDS:
         ours, theirs = getattr(first.record, name), getattr(second.record, name)
         if ours is None or theirs is None or ours == theirs:
             continue
         if isinstance(ours, dict):
             differing = [key for key in {**ours, **theirs} if ours.get(key) != theirs.get(key)]
             ours, theirs = (
-                " ".join(f"{key.replace('_', '-')}={json.dumps(side.get(key))}" for key in differing)
+                " ".join(
+                    f"{key.replace('_', '-')}={json.dumps(side[key]) if key in side else 'default'}"
+                    for key in differing
+                )
                 for side in (ours, theirs)
             )
         label = {"front_end": "front end", "ubm": "UBM", "taylor": "Taylor settings"}.get(name, name)

@@ -6,10 +6,12 @@ from svtk.vectors.projections import Projection
 
 
 def save_projection(name: str, projection: Projection, record: Record) -> None:
+    """Write the projection, with the record of the vectors that it was trained on."""
     save_model(
         name, "projection", record, **{key: value for key, value in vars(projection).items() if value is not None}
     )
 
 
 def load_projection(name: str) -> Loaded[Projection]:
+    """An LDA, NAP, WCCN or whitening."""
     return load_model(name, "projection", lambda a: Projection(a["mean"], a["basis"], a.get("shrink")))

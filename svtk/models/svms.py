@@ -7,12 +7,15 @@ from svtk.svm.models import KernelSvms, LinearSvms, Svms
 
 
 def save_svms(name: str, svms: Svms, record: Record) -> None:
+    """Write the SVMs, with the record of the vectors that they were trained on."""
     kernel = Kernel("linear", 1.0) if isinstance(svms, LinearSvms) else svms.kernel
     arrays = {key: getattr(svms, key) for key in svms.__dataclass_fields__}
     save_model(name, "svms", record, **arrays | {"kernel": kernel.name, "gamma": kernel.gamma, "degree": kernel.degree})
 
 
 def load_svms(name: str) -> Loaded[Svms]:
+    """Linear SVMs as (w, b), and others over their pool of support vectors."""
+
     def build(a: Arrays) -> Svms:
         keys, kernel = a["keys"].tolist(), Kernel(NAMES[NAMES.index(a["kernel"])], float(a["gamma"]), int(a["degree"]))
         if kernel.name == "linear":

@@ -31,6 +31,7 @@ def read_diag_gmm(file: IO[bytes]) -> Gmm:
 
 
 def encode_diag_gmm(gmm: Gmm) -> bytes:
+    """A binary `final.dubm`, which is in float32."""
     constants = np.log(gmm.weights) - 0.5 * (np.log(2 * np.pi * gmm.variances) + gmm.means**2 / gmm.variances).sum(1)
     parts = {
         b"<GCONSTS> ": constants,
@@ -47,10 +48,12 @@ FOREIGN = Foreign("ubm", b"<DiagGMM", lambda file: dict(vars(read_diag_gmm(file)
 
 
 def ubm_digest(gmm: Gmm) -> str:
+    """The name by which records know this UBM."""
     return digest(gmm.weights, gmm.means, gmm.variances)
 
 
 def save_ubm(name: str, gmm: Gmm, front_end: dict | None) -> None:
+    """Write the UBM, with the front end of its features if that is known."""
     save_model(name, "ubm", Record(front_end=front_end), weights=gmm.weights, means=gmm.means, variances=gmm.variances)
 
 
@@ -61,6 +64,7 @@ def load_ubm(name: str) -> Loaded[Gmm]:
 
 
 def save_statistics(name: str, stats: Statistics, keys: list[str], record: Record) -> None:
+    """Write one shard's sums, and the keys of the utterances that they cover."""
     save_model(name, "statistics", record, keys=keys, **vars(stats))
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from svtk.errors import InputError, located
+from svtk.gmm.fit import misfit
 from svtk.gmm.model import Gmm
 from svtk.io.model_file import Loaded
 from svtk.io.provenance import Record, require_kind, require_same
@@ -14,7 +15,20 @@ from svtk.io.tables.reading import Table
 from svtk.io.tables.writing import write_table
 from svtk.progress import progress
 
+FIT_UTTERANCES = 5
 log = logging.getLogger(__name__)
+
+
+def _require_fit(table: Table, name: str, ubm: Gmm, front_end: dict) -> None:
+    """All that can be asked of features that have lost their record. It finds gross differences only."""
+    keeps_channel = front_end.get("normalise") in ("none", "level")
+    found = misfit(ubm, table.head(FIT_UTTERANCES), keeps_channel)
+    if not found.plausible:
+        raise InputError(
+            f"{table.name}: has no record of its front end, and fits {name} too badly to be of the same one "
+            f"(loss {found.loss:.2f}, spread {found.spread:.2f}); extract it with the settings that `svtk describe "
+            f"{name}` shows, and keep an archive's .meta file beside it"
+        )
 
 
 def open_features(specifier: str, ubm: Loaded[Gmm] | None = None) -> Table:
@@ -24,6 +38,8 @@ def open_features(specifier: str, ubm: Loaded[Gmm] | None = None) -> Table:
     if ubm:
         require_same(ubm, table, "front_end")
         table.expect_columns(ubm.model.dim, ubm.name)
+        if ubm.record.front_end and not table.record.front_end:
+            _require_fit(table, ubm.name, ubm.model, ubm.record.front_end)
     return table
 
 

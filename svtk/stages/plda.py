@@ -11,7 +11,7 @@ from svtk.backend import whitening
 from svtk.backend.plda import Plda
 from svtk.errors import InputError, located, some
 from svtk.io.model_file import Loaded
-from svtk.io.provenance import Record, require_same
+from svtk.io.provenance import Record, digest, require_same
 from svtk.models.plda import load_plda, save_kaldi_plda, save_plda
 from svtk.models.projection import save_projection
 from svtk.stages.inputs import entries, open_vectors
@@ -91,6 +91,11 @@ class PldaBackend:
 
     plda: Plda
     normalise: bool = True
+
+    @property
+    def settings(self) -> dict:
+        """What names this system in a score file's record."""
+        return {"method": "plda", "plda": digest(*vars(self.plda).values()), "normalise_length": self.normalise}
 
     def model_row(self, members: Sequence[np.ndarray]) -> np.ndarray:
         """Each member is one session. The rows of an entry are parts of one session, so they are averaged."""

@@ -8,22 +8,26 @@ from svtk.errors import InputError, some
 from svtk.gmm.scoring import AdaptedModels
 from svtk.io.files import all_or_nothing
 from svtk.io.provenance import require_same
+from svtk.io.score_record import System, system_of
 from svtk.io.trials import read_pairs
 from svtk.models.svms import load_svms
 from svtk.models.ubm import load_ubm
 from svtk.stages.inputs import open_features, open_means, open_vectors, read_means
 from svtk.stages.scoring import save_scores, score_trials, score_vectors
+from svtk.svm.models import LinearSvms
 from svtk.trials import positions
 from svtk.vectors.supervectors import unit_length
 
 
+@all_or_nothing()
 def score_gmm(ubm: str, means: str, feats: str, trials: str, scores: str, *, top_c: int = 5) -> None:
     """Write each trial's mean over frames of log p(x | model) - log p(x | UBM), from the UBM's `top_c` best."""
     loaded, wanted = load_ubm(ubm), read_pairs(trials)
     adapted, tests = open_means(means, loaded), open_features(feats, loaded)
     require_same(adapted, tests, "front_end")
     models = AdaptedModels(loaded.model, read_means(adapted, loaded, wanted.models), top_c)
-    save_scores(scores, wanted, score_trials(wanted, tests, models.score)[:, 0])
+    system = system_of("gmm", loaded.record, relevance=adapted.record.relevance, top_c=models.keep)
+    save_scores(scores, wanted, score_trials(wanted, tests, models.score)[:, 0], system)
 
 
 @all_or_nothing()
@@ -43,12 +47,21 @@ def score_svm(models: str, vectors: str, trials: str, scores: str) -> None:
         )
     outputs = [scores.replace("{order}", str(order)) for order in orders] or [scores]
     values = score_trials(wanted, tests, lambda entry, chosen: loaded.model.score(entry, index[chosen]), len(outputs))
-    for output, column in zip(outputs, values.T, strict=True):
-        save_scores(output, wanted, column)
+    kernel = "linear" if isinstance(loaded.model, LinearSvms) else loaded.model.kernel.name
+    system = system_of("svm", loaded.record, kernel=kernel)
+    for number, output in enumerate(outputs):
+        # An order scores the same alone as beside others, so its file names no other.
+        own = {"taylor": system["taylor"] | {"orders": [orders[number]], "sizes": None}} if orders else {}
+        save_scores(output, wanted, values[:, number], system | own)
 
 
 class Cosine:
     """The cosine, as a VectorBackend."""
+
+    @property
+    def settings(self) -> System:
+        """The cosine has none but its name."""
+        return {"method": "cosine"}
 
     def model_row(self, members: Sequence[np.ndarray]) -> np.ndarray:
         """The direction of the mean of the members' unit vectors."""

@@ -8,7 +8,9 @@ import numpy as np
 
 from svtk.backend.normalisation import cohort_statistics, normalise
 from svtk.errors import InputError, located, some
-from svtk.io.provenance import Source, require_same
+from svtk.io.files import all_or_nothing
+from svtk.io.provenance import FIELDS, Source, require_same
+from svtk.io.score_record import System, system_of
 from svtk.io.tables.reading import Table
 from svtk.io.text import read_groups
 from svtk.io.trials import read_pairs, write_scores
@@ -34,9 +36,9 @@ def score_trials(trials: Trials, tests: Table, scorer: Scorer, columns: int = 1)
     return scores
 
 
-def save_scores(name: str, trials: Trials, scores: np.ndarray) -> None:
-    """Write (N,) scores."""
-    write_scores(name, trials, scores)
+def save_scores(name: str, trials: Trials, scores: np.ndarray, system: System) -> None:
+    """Write (N,) scores, and beside them which system gave them, so that a calibration can refuse another's."""
+    write_scores(name, trials, scores, system)
     log.info("%d trials done", len(trials))
 
 
@@ -45,6 +47,10 @@ class VectorBackend(Protocol):
 
     The cosine's rows are unit vectors. For PLDA, a test's row is [x, x^2, 1] and a model's has the coefficients.
     """
+
+    @property
+    def settings(self) -> System:
+        """What names the system in a score file's record: its `method`, and whatever else shapes the scores."""
 
     def model_row(self, members: Sequence[np.ndarray]) -> np.ndarray:
         """(R,) from the entries of a model's utterances, each (W,) or (parts, W)."""
@@ -77,6 +83,18 @@ def _cohort_rows(backend: VectorBackend, cohort: Table) -> tuple[np.ndarray, np.
     return np.array(models), np.array(tests)
 
 
+def _require_alike(sources: list[Source], any_relevance: bool) -> None:
+    """Where nothing was trained on one relevance, enrolments and tests may differ in it on purpose."""
+    for number, source in enumerate(sources):
+        for earlier in sources[:number]:
+            require_same(earlier, source, *(name for name in FIELDS if name != "relevance" or not any_relevance))
+        if source.record.per_pair:
+            raise InputError(f"{source.name}: expected one vector for each utterance, found one for each pair")
+    if len(relevances := {source.record.relevance for source in sources} - {None}) > 1:
+        log.warning("the vectors were adapted with different relevance factors: %s", relevances)
+
+
+@all_or_nothing()
 def score_vectors(
     backend: VectorBackend, models: str, vectors: str, trials: str, scores: str, *,
     spk2utt: str | None = None, cohort: str | None = None, top: int | None = None, trained: Source | None = None,
@@ -92,11 +110,7 @@ def score_vectors(
     enrolled, tests, wanted = open_vectors(models), open_vectors(vectors), read_pairs(trials)
     impostors = open_vectors(cohort) if cohort else None
     sources: list[Source] = [source for source in (trained, enrolled, tests, impostors) if source]
-    for number, source in enumerate(sources):
-        for earlier in sources[:number]:
-            require_same(earlier, source)
-        if source.record.per_pair:
-            raise InputError(f"{source.name}: expected one vector for each utterance, found one for each pair")
+    _require_alike(sources, any_relevance=trained is None)
     matrix = _model_rows(backend, enrolled, wanted.models, spk2utt)
     tests.expect_columns(enrolled.columns, models)
     if impostors:
@@ -114,4 +128,6 @@ def score_vectors(
         test_side = np.broadcast_to(cohort_statistics(cohort_models @ row, top), (len(raw), 2))
         return normalise(raw, [model_sides[chosen], test_side])
 
-    save_scores(scores, wanted, score_trials(wanted, tests, scorer)[:, 0])
+    system = system_of(record=tests.record, model_relevance=enrolled.record.relevance, **backend.settings)
+    system["cohort_top"] = top if cohort else "no cohort"
+    save_scores(scores, wanted, score_trials(wanted, tests, scorer)[:, 0], system)

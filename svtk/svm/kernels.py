@@ -10,6 +10,7 @@ NAMES = ("linear", "quadratic", "polynomial", "radial", "rbf")
 
 
 def squared_lengths(vectors: np.ndarray) -> np.ndarray:
+    """(N, W) -> (N,) |x|^2."""
     return np.einsum("ij,ij->i", vectors, vectors)
 
 

@@ -9,10 +9,12 @@ from svtk.errors import InputError
 
 
 def gaussmf(d: np.ndarray, s: float, c: float) -> np.ndarray:
+    """exp(-(d - c)^2 / (2 s^2))."""
     return np.exp(-((d - c) ** 2) / (2 * s**2))
 
 
 def gbellmf(d: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
+    """1 / (1 + |(d - c) / a|^(2 b))."""
     return 1 / (1 + np.abs((d - c) / a) ** (2 * b))
 
 
@@ -22,10 +24,12 @@ def gauss2mf(d: np.ndarray, s1: float, c1: float, s2: float, c2: float) -> np.nd
 
 
 def sigmf(d: np.ndarray, a: float, c: float) -> np.ndarray:
+    """1 / (1 + exp(-a (d - c)))."""
     return np.exp(-np.logaddexp(0, -a * (d - c)))
 
 
 def psigmf(d: np.ndarray, a1: float, c1: float, a2: float, c2: float) -> np.ndarray:
+    """The product of two sigmoids."""
     return sigmf(d, a1, c1) * sigmf(d, a2, c2)
 
 
@@ -69,6 +73,8 @@ def centre_distances(gram: np.ndarray, centres: int, exponent: float = 2.0) -> n
 
 @dataclass(frozen=True)
 class Fuzziness:
+    """How a vector's distance from its class's nearest centre, scaled to 0..1, becomes its membership."""
+
     function: str = "psigmf"
     parameters: tuple[float, ...] = ()  # empty for the function's defaults
     centres: int = 1

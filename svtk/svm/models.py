@@ -59,6 +59,7 @@ class KernelSvms:
 
     @property
     def support_counts(self) -> np.ndarray:
+        """(K, 1) how many support vectors each model has."""
         return np.diff(self.starts)[:, None]
 
     @cached_property
@@ -94,6 +95,7 @@ class SupportPool:
         self._models: list[tuple[str, list[int], np.ndarray, float]] = []
 
     def add(self, key: str, kernel: Kernel, support: np.ndarray, coefficients: np.ndarray, bias: float) -> None:
+        """Add a model with (S, N) support vectors and their (S,) coefficients alpha y."""
         ours = self._kernel
         if (kernel.name, kernel.degree) != (ours.name, ours.degree) or abs(kernel.gamma / ours.gamma - 1) > 1e-9:
             raise InputError(f"expected models with one kernel and one background, found {ours} and {kernel}")
@@ -101,6 +103,7 @@ class SupportPool:
         self._models.append((key, indices, coefficients, bias))
 
     def finish(self) -> KernelSvms:
+        """The models that were added, in that order."""
         keys, indices, coefficients, biases = zip(*self._models, strict=True)
         pool = np.frombuffer(b"".join(self._rows), np.float32).reshape(len(self._rows), -1)
         starts = np.cumsum([0, *map(len, indices)])
@@ -109,6 +112,7 @@ class SupportPool:
 
 
 def concatenate(shards: Sequence[Svms]) -> Svms:
+    """The models of all the shards, which must share one kernel and dimension."""
     linear = [shard for shard in shards if isinstance(shard, LinearSvms)]
     others = [shard for shard in shards if isinstance(shard, KernelSvms)]
     if not others and len({tuple(shard.edges) for shard in linear}) == 1:

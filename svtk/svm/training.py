@@ -19,6 +19,8 @@ MAX_VECTORS = 20000  # in one SVM; its kernel matrix grows with their square
 
 @dataclass(frozen=True)
 class Settings:
+    """The options of `svtk train-svm`. `cost` is C; see `fit_kernel` for the scale of each kernel."""
+
     kernel: str = "linear"
     degree: int = 3
     width: float = 1.0
@@ -127,6 +129,7 @@ class BlockBackground:
         self._blocks = [Background(vectors[:, span], settings) for span in self._spans]
 
     def train(self, positives: np.ndarray, rows: np.ndarray | None = None) -> list[Machine]:
+        """One machine for each block, of (P, dimensions) positives against the given rows, or all."""
         return [block.train(positives[:, span], rows) for block, span in zip(self._blocks, self._spans, strict=True)]
 
 

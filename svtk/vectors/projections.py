@@ -1,7 +1,8 @@
 """Linear maps of vectors, all of one shape: Fisher LDA, NAP and WCCN.
 
 Supervectors have far more dimensions than there are training vectors, so everything is solved in the span of the
-data and no dimensions x dimensions matrix is made.
+data and no dimensions x dimensions matrix is made. The trainers take (count, N) vectors and a class label for each.
+With `overwrite` they work in the vectors' own memory, and leave other values there.
 """
 
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from svtk.errors import InputError
 
 MAX_SIDE = 16384  # the smaller of the number of vectors and their dimension: the side of the matrix to decompose
+BLOCK_VALUES = 1 << 17  # copied to float64 at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +39,31 @@ class Projection:
         return coordinates if self.shrink is None else centred - (coordinates * self.shrink) @ self.basis
 
 
-def _class_means(vectors: np.ndarray, labels: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The (K, N) class means, the (K,) class sizes, and the vectors minus their class's mean."""
-    if min(vectors.shape) > MAX_SIDE:
-        raise InputError(f"expected at most {MAX_SIDE} vectors or dimensions, found {vectors.shape}")
+def check_size(count: int, dim: int) -> None:
+    """Refuse a training set whose decomposition would take too long."""
+    if min(count, dim) > MAX_SIDE:
+        raise InputError(f"expected at most {MAX_SIDE} vectors or dimensions, found {(count, dim)}")
+
+
+def _deviations(
+    vectors: np.ndarray, labels: Sequence[str], overwrite: bool, classes: list[tuple[np.ndarray, int]] | None = None
+) -> np.ndarray:
+    """The float32 vectors minus their class's mean. Each class's (N,) mean and its size are added to `classes`."""
+    check_size(*vectors.shape)
     _, index, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    members = np.split(np.argsort(index, kind="stable"), np.cumsum(counts)[:-1])
-    means = np.array([vectors[rows].mean(0, dtype=np.float64) for rows in members])
-    deviations = np.empty(vectors.shape, np.float32)
-    for rows, mean in zip(members, means, strict=True):
-        deviations[rows] = vectors[rows] - mean
-    return means, counts, deviations
+    deviations = vectors if overwrite and vectors.dtype == np.float32 else np.empty(vectors.shape, np.float32)
+    step = 1 + BLOCK_VALUES // vectors.shape[1]
+    for rows in np.split(np.argsort(index, kind="stable"), np.cumsum(counts)[:-1]):
+        blocks = [rows[start : start + step] for start in range(0, len(rows), step)]
+        total = np.zeros(vectors.shape[1])
+        for block in blocks:
+            total = np.vstack([total, vectors[block]]).sum(0)  # row by row, so the block size cannot show
+        mean = total / len(rows)
+        for block in blocks:
+            deviations[block] = vectors[block] - mean
+        if classes is not None:
+            classes.append((mean, len(rows)))
+    return deviations
 
 
 def _principal_axes(rows: np.ndarray, most: int | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +73,7 @@ def _principal_axes(rows: np.ndarray, most: int | None = None) -> tuple[np.ndarr
     wide = len(rows) < rows.shape[1]
     product = (rows @ rows.T if wide else rows.T @ rows).astype(np.float64)
     leading = None if most is None or most >= len(product) else (len(product) - most, len(product) - 1)
-    values, axes = eigh(product, subset_by_index=leading, overwrite_a=True)
+    values, axes = eigh(product.T, subset_by_index=leading, overwrite_a=True)  # .T spares LAPACK a copy
     kept = np.flatnonzero(values > 1e-6 * values[-1])[::-1]
     values, axes = values[kept], axes[:, kept].T
     return values / len(rows), (axes / np.sqrt(values[:, None])).astype(rows.dtype) @ rows if wide else axes
@@ -73,9 +89,18 @@ def _whitening(deviations: np.ndarray, regularisation: float, most: int | None =
     return Projection(np.zeros(deviations.shape[1], np.float32), axes.astype(np.float32), shrink)
 
 
-def train_lda(vectors: np.ndarray, labels: Sequence[str], regularisation: float, rank: int | None = None) -> Projection:
+def train_lda(
+    vectors: np.ndarray,
+    labels: Sequence[str],
+    regularisation: float,
+    rank: int | None = None,
+    *,
+    overwrite: bool = False,
+) -> Projection:
     """The leading solutions of S_B x = lambda (S_W + r I) x: `rank` of them, or one fewer than the classes."""
-    means, counts, deviations = _class_means(vectors, labels)
+    classes: list[tuple[np.ndarray, int]] = []
+    deviations = _deviations(vectors, labels, overwrite, classes)
+    means, counts = map(np.array, zip(*classes, strict=True))
     if len(means) < 2:
         raise InputError(f"Fisher LDA needs at least two classes, found one: {labels[0]!r}")
     mean = counts @ means / counts.sum()
@@ -88,20 +113,25 @@ def train_lda(vectors: np.ndarray, labels: Sequence[str], regularisation: float,
     return Projection(mean.astype(np.float32), whitening.apply(axes[: rank or len(means) - 1]).astype(np.float32))
 
 
-def train_nap(vectors: np.ndarray, labels: Sequence[str], rank: int) -> Projection:
+def train_nap(vectors: np.ndarray, labels: Sequence[str], rank: int, *, overwrite: bool = False) -> Projection:
     """Centre, and remove the `rank` directions in which vectors vary most within a class."""
-    _, axes = _principal_axes(_class_means(vectors, labels)[2], rank)
+    mean = vectors.mean(0, dtype=np.float64).astype(np.float32)
+    _, axes = _principal_axes(_deviations(vectors, labels, overwrite), rank)
     if len(axes) < rank:
         raise InputError(f"cannot remove {rank} directions: the vectors vary within their classes in {len(axes)}")
-    mean = vectors.mean(0, dtype=np.float64).astype(np.float32)
     return Projection(mean, axes.astype(np.float32), np.ones(rank, np.float32))
 
 
 def train_wccn(
-    vectors: np.ndarray, labels: Sequence[str], regularisation: float, rank: int | None = None
+    vectors: np.ndarray,
+    labels: Sequence[str],
+    regularisation: float,
+    rank: int | None = None,
+    *,
+    overwrite: bool = False,
 ) -> Projection:
     """Centre, and whiten the regularised within-class covariance, in its `rank` leading directions or in all."""
-    whitening = _whitening(_class_means(vectors, labels)[2], regularisation, rank)
-    assert whitening.shrink is not None
     mean = vectors.mean(0, dtype=np.float64).astype(np.float32)
+    whitening = _whitening(_deviations(vectors, labels, overwrite), regularisation, rank)
+    assert whitening.shrink is not None
     return Projection(mean, whitening.basis, whitening.shrink.astype(np.float32))

@@ -19,6 +19,7 @@ from svtk.gmm.scoring import AdaptedModels
 
 
 def order_sizes(ubm: Gmm, orders: Sequence[int]) -> list[int]:
+    """The length of each order: M for order 0, and M D for the others."""
     return [ubm.means.size if order else ubm.size for order in orders]
 
 

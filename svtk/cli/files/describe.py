@@ -1,93 +1,13 @@
 """The stage that describes any file that svtk writes."""
 
 import json
-import os
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
 from svtk.cli.stage import arguments, stage
-from svtk.io.files import open_input
-from svtk.io.model_file import ZIP_MAGIC, load_arrays
-from svtk.io.tables.reading import Table
-from svtk.io.text import read_lines, write_lines
-from svtk.io.trials import LABELS, read_scores
-from svtk.models.svms import load_svms
-from svtk.models.ubm import FOREIGN, load_ubm
-from svtk.stages.inputs import entries
-
-
-def _describe_table(specifier: str) -> dict[str, Any]:
-    table = Table(specifier, ragged=True)
-    shapes = {key: array.shape for key, array in entries(table, "entries")}
-    rows = [shape[0] if len(shape) == 2 else 1 for shape in shapes.values()]
-    facts = {"entries": len(shapes), "first_key": next(iter(shapes), None), "rows": sum(rows)}
-    facts |= {"fewest_rows": min(rows, default=0), "columns": sorted({shape[-1] for shape in shapes.values()})[:5]}
-    return {"kind": "table with no provenance record"} | (table.record.to_json() if table.record.kind else {}) | facts
-
-
-def _describe_model(name: str) -> dict[str, Any]:
-    kind, record, arrays = load_arrays(name, FOREIGN)
-    facts = {key: array.tolist() if array.size < 5 else f"{array.dtype} {array.shape}" for key, array in arrays.items()}
-    if kind == "ubm":
-        record = load_ubm(name).record
-    elif kind == "svms":
-        facts["mean_support_vectors"] = float(load_svms(name).model.support_counts.mean())
-    return record.to_json() | {"kind": kind} | facts
-
-
-def _describe_list(name: str) -> dict[str, Any]:
-    widths, last, first = Counter[int](), "", ""
-    for _, line in read_lines(name):
-        widths[len(fields := line.split())] += 1
-        first, last = first or line, fields[-1]
-    facts = {"kind": "text", "lines": widths.total(), "first_line": first[:200]}
-    if set(widths) == {3} and last.lower() in LABELS:
-        return facts | {"kind": "trials"}
-    try:
-        trials, scores = read_scores(name)
-        return facts | {"kind": "scores", "models": len(trials.models), "lowest": scores.min(), "highest": scores.max()}
-    except ValueError:
-        return facts
-
-
-def _describe(name: str) -> dict[str, Any]:
-    if not os.path.exists(name) and name.startswith(("ark", "scp")) and ":" in name:
-        return _describe_table(name)
-    if os.path.isfile(os.path.join(name, "system.json")):
-        from svtk.system.folder import load_system
-
-        system = load_system(name)
-        branches = {f"front_end_{n}": vars(branch.front_end) for n, branch in enumerate(system.branches, 1)}
-        return {"kind": "system", "calibrated": system.calibration is not None} | branches
-    if os.path.isdir(name):
-        from svtk.corpus.dataset import load_data_dir
-
-        data = load_data_dir(name)
-        counts = {"utterances": len(data.utterance_ids()), "models": len(data.models), "trials": len(data.trials or ())}
-        return {"kind": "data directory", **counts, "labelled": data.targets is not None}
-    with open_input(name) as file:
-        start = file.read(8192)
-    if start.startswith(ZIP_MAGIC) or b"<DiagGMM" in start[:16]:
-        return _describe_model(name)
-    for mark, kind in (
-        (b"\x89PNG", "PNG plot"),
-        (b"%PDF", "PDF plot"),
-        (b"<?xml", "SVG plot"),
-        (b"<!DOCTYPE html", "report"),
-    ):
-        if start.startswith(mark):
-            return {"kind": kind, "bytes": os.path.getsize(name)}
-    if start.startswith((b"\v", b"{")):
-        return _describe_table(f"ark:{name}") if start[:1] == b"\v" else _describe_list(name) | {"kind": "JSON"}
-    second = b"".join(start.split(None, 2)[1:2])
-    if second.startswith((b"\0B", b"[")):
-        return _describe_table(f"ark:{name}")
-    if start.partition(b"\n")[0].rstrip().rpartition(b":")[2].isdigit() and b":" in start:
-        return _describe_table(f"scp:{name}")
-    return _describe_list(name)
+from svtk.io.text import write_lines
+from svtk.stages import describe as description
 
 
 @stage("describe exp/sre/ubm/wide/final.npz")
@@ -95,7 +15,7 @@ def _describe(name: str) -> dict[str, Any]:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def describe(file: str, as_json: bool) -> None:
     """Say what a file, table or folder is, what it holds and what it came from. Reading it through also checks it."""
-    facts = _describe(file)
+    facts = description.describe(file)
 
     def lines() -> Iterator[str]:
         for key, value in facts.items():

@@ -218,6 +218,11 @@ class Table:
         if skipped:
             log.warning("skipped %d of %d entries of %s", skipped, len(self._places), self.name)
 
+    @property
+    def streams(self) -> bool:
+        """Whether to read it in order: any other use copies a pipe, and option p may skip a listed key."""
+        return self._stream is not None or self._specifier.permissive
+
     def head(self, count: int) -> list[np.ndarray]:
         """The first entries' arrays. A pipe gives them again afterwards."""
         if self._stream is not None and "_places" not in self.__dict__:

@@ -1,0 +1,108 @@
+"""Making supervectors and Taylor orders."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from svtk.errors import InputError
+from svtk.gmm.scoring import AdaptedModels
+from svtk.io.files import all_or_nothing
+from svtk.io.provenance import Record, require_same
+from svtk.io.tables.writing import write_table
+from svtk.io.text import read_groups
+from svtk.io.trials import read_pairs
+from svtk.models.ubm import load_ubm
+from svtk.progress import progress
+from svtk.stages.inputs import (
+    map_table,
+    open_features,
+    open_means,
+    open_vectors,
+    read_means,
+    transformed,
+)
+from svtk.trials import Trials, pair_key
+from svtk.vectors import taylor
+from svtk.vectors.supervectors import supervectors, unit_length
+
+BATCH_BYTES = 300 << 20  # Taylor vectors held at once, so that pairs can be grouped by utterance yet leave in order
+log = logging.getLogger(__name__)
+
+
+@all_or_nothing()
+def make_supervectors(ubm: str, means: str, vectors: str, *, root_lengths: bool = False) -> None:
+    """Write the (M D,) supervector of each entry of `means`, or (parts, M D) for an entry with several parts."""
+    loaded = load_ubm(ubm)
+    table = open_means(means, loaded)
+
+    def convert(stacked: np.ndarray) -> np.ndarray:
+        rows = supervectors(loaded.model, stacked, root_lengths)
+        return rows[0] if len(rows) == 1 else rows
+
+    front_end = loaded.record.front_end or table.record.front_end
+    record = Record("supervectors", front_end, loaded.record.ubm, table.record.relevance, None, [])
+    map_table(table, vectors, transformed(record, "root-lengths") if root_lengths else record, convert)
+
+
+@all_or_nothing()
+def normalise_length(vectors: str, normalised: str) -> None:
+    """Write each vector, or each row of a matrix, scaled to length 1."""
+    table = open_vectors(vectors)
+    map_table(table, normalised, transformed(table.record, "unit-length"), unit_length)
+
+
+def _in_batches(
+    pairs: Trials, size: int, evaluate: Callable[[str, np.ndarray], np.ndarray]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """`evaluate(utterance, model indices)` gives the (len(indices), size) vectors of one utterance."""
+    buffer = np.empty((min(max(1, BATCH_BYTES // (4 * size)), len(pairs)), size), np.float32)
+    for start in range(0, len(pairs), len(buffer)):
+        rows = np.arange(start, min(start + len(buffer), len(pairs)))
+        batch = pairs.subset(rows)
+        for utterance, places in batch.rows_by_test.items():
+            for some in np.split(places, range(128, len(places), 128)):
+                buffer[some] = evaluate(utterance, pairs.model_index[rows[some]])
+        yield from zip((pair_key(*pair) for pair in batch), buffer, strict=False)
+
+
+@all_or_nothing()
+def taylor_orders(
+    ubm: str, means: str, feats: str, pairs: str, vectors: str, *, order: Sequence[int] = (0, 1, 2, 3),
+    top_c: int = 10, at: str = "model", spk2utt: str | None = None, relevance: float = 16.0,
+) -> None:  # fmt: skip
+    """Write the orders side by side for each `model utterance` line of `pairs`, under the key `model,utterance`.
+
+    With `at="ubm"` they are taken at the UBM's means, once for each utterance. See `svtk.vectors.taylor`.
+    """
+    if len(set(order)) < len(order):
+        raise InputError(f"expected each order once, found {order}")
+    loaded, wanted = load_ubm(ubm), read_pairs(pairs)
+    gmm, table = loaded.model, open_features(feats, loaded)
+    groups = read_groups(spk2utt) if spk2utt else {test: [test] for test in wanted.tests}
+    if unknown := [test for test in wanted.tests if test not in groups]:
+        raise InputError(f"{pairs}: {unknown[0]!r} is not in {spk2utt}")
+    table.require((utterance for test in wanted.tests for utterance in groups[test]), "utterance")
+    if at == "ubm":
+        points = AdaptedModels(gmm, gmm.means[None], top_c)
+    else:
+        adapted = open_means(means, loaded)
+        require_same(adapted, table, "front_end")
+        points = AdaptedModels(gmm, read_means(adapted, loaded, wanted.models), top_c)
+
+    def evaluate(name: str, chosen: np.ndarray) -> np.ndarray:
+        frames = np.concatenate([table[utterance] for utterance in groups[name]])
+        return taylor.taylor_orders(points, frames, chosen, order, relevance)
+
+    sizes = taylor.order_sizes(gmm, order)
+    if at == "ubm":
+        results = progress(
+            ((name, evaluate(name, np.zeros(1, int))[0]) for name in wanted.tests), "utterances", len(wanted.tests)
+        )
+    else:
+        results = progress(_in_batches(wanted, sum(sizes), evaluate), "pairs", len(wanted))
+    settings = {"orders": list(order), "sizes": sizes, "point": at, "top_c": points.keep}
+    settings |= {"relevance": relevance} if 0 in order else {}
+    settings |= {"model_relevance": adapted.record.relevance} if at == "model" else {}
+    record = Record("taylor", loaded.record.front_end or table.record.front_end, loaded.record.ubm, None, settings, [])
+    log.info("%d done", write_table(vectors, record, results))
