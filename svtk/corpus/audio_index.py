@@ -4,21 +4,29 @@ import os
 import unicodedata
 from collections import defaultdict
 
+from svtk.audio.reading import ENDINGS
 from svtk.errors import InputError
 from svtk.io.files import note_input
 
-EXTENSIONS = (
-    ".sph", ".nist", ".wv1", ".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".aifc", ".au", ".snd",
-    ".caf", ".w64", ".rf64", ".m4a", ".oga", ".wave",
-)  # fmt: skip
+# Video and phone formats, which often lie beside the WAV or FLAC that was made from them.
+_CONVERTED_FROM = (".3gp", ".aac", ".amr", ".m4a", ".mka", ".mkv", ".mov", ".mp4", ".webm", ".wma")
 
 
 def is_audio(name: str) -> bool:
-    return name.lower().endswith(EXTENSIONS)
+    """Whether a name ends like a recording."""
+    return name.lower().endswith(ENDINGS)
 
 
 def strip_extension(name: str) -> str:
+    """A recording's name without its ending; any other name as it is."""
     return name.rpartition(".")[0] if is_audio(name) else name
+
+
+def prefer_converted(paths: list[str]) -> list[str]:
+    """The audio paths without any video or phone file that has a converted copy of the same name beside it."""
+    originals = {path for path in paths if path.lower().endswith(_CONVERTED_FROM)}
+    converted = {strip_extension(path) for path in paths if path not in originals}
+    return [path for path in paths if path not in originals or strip_extension(path) not in converted]
 
 
 def _parts(path: str) -> list[str]:
@@ -44,10 +52,13 @@ def list_files(root: str) -> list[str]:
 
 
 def list_audio(root: str) -> list[str]:
+    """Absolute paths of the recordings under `root`."""
     return list(filter(is_audio, list_files(root)))
 
 
 class AudioIndex:
+    """The recordings under a folder, by the last parts of their paths."""
+
     def __init__(self, root: str) -> None:
         self.root = root
         self._by_ending: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
@@ -79,6 +90,7 @@ class AudioIndex:
         name = listed.replace("\\", "/").rpartition("/")[2]
         for narrower in (lambda p: p.lower().endswith(name.lower()), lambda p: strip_extension(name) in p):
             paths = list(filter(narrower, paths)) or paths
+        paths = prefer_converted(paths)
         if different := [path for path in paths[1:] if not os.path.samefile(path, paths[0])]:
             raise InputError(f"{listed!r} fits two files: {paths[0]} and {different[0]}")
         if not paths[0].isprintable():

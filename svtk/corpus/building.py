@@ -2,17 +2,20 @@
 
 import io
 import os
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
 import soundfile
 
+from svtk.corpus.dataset import SETS
 from svtk.io.files import open_output
+from svtk.io.folders import output_folder
 from svtk.io.text import write_lines
 
 RATE = 8000
 # A recipe would read these as part of the corpus, or the new lists would hide them from it.
-CLAIMS = ("lists/**/*.trn", "lists/**/*.ndx", "lists/**/*.key", "lists/**/*.seg", "train/wav.scp", "eval/wav.scp")
+_CLAIMS = ("lists/**/*.trn", "lists/**/*.ndx", "lists/**/*.key", "lists/**/*.seg", "train/wav.scp", "eval/wav.scp")
 
 
 class Session(NamedTuple):
@@ -24,7 +27,14 @@ class Session(NamedTuple):
     recordings: list[str]
 
 
+def corpus_folder(root: str) -> AbstractContextManager[None]:
+    """The `output_folder` of a corpus. Lists with no audio where a builder puts it are somebody else's."""
+    built = any(os.path.isdir(os.path.join(root, "audio", name)) for name in SETS)
+    return output_folder(root, _CLAIMS, strict=not built)
+
+
 def write_recording(root: str, name: str, recording: str, samples: np.ndarray, subtype: str) -> None:
+    """Write (N,) samples at RATE as `root/audio/name/recording.wav`, in a subtype of libsndfile's."""
     data = io.BytesIO()
     soundfile.write(data, samples, RATE, subtype, format="WAV")
     with open_output(os.path.join(root, "audio", name, f"{recording}.wav")) as file:

@@ -2,14 +2,17 @@
 
 import os
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import compress
+from glob import glob
+from itertools import chain, compress
 
 import numpy as np
 
 from svtk.audio.reading import Source
-from svtk.audio.utterances import Utterance, parse_segment
+from svtk.audio.rttm import is_rttm
+from svtk.audio.utterances import Utterance, parse_segment, read_segments
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some
 from svtk.io.files import is_command, note_input
@@ -19,11 +22,14 @@ from svtk.io.trials import read_conditions, read_trials, write_trials
 from svtk.trials import Trials
 
 SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
+SETS = ("train", "dev", "eval")
 LISTS = ("wav.scp", "segments", "spk2utt", "utt2spk", "spk2gender", "model2spk", "trials", "conditions")
 
 
 @dataclass
 class DataSet:
+    """The audio, models and trials of one set."""
+
     name: str
     recordings: dict[str, Source] = field(default_factory=dict)
     segments: dict[str, str] = field(default_factory=dict)  # utterance -> the rest of its line; empty if there are none
@@ -36,13 +42,27 @@ class DataSet:
     conditions: dict[str, np.ndarray] = field(default_factory=dict)  # masks over the trials
 
     def utterance_ids(self) -> list[str]:
+        """The ids of the segments, or of the recordings if there are none."""
         return list(self.segments or self.recordings)
 
     def utterance(self, key: str) -> Utterance:
+        """The stretch of audio that an utterance id names."""
         return parse_segment(self.segments[key], self.recordings) if self.segments else Utterance(self.recordings[key])
 
     def speaker_of(self, model: str) -> str:
+        """A model's speaker, who has the model's own id unless a model key says otherwise."""
         return self.speakers.get(model, model)
+
+    def listed_utterances(self) -> list[str]:
+        """The utterances that enrol a model or are tested, each once."""
+        enrolled = (utterance for utterances in self.models.values() for utterance in utterances)
+        return list(dict.fromkeys(chain(enrolled, self.trials.tests if self.trials else ())))
+
+    def summary(self) -> str:
+        """The counts of utterances, models and trials, for a log."""
+        trials = f", {len(self.trials)} trials" if self.trials else ""
+        targets = "" if self.targets is None else f" ({self.targets.sum()} targets)"
+        return f"{len(self.utterance_ids())} utterances, {len(self.models)} models{trials}{targets}"
 
     def used_by(self, models: list[str], trials: Trials | None) -> set[str]:
         """The utterances that enrol these models, or that these trials test."""
@@ -66,6 +86,7 @@ class DataSet:
 
 
 def read_sexes(path: str, report: Report = refuse) -> dict[str, str]:
+    """A spk2gender file as id -> m or f."""
     sexes = read_map(path, report)
     for key, value in sexes.items():
         if value.lower() not in SEXES:
@@ -74,6 +95,7 @@ def read_sexes(path: str, report: Report = refuse) -> dict[str, str]:
 
 
 def masks_by_sex(path: str, trials: Trials) -> dict[str, np.ndarray]:
+    """(N,) masks of the `male` and `female` trials, by their models' sexes in the spk2gender file `path`."""
     sexes = read_sexes(path)
     if missing := [model for model in trials.models if model not in sexes]:
         raise InputError(f"{path}: no sex for the model {some(missing)}")
@@ -95,8 +117,17 @@ def _anchored(source: Source, folder: str, base: str | None) -> Source:
     return Source(next(filter(os.path.exists, candidates), candidates[0]), source.channel)
 
 
+def _only_rttm(folder: str) -> list[str]:
+    """With no list that names utterances, the folder's one RTTM file can only be its segments."""
+    names = glob("*.rttm", root_dir=note_input(folder))
+    return [os.path.join(folder, names[0])] if len(names) == 1 else []
+
+
 def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> DataSet:
-    """Enrolments are the lines of spk2utt, or else utt2spk turned round."""
+    """Read a data directory, adding its faults to `problems`. Relative paths in wav.scp start at `base`.
+
+    Enrolments are the lines of spk2utt, or else utt2spk turned round, or else the speakers of an RTTM file.
+    """
     data = DataSet(folder)
     report = partial(problems.add, f"a bad line in {folder}")
 
@@ -109,9 +140,13 @@ def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> D
             data.recordings = {
                 key: _anchored(Source.parse(value), folder, base) for key, value in read_map(path, report).items()
             }
-    for path in present("segments"):
+    has_speakers = present("spk2utt") or present("utt2spk")
+    for path in present("segments") or ([] if has_speakers or present("trials") else _only_rttm(folder)):
         with problems.collecting(path):
-            data.segments = read_map(path, report)
+            data.segments = read_segments(path, report)
+            if not has_speakers and is_rttm(path):
+                for turn in data.segments:  # `recording-speaker-start-end`: a diariser's labels hold in one recording
+                    data.models.setdefault(turn.rsplit("-", 2)[0], []).append(turn)
     for path in present("spk2utt"):
         with problems.collecting(path):
             data.models = read_groups(path, report)
@@ -153,6 +188,7 @@ def _enrol_utterances(data: DataSet, trials: Trials) -> None:
 
 
 def load_data_dir(folder: str) -> DataSet:
+    """Read a data directory, or raise one error that lists its faults."""
     problems = Problems()
     data = read_data_dir(folder, problems)
     problems.check()
@@ -160,12 +196,13 @@ def load_data_dir(folder: str) -> DataSet:
 
 
 def write_data_dir(folder: str, data: DataSet, replace: bool | None = None) -> None:
-    """Write a set under the rule of `output_folder`. Lists are sorted as Kaldi sorts them; trials keep their order."""
+    """Write a set as a data directory, under the rule of `output_folder`."""
     with output_folder(folder, LISTS, replace):
-        _write_lists(folder, data)
+        write_lists(folder, data)
 
 
-def _write_lists(folder: str, data: DataSet) -> None:
+def write_lists(folder: str, data: DataSet) -> None:
+    """For use inside `output_folder(folder, LISTS)`. Lists are sorted as in Kaldi; trials keep their order."""
     owners = [(utterance, model) for model, utterances in data.models.items() for utterance in utterances]
     tests = data.trials.tests if data.trials and data.models else []  # with no spk2utt, they would pass for models
     owners += [(test, data.owners[test]) for test in tests if test in data.owners]
@@ -183,6 +220,13 @@ def _write_lists(folder: str, data: DataSet) -> None:
     if data.trials is not None:
         write_trials(os.path.join(folder, "trials"), data.trials, data.targets)
         if data.conditions:
-            flags = zip(data.trials, *data.conditions.values(), strict=True)
-            lines = (" ".join([*trial, *compress(data.conditions, row)]) for trial, *row in flags)
-            write_lines(os.path.join(folder, "conditions"), lines)
+            write_lines(os.path.join(folder, "conditions"), _condition_lines(data.trials, data.conditions))
+
+
+def _condition_lines(trials: Trials, conditions: dict[str, np.ndarray]) -> Iterator[str]:
+    """`model test [condition ...]`. Trials are many and their combinations few, so each is spelt once."""
+    bits = np.packbits(np.column_stack(list(conditions.values())), axis=1)
+    combinations, index = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_inverse=True)
+    flags = np.unpackbits(combinations.view(np.uint8).reshape(len(combinations), -1), axis=1)
+    texts = np.array(["".join(f" {name}" for name in compress(conditions, row)) for row in flags], object)
+    return (f"{model} {test}{text}" for (model, test), text in zip(trials, texts[index], strict=True))

@@ -8,9 +8,8 @@ import numpy as np
 import soxr
 
 from svtk.audio.reading import Source, read_audio
-from svtk.corpus.building import CLAIMS, RATE, Session, write_lists, write_recording
+from svtk.corpus.building import RATE, Session, corpus_folder, write_lists, write_recording
 from svtk.errors import InputError
-from svtk.io.folders import output_folder
 from svtk.io.text import read_lines
 
 SUBSETS = {"train": ("dev-other", "train-clean-5"), "dev": ("dev-clean",), "eval": ("test-clean",)}
@@ -63,7 +62,7 @@ def build(trees: list[Path], root: str, track: Callable[[list[Path]], Iterable[P
         raise InputError(f"{source}: expected the folders {', '.join(absent)}, found none of them")
     if absent:
         log.warning("%s lacks %s: the result is only a part of LibriSRE", source, ", ".join(absent))
-    with output_folder(root, CLAIMS):
+    with corpus_folder(root):
         for name, subsets in SUBSETS.items():
             folders = [folder for tree in trees for subset in subsets for folder in (tree / subset).glob("*/*/")]
             chapters = []

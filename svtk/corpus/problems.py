@@ -10,11 +10,14 @@ SHOWN_OF_A_KIND = 10
 
 
 class Problems:
+    """Faults by kind. The first few of each kind are shown, and the rest counted."""
+
     def __init__(self) -> None:
         self._shown: list[str] = []
         self._counts: Counter[str] = Counter()
 
     def add(self, kind: str, message: str) -> None:
+        """Record one fault."""
         self._counts[kind] += 1
         if self._counts[kind] <= SHOWN_OF_A_KIND:
             self._shown.append(message)
@@ -27,12 +30,14 @@ class Problems:
 
     @contextmanager
     def collecting(self, kind: str, where: object = None) -> Iterator[None]:
+        """Record an error of the block, after `where` if that is given, instead of raising it."""
         try:
             yield
         except (InputError, OSError) as error:
             self.add(kind, str(error) if where is None else f"{where}: {error}")
 
     def check(self) -> None:
+        """Raise one InputError that lists the faults, if there are any."""
         total = self._counts.total()
         if total == 1:
             raise InputError(self._shown[0])

@@ -45,4 +45,5 @@ def split_id(utterance: str) -> tuple[str, str]:
 
 
 def is_file(text: str) -> bool:
+    """Whether a cell names an audio file, perhaps with `:A` or `:B` after it."""
     return is_audio(re.sub(":[ABab]$", "", text))

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svtk.corpus.building import CLAIMS, RATE, Session, write_lists, write_recording
-from svtk.io.folders import output_folder
+from svtk.corpus.building import RATE, Session, corpus_folder, write_lists, write_recording
 from svtk.seeding import generator
 
 _VOWELS = np.array([[300, 2250, 2950], [500, 1850, 2500], [720, 1150, 2450], [520, 880, 2400], [330, 900, 2250]])
@@ -13,11 +12,14 @@ _VOWELS = np.array([[300, 2250, 2950], [500, 1850, 2500], [720, 1150, 2450], [52
 
 @dataclass(frozen=True)
 class Voice:
+    """One synthetic speaker."""
+
     formants: np.ndarray  # (vowels, 3) Hz
     pitch: float  # Hz
 
     @classmethod
     def draw(cls, rng: np.random.Generator, sex: str) -> "Voice":
+        """A random voice of the sex m or f."""
         tract, pitch = (1.1, 205) if sex == "f" else (1.0, 120)
         habits = rng.normal(0, 0.025) + rng.normal(0, 0.04, _VOWELS.shape)
         return cls(_VOWELS * tract * np.exp(habits), pitch * np.exp(rng.normal(0, 0.08)))
@@ -43,7 +45,7 @@ class Voice:
 
 def write_corpus(root: str, speakers: int, seconds: float, seed: int) -> None:
     """Each set has `speakers` voices, half of each sex, and each voice two models of three recordings."""
-    with output_folder(root, CLAIMS):
+    with corpus_folder(root):
         for name in ("train", "dev", "eval"):
             sessions = []
             for number in range(speakers):

@@ -52,7 +52,11 @@ def _refuse(folder: str, paths: Iterable[str], replace: bool | None) -> None:
 
 @contextmanager
 def output_folder(
-    path: str, claims: Sequence[str] = (), replace: bool | None = None, known: Mapping[str, str] | None = None
+    path: str,
+    claims: Sequence[str] = (),
+    replace: bool | None = None,
+    known: Mapping[str, str] | None = None,
+    strict: bool = False,
 ) -> Iterator[None]:
     """Hold every file that the block opens with `open_output` to the rule, and remove what the last run left over.
 
@@ -63,12 +67,13 @@ def output_folder(
         must not stay. Other files of the user's are left alone.
     replace: the command's `--replace`, which overwrites and removes such files too; None if it has no such option.
     known: relative path -> SHA-256, for files that something else shows to be svtk's, such as a system's manifest.
+    strict: refuse claimed files with no record on entry, for long work that is not expected to reproduce them.
     """
     folder = os.path.realpath(path)
     recorded = {os.path.join(folder, name): digest for name, digest in (known or {}).items()} | _read_record(folder)
     ours = {file for file, digest in recorded.items() if _digest(file) == digest}
     claimed = _claimed(folder, claims)
-    if recorded:
+    if recorded or strict:
         present = {file for file in claimed.union(recorded) if os.path.lexists(file) and not _is_record(file)}
         _refuse(folder, {file for file in present - ours if os.path.realpath(file) not in ours}, replace)
     with all_or_nothing():

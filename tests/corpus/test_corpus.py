@@ -1,8 +1,17 @@
+import os
 import shutil
 from pathlib import Path
 
+import helpers
 import numpy as np
-from helpers import lines_of, noise, refused, svtk, text, wav
+import pytest
+from helpers import lines_of, noise, text
+from in_process import files, refused, svtk
+
+
+def wav(path, samples=None, **settings):
+    """Each path gets audio of its own, since validation finds copies."""
+    return helpers.wav(path, noise(0.3, seed=list(path.encode())) if samples is None else samples, **settings)
 
 
 def recordings(speakers=8):
@@ -89,7 +98,7 @@ def test_impostors_are_a_seeded_sample_of_the_models_sex():
     outputs = []
     for seed in (1, 1, 2):
         words = "--same-sex", "--sample=4", "--sample-male=2", f"--seed={seed}"
-        outputs.append(svtk("make-pairs", *words, "models", "train", "-").stdout.splitlines())
+        outputs.append(helpers.svtk("make-pairs", *words, "models", "train", "-").stdout.splitlines())
     assert [line[:3] for line in outputs[0]] == ["a f"] * 4 + ["c f"] * 4 + ["b m"] * 2
     assert outputs[0] == outputs[1] != outputs[2]
 
@@ -106,7 +115,7 @@ def test_kaldi_directories_may_try_utterances_and_may_not_contradict_or_overlap(
     assert (lines_of("data/eval/spk2utt"), lines_of("data/eval/model2spk")) == (["a a"], ["a one"])
     text("c/train/segments", "t rec 0 0.31")
     text("c/eval/spk2utt", "one a", "two b c")
-    refused("validate-corpus", "c", says=["recording(s) in both: 't'", "another speaker: 'b'"], lines=3)
+    refused("validate-corpus", "c", says=["recording(s) in both: 't = a'", "another speaker: 'b'"], lines=3)
 
 
 def test_stereo_recordings_in_a_folder_need_a_side():
@@ -184,8 +193,10 @@ def test_a_folder_loses_no_recording_in_silence():
     svtk("split-speakers", "my audio", "c")
     Path("my audio/speaker 9").symlink_to("unmounted")
     refused("split-speakers", "my audio", "c", says=["speaker 9", "links to nothing"])
-    text("my audio/speaker 8/memo.WMA")
-    refused("split-speakers", "my audio", "c", says=["memo.WMA", "convert"])
+    Path("my audio/speaker 9").unlink()
+    text("my audio/speaker 8/memo.WMA", "not audio")
+    svtk("split-speakers", "my audio", "c")
+    refused("validate-corpus", "c", says=["memo.WMA"])
 
 
 def test_a_subset_loses_no_trial_in_silence():
@@ -216,3 +227,73 @@ def test_an_enrolment_under_another_id_is_no_test():
     text("c/lists/eval.trn", "m a.wav")
     text("c/lists/eval.key", "m,a,a,target", "m,b,a,nontarget")
     refused("validate-corpus", "c", says=["own enrolment: 'm a_A'"])
+
+
+@pytest.mark.parametrize("copy", [shutil.copyfile, os.link])
+def test_copies_of_a_recording_are_one_recording(copy):
+    for name in "tuabc":
+        wav(f"c/audio/{name}.wav")
+    text("c/lists/train.trn", "t t.wav,u.wav"), text("c/lists/eval.trn", "m a.wav")
+    text("c/lists/eval.key", "m b target", "m c nontarget")
+    Path("c/audio/u.wav").write_bytes(Path("c/audio/c.wav").read_bytes()[:-2] + b"no")  # alike but for its end
+    svtk("validate-corpus", "c")
+    for original, name in ("tc", "ab"):
+        os.unlink(f"c/audio/{name}.wav")
+        copy(f"c/audio/{original}.wav", f"c/audio/{name}.wav")
+    refused("validate-corpus", "c", says=["in both: 't = c'", "own enrolment: 'm b'"], lines=3)
+
+
+@pytest.mark.parametrize("name", ["segments", "r.rttm"])
+def test_rttm_gives_a_data_directory_its_segments_and_speakers(name):
+    text("c/train/wav.scp", "r " + wav("r.wav", noise(3)))
+    turns = (("0.5 1", "ann"), ("1.5 0.5", "bob"), ("2 1", "ann"))
+    text(f"c/train/{name}", *(f"SPEAKER r 1 {span} <NA> <NA> {speaker} <NA> <NA>" for span, speaker in turns))
+    svtk("import-corpus", "c", "data")
+    assert [line.split()[1:] for line in lines_of("data/train/segments")] == [
+        ["r", "0.5", "1.5"], ["r", "2.0", "3.0"], ["r", "1.5", "2.0"]
+    ]  # fmt: skip
+    assert [line.split()[1] for line in lines_of("data/train/utt2spk")] == ["r-ann", "r-ann", "r-bob"]
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        (["make-synthetic-corpus", "--speakers=4", "--seconds=0.5"], "lists/eval.trn"),
+        (["split-speakers", "my audio"], "eval/trials"),
+        (["import-lists", "--key=key"], "trials"),
+        (["import-corpus", "c"], "train/wav.scp"),
+        (["subset-data", "--sex=f", "c/train"], "spk2utt"),
+        (["export-data", "c/train"], "utt2spk"),
+    ],
+)
+def test_no_command_loses_a_users_list(words, name):
+    recordings(), text("key", "m t target")
+    text("c/train/wav.scp", "t " + wav("t.wav")), text("c/train/spk2utt", "m t"), text("c/train/spk2gender", "m f")
+    text(f"out/{name}", "mine")
+    refused(*words, "out", says=[Path(name).name, "Nothing was written"])
+    shutil.rmtree("out")
+    svtk(*words, "out")
+    first = files()
+    svtk(*words, "out")
+    for record in Path("out").rglob(".svtk-written"):  # as in a folder from before svtk kept records
+        record.unlink()
+    svtk(*words, "out")
+    assert files() == first
+    text(f"out/{name}", "edited")
+    refused(*words, "out", says=[Path(name).name, "changed since"])
+
+
+def test_a_smaller_corpus_leaves_nothing_of_the_larger():
+    for speakers, folder in ((5, "a"), (4, "a"), (4, "b")):
+        svtk("make-synthetic-corpus", f"--speakers={speakers}", "--seconds=0.5", folder)
+    assert {path.name for path in Path("a").rglob("*")} == {path.name for path in Path("b").rglob("*")}
+
+
+def test_a_new_split_removes_its_own_sets_and_keeps_an_imported_one():
+    recordings()
+    svtk("split-speakers", "my audio", "c", "--dev-share=0.25")
+    assert "stays" not in svtk("split-speakers", "my audio", "c").stderr
+    assert "dev:" not in svtk("validate-corpus", "c").stderr
+    svtk("import-lists", "--key", text("key", "m t target"), "--audio", Path(wav("test/t.wav")).parent, "c/eval")
+    assert "c/eval is not from this split" in svtk("split-speakers", "my audio", "c", "--eval-share=0").stderr
+    assert lines_of("c/eval/trials") == ["m t target"]

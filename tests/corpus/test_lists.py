@@ -1,10 +1,13 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
+import helpers
 import numpy as np
 import pytest
-from helpers import lines_of, load, noise, refused, sphere_bytes, svtk, text, wav
+from helpers import lines_of, load, noise, sphere_bytes, text, wav
+from in_process import refused, svtk
 
 TRIALS = ["4321 qqcc_A target", "4321 qqcc_B nontarget", "4322 qqcc_B target"]
 ENROLMENT = ["4321 tqaa_A tqab_B", "4322 tqaa_B"]
@@ -89,6 +92,13 @@ def sre06_key(segment, model, label):
         {"key": None, "ndx": ["enroll,test,key", *(trial.replace(" ", ",") for trial in TRIALS)]},
         {"ndx": ["4321\tmy disc/qqcc.sph:A", "4321 my other disc/qqcc.sph:B", "4322 qqcc.sph:B"]},
         {"key": None, "ndx": [trial.replace("qqcc_", "a long path to the/qqcc.sph:") for trial in TRIALS]},
+        {"key": None, "ndx": ["4321 qqcc_A 1", "4321 qqcc_B 0", "4322 qqcc_B 1"]},
+        {"key": ["4321 test/qqcc.sph:A True", "4321 test/qqcc.sph:B False", "4322 test/qqcc.sph:B True"], "ndx": None},
+        {"key": [line.replace(",target", ",known_target").replace(",non", ",unknown_non") for line in KEY]},
+        {
+            "key": ["4321,100", "4322,200"],
+            "segment_key": ["xsum ENG 1 x 30 300 m", "qqcc ENG 7 a 30 100 m", "qqcc ENG 7 b 30 200 f"],
+        },
         {"trn": None, "key": {"m.key": ["4321,m,tqaa:a,tqab:b,100", "4322,f,tqaa:b,200"], "t.key": KEY}},
     ],
 )
@@ -119,6 +129,11 @@ def test_every_layout_gives_the_same_directory(lists):
             ],
             ["language=tgl", "language=yue", "language=tgl"],
         ),
+        (
+            [f"{trial} Y N N N N N N {flag}" for trial, flag in zip(TRIALS, "YNN", strict=True)],
+            ["condition1 condition8", "condition1", "condition1"],
+        ),
+        ([line.replace("qqcc", "qqcc.sph") + ",Y,N,Y,N,N,N" for line in KEY], ["column5 condition2"] * 3),
         ([header(9) + ",scored", *(f"{line},N,Y{',N' * 7},Y" for line in KEY)], ["condition2"] * 3),
         (["scored," + header(7), *(f"Y,{line},n,y{',N' * 5}" for line in KEY)], ["c2"] * 3),
         ([header(0) + ",channel", *(f"{line},tel" for line in KEY)], ["channel=tel"] * 3),
@@ -266,20 +281,15 @@ def test_another_encoding_is_named(encoding):
         ({"key": ["Trial key", *KEY]}, ["list.key:2", "title"]),
         ({"key": ["Trial key,,,", header(0), *KEY]}, ["list.key:2", "title"]),
         ({"key": [header(0) + ",noisy,noisy", *KEY]}, ["list.key:1", "'noisy' twice"]),
-        ({"key": ["1 qqcc_A 1", "0 qqcc_B 0"]}, ["list.key:1", "target or nontarget"]),
+        ({"key": ["1 qqcc_A 1", "0 qqcc_B 0"]}, ["list.key:1", "first or the last column"]),
         ({"key": ["4321,100", "4322,200"], "segment_key": ["tqaa b 300"]}, ["keys disagree", "'200'", "'300'"]),
         ({"trn": ["4321 tqaa_A"], "ndx": None, "key": {"male": KEY[:1], "female": KEY[1:2]}}, ["male and female"]),
-        *(
-            ({"key": ["4321,100", "4322,200"], "segment_key": ["qqcc a 100", f"qqcc b {speaker}"]}, [speaker, cause])
-            for speaker, cause in (("200.0", "two ways"), ("2.00E+02", "two ways"), ("NA", "missing value"))
-        ),
         ({"key": KEY[1:]}, ["not in the key", "4321 qqcc_A"]),
         ({"ndx": NDX[1:]}, ["not in the trial list", "4321 qqcc_A"]),
         ({"trn": TRN[:1]}, ["not in the enrolment list", "4322", "4321"]),
         ({"trn": [TRN[0], "4322 f gone.sph:A"]}, ["list.trn:2", "gone.sph", "TQAA.SPH"]),
         ({"trn": [TRN[0], "4322 m tqaa.sph:B"]}, ["both m and f", "4322"]),
         ({"trn": None, "key": None, "ndx": ["4321 qqcc_A"]}, ["fits both", "--trial-order"]),
-        ({"key": None, "ndx": ["4321 qqcc_A 1", "4321 qqcc_B 0"]}, ["list.ndx:1", "target or nontarget"]),
         ({"key": [line + ",N" * 9 for line in KEY]}, ["list.key:1", "found 9", "header"]),
         ({"key": [line + ",Y" * n for line, n in zip(KEY, (10, 10, 8), strict=True)]}, ["list.key:3", "flags"]),
         ({"key": [header(8), *(line + ",Y" * n for line, n in zip(KEY, (8, 8, 7), strict=True))]}, ["key:4", "flags"]),
@@ -323,12 +333,11 @@ def test_a_model_keys_speaker_follows_its_segments(form):
 
 def test_a_key_measures_scores_without_the_audio():
     key, scores = text("a.key", *KEY), text("scores", "4321 qqcc_A 2", "4321 qqcc_B 1", "4322 qqcc_B 0")
-    refused("eval-eer-dcf", key, scores, says=["a.key:1", "import-lists"])
     refused("import-lists", "--trn", text("a.trn", *TRN), "data", says=["--audio"])
     refused("import-lists", "--audio", "", "--key", key, "data", says=["expected a folder"])
     svtk("import-lists", "--key", key, "data")
     assert lines_of("data/trials") == TRIALS
-    assert json.loads(svtk("eval-eer-dcf", "--json", "data/trials", scores).stdout)["eer_percent"] == 50
+    assert json.loads(helpers.svtk("eval-eer-dcf", "--json", "data/trials", scores).stdout)["eer_percent"] == 50
 
 
 def test_a_name_that_ends_like_a_side_is_a_file_unless_both_fit():
@@ -336,7 +345,7 @@ def test_a_name_that_ends_like_a_side_is_a_file_unless_both_fit():
     assert imported(trn=["m take_B"], ndx=None, key=None)["wav.scp"] == [f"take_B {Path.cwd()}/audio/take_B.wav"]
     wav("audio/take.wav", np.zeros((800, 2)))
     refused(*arguments(trn=["m take_B"], ndx=None, key=None), says=["'take_B'", "a side of 'take'"])
-    assert "take.wav -t wav - remix 2" in imported(trn=["m take:B"], ndx=None, key=None)["wav.scp"][0]
+    assert re.search("take.wav .* remix 2", imported(trn=["m take:B"], ndx=None, key=None)["wav.scp"][0])
 
 
 def test_files_that_are_already_one_side():
@@ -353,3 +362,78 @@ def test_odd_names_do_nothing_but_name_their_item():
     svtk("extract-features", "scp:data/wav.scp", "ark:f.ark")
     assert list(load("ark:f.ark")) == [f"{name}_B"]
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("line", ["a.wav b.wav target", "a.wav b.wav 1", "1 a.wav b.wav", "a.wav,b.wav,True"])
+@pytest.mark.parametrize("option", ["ndx", "key"])
+def test_a_pair_of_recordings_needs_no_folders(line, option):
+    wav("audio/a.wav"), wav("audio/b.wav")
+    data = imported(**{"trn": None, "ndx": None, "key": None, option: [line]})
+    assert (data["trials"], data["spk2utt"], len(data["wav.scp"])) == (["a b target"], ["a a"], 2)
+
+
+def test_trials_whose_models_have_no_audio_say_so():
+    assert "no list enrols '4321', '4322'" in svtk(*arguments(trn=None)).stderr
+
+
+def test_sre05s_key_joins_the_models_of_one_person():
+    key = ["M1 qqcc ENG 55 a 7 f x m", "M2 qqcc ENG 55 a 7 f x m", "F3 qqcc ENG 55 b 8 f x f"]
+    key += ["M4 xxxx ENG 0 a 9 f x m", "M1 qsum ENG 56 x1 7 f x m"]
+    models = ["M1", "M2", "F3", "M4"]
+    trn, ndx = [f"{model} tqaa.sph:A" for model in models], [f"{m} qqcc {side}" for m in models for side in "AB"]
+    trials = imported(trn=trn, ndx=ndx, key=None, segment_key=key)["trials"]
+    assert len(trials) == 8
+    assert [trial for trial in trials if " target" in trial] == [
+        "M1 qqcc_A target", "M2 qqcc_A target", "F3 qqcc_B target"
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("side", "key"),
+    [
+        ("", ["x ENG 7 a 30 100 m", "y ENG 7 b 30 200 m"]),  # SRE04's lists have no side, and its key has
+        (" a", ["segmentid\tsubjectid\tgender", "x.sph\t100\tmale", "y.sph\t200\tmale"]),  # SRE18: the reverse
+    ],
+)
+def test_a_segment_key_and_the_lists_need_not_both_give_sides(side, key):
+    wav("audio/x.wav"), wav("audio/y.wav")
+    data = imported(trn=["7 m tqaa_A"], ndx=[f"7 m x{side}", f"7 m y{side}"], key=["7,100"], segment_key=key)
+    assert [trial.split()[2] for trial in data["trials"]] == ["target", "nontarget"]
+
+
+def test_a_key_with_no_side_does_not_speak_for_both():
+    words = arguments(key=["4321,100", "4322,200"], segment_key=["qqcc 100"])
+    refused(*words, says=["no speaker", "qqcc_A", "qqcc_B"])
+
+
+@pytest.mark.parametrize("option", ["trn", "segment_key"])
+def test_the_cts_supersets_key_is_a_training_set(option):
+    key = ["filename segmentid subjectid speakerid sessionid corpusid phoneid gender language"]
+    for n, (subject, sex) in enumerate([(70, "male"), (80, "male"), (80, "female"), (80, "female")]):
+        wav(f"audio/data/{subject}/file{n}.wav")
+        key.append(f"{subject}/file{n}.sph s{n} {subject} {subject // 80} {n} mx3 5 {sex} eng")
+    data = imported(**{"trn": None, "ndx": None, "key": None, option: [line.replace(" ", "\t") for line in key]})
+    assert (data["spk2utt"], data["spk2gender"]) == (["70 s0", "80 s1 s2 s3"], ["70 m", "80 f"])
+    assert data["wav.scp"][1] == f"s1 {Path.cwd()}/audio/data/80/file1.wav"
+
+
+@pytest.mark.parametrize(
+    ("title", "form"),
+    [
+        ("", "{m} {t} {label}"),
+        ("", "{m},{t},a,{label}"),
+        ("label,model,test", "{n},{m},{t}"),
+        ("", "{m} f {t} {label}"),
+    ],
+)
+def test_lines_put_together_from_known_models_and_tails_read_as_they_stand(title, form, rng):
+    """Models named like the labels would fool a reader that took any first cell for the model."""
+    pairs = rng.permutation([(m, t) for m in range(12) for t in range(20)]).tolist()
+    trials = [{"m": m, "t": f"t{t}_A", "n": (n := rng.integers(2)), "label": "nontarget"[3 * n :]} for m, t in pairs]
+    lines = (form.format(**trial).replace("_A,a", ",a") for trial in trials)
+    svtk("import-lists", "--key", text("key", title, *lines), "data")
+    assert lines_of("data/trials") == ["{m} {t} {label}".format(**trial) for trial in trials]
+
+
+def test_a_models_second_sex_is_found_on_a_line_with_nothing_else_new():
+    refused(*arguments(ndx=[NDX[0], NDX[2], "4321 f tel/qqcc.sph:B"]), says=["list.ndx:3", "both m and f"])

@@ -10,7 +10,8 @@ from helpers import load, random_gmm, save, shell, text, wav
 
 from svtk.audio.utterances import read_utterances
 from svtk.corpus.audio_index import AudioIndex
-from svtk.corpus.lists import Lists, import_lists
+from svtk.corpus.lists.importing import import_lists
+from svtk.corpus.lists.rows import Lists
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError
 from svtk.io.provenance import Record

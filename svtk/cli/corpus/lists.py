@@ -1,20 +1,14 @@
-"""Stages that read and arrange corpora and lists."""
+"""Commands that read and arrange corpora and lists."""
 
-import os
+from typing import Any
 
 import click
-import numpy as np
 
-from svtk.cli.stage import COUNT, PATH, SHARE, arguments, log, seed_option, stage
-from svtk.corpus import corpus as corpora
-from svtk.corpus import folders, lists, validation
-from svtk.corpus.audio_index import AudioIndex
-from svtk.corpus.dataset import DataSet, load_data_dir, read_sexes, write_data_dir
-from svtk.corpus.problems import Problems
-from svtk.errors import InputError, some
-from svtk.io.folders import output_folder
-from svtk.io.text import read_keys, write_lines
-from svtk.seeding import generator
+from svtk.cli.stage import COUNT, PATH, SHARE, arguments, seed_option, stage
+from svtk.corpus.lists.rows import Lists
+from svtk.corpus.splitting.protocol import Protocol
+from svtk.corpus.splitting.recordings import Naming
+from svtk.stages.corpus import lists, sets
 
 _base_option = click.option(
     "--base", type=PATH, help="Where wav.scp's relative paths and commands start. Default: here."
@@ -24,17 +18,6 @@ _replace_option = click.option(
 )
 
 
-def _log_set(name: str, data: DataSet) -> None:
-    trials = f", {len(data.trials)} trials" if data.trials else ""
-    targets = "" if data.targets is None else f" ({data.targets.sum()} targets)"
-    log.info("%s: %d utterances, %d models%s%s", name, len(data.utterance_ids()), len(data.models), trials, targets)
-
-
-def _write(folder: str, data: DataSet, replace: bool = False) -> None:
-    write_data_dir(folder, data, replace)
-    _log_set(folder, data)
-
-
 @stage("import-lists --audio audio --trn lists/dev.trn --ndx lists/dev.ndx --key lists/dev.key data/dev")
 @arguments("DATA")
 @click.option("--audio", type=PATH, help="The folder that holds the audio, at any depth. Not needed to measure scores.")
@@ -42,30 +25,18 @@ def _write(folder: str, data: DataSet, replace: bool = False) -> None:
 @click.option("--ndx", type=PATH, multiple=True, help="A trial list.")
 @click.option("--key", type=PATH, multiple=True, help="A trial key or a model key.")
 @click.option(
-    "--segment-key", type=PATH, multiple=True, help="`segment [side] speaker` lines, where trials have no labels."
+    "--segment-key", type=PATH, multiple=True, help="The speakers of segments, for trials with no labels or to train."
 )
 @click.option(
-    "--trial-order", type=click.Choice(["model-first", "test-first"]), help="Where two bare columns fit both."
+    "--trial-order", "order", type=click.Choice(["model-first", "test-first"]), help="Where two bare columns fit both."
 )
 @_replace_option
-def import_lists(
-    data: str, audio: str | None, trn: tuple[str, ...], ndx: tuple[str, ...], key: tuple[str, ...],
-    segment_key: tuple[str, ...], trial_order: str | None, replace: bool,
-) -> None:  # fmt: skip
+def import_lists(data: str, audio: str | None, replace: bool, **roles: Any) -> None:
     """Turn NIST-style lists into a Kaldi data directory.
 
     Layouts are told by their columns. Repeat an option for several lists, such as male and female.
     """
-    problems = Problems()
-    index = None if audio is None else AudioIndex(audio)
-    dataset = lists.import_lists(data, index, lists.Lists(trn, ndx, key, segment_key, trial_order), problems)
-    validation.check_models_known(dataset, problems)
-    problems.check()
-    if not dataset.models and not dataset.trials:
-        raise InputError("expected --trn, --ndx or --key to name some audio, found none")
-    if index is None and dataset.targets is None:
-        raise InputError("expected --audio, or a key to measure scores against; found neither")
-    _write(data, dataset, replace)
+    lists.import_lists(data, audio, Lists(**roles), replace)
 
 
 @stage("validate-corpus librisre", reads_audio=True)
@@ -75,8 +46,7 @@ def import_lists(
 @_base_option
 def validate_corpus(corpus: str, sample_rate: int, need_sexes: bool, base: str | None) -> None:
     """Report all of a corpus's problems at once."""
-    for name, data in corpora.validate_corpus(corpus, sample_rate, need_sexes, base).items():
-        _log_set(name, data)
+    sets.validate_corpus(corpus, sample_rate, need_sexes, base)
 
 
 @stage("import-corpus librisre exp/data")
@@ -85,49 +55,38 @@ def validate_corpus(corpus: str, sample_rate: int, need_sexes: bool, base: str |
 @_replace_option
 def import_corpus(corpus: str, data: str, base: str | None, replace: bool) -> None:
     """Write each set of a corpus as the data directory DATA/SET, and list the sets in DATA/sets."""
-    problems = Problems()
-    sets = corpora.read_corpus(corpus, problems, base)
-    problems.check()
-    for name, whole in sets.items():
-        dataset = corpora.used_part(name, whole)
-        if unused := sorted(set(whole.utterance_ids()).difference(dataset.utterance_ids())):
-            log.warning("%s: no model or trial uses %d utterances: %s", name, len(unused), some(unused, 10))
-        dataset.speakers = {model: dataset.speaker_of(model) for model in dataset.models}
-        _write(os.path.join(data, name), dataset, replace)
-    for name in set(corpora.SETS).difference(sets):
-        write_data_dir(os.path.join(data, name), DataSet(name), replace)
-    states = {name: "unlabelled" if dataset.targets is None else "labelled" for name, dataset in sets.items()}
-    with output_folder(data, replace=replace):
-        write_lines(os.path.join(data, "sets"), (f"{name} {state}" for name, state in states.items()))
+    sets.import_corpus(corpus, data, base, replace)
 
 
 @stage("split-speakers recordings corpus")
 @arguments("FOLDER CORPUS")
-@click.option("--eval-share", type=SHARE, default=0.3, help="Share of the speakers that go to eval.")
-@click.option("--dev-share", type=SHARE, default=0.0, help="Share that go to dev, which calibration needs.")
+@click.option("--eval-share", type=SHARE, default=Protocol.eval_share, help="Share of the speakers that go to eval.")
+@click.option("--dev-share", type=SHARE, default=Protocol.dev_share, help="Share that go to dev, for calibration.")
 @click.option(
-    "--enroll", type=click.IntRange(1), default=1, help="A speaker's first recordings that enrol; the rest test."
+    "--enroll", type=click.IntRange(1), default=Protocol.enroll, help="A speaker's first recordings that enrol."
 )
+@click.option(
+    "--impostors", type=click.IntRange(1), default=Protocol.impostors, help="The most other models that try a test."
+)
+@click.option(
+    "--pattern", help="A regular expression that finds (?P<speaker>...), (?P<session>...) or both in each path."
+)
+@click.option(
+    "--map", "map_path", type=PATH, help="`name speaker [session]` lines, where a name is a file, folder or speaker."
+)
+@click.option("--ignore-sessions", is_flag=True, help="Take each file for a session of its own.")
 @click.option("--side", type=click.Choice(["A", "B"]), help="Of stereo recordings; A is the left channel.")
 @seed_option
 @_replace_option
 def split_speakers(
-    folder: str,
-    corpus: str,
-    eval_share: float,
-    dev_share: float,
-    enroll: int,
-    side: str | None,
-    seed: int,
-    replace: bool,
+    folder: str, corpus: str, pattern: str | None, map_path: str | None, side: str | None, replace: bool, **how: Any
 ) -> None:
-    """Make a corpus with speaker-disjoint sets and trials from a folder of speaker/recording.wav."""
-    shares, channel = {"eval": eval_share, "dev": dev_share}, "AB".index(side) if side else None
-    with output_folder(corpus, replace=replace):
-        if not dev_share:
-            write_data_dir(os.path.join(corpus, "dev"), DataSet("dev"), replace)
-        for name, data in folders.split_speakers(folder, shares, enroll, channel, seed).items():
-            _write(os.path.join(corpus, name), data, replace)
+    """Make a corpus with speaker-disjoint sets and trials from a folder of speaker/session/recording.wav.
+
+    A speaker is tested only on sessions other than those of its enrolment.
+    """
+    channel = "AB".index(side) if side else None
+    sets.split_speakers(folder, corpus, Protocol(**how), Naming(pattern, map_path), channel, replace)
 
 
 @stage("subset-data --sex f data/dev data/dev-f")
@@ -136,17 +95,18 @@ def split_speakers(
 @_replace_option
 def subset_data(data: str, subset: str, sex: str, replace: bool) -> None:
     """Keep the models of one sex, with their trials and audio."""
-    dataset, problems = load_data_dir(data), Problems()
-    validation.check_models_known(dataset, problems)
-    problems.check()
-    models = [model for model in dataset.models if dataset.sexes.get(model) == sex]
-    if not models or not dataset.models.keys() <= dataset.sexes.keys():
-        raise InputError(f"{data}: expected a sex for every model in spk2gender, and some of them {sex}")
-    trials = dataset.trials
-    rows = (
-        np.array([dataset.sexes.get(model) == sex for model in trials.models])[trials.model_index] if trials else None
-    )
-    _write(subset, dataset.keep(models, rows), replace)
+    lists.subset_data(data, subset, sex, replace)
+
+
+@stage("export-data data/eval kaldi/data/eval")
+@arguments("DATA KALDI")
+@_replace_option
+def export_data(data: str, kaldi: str, replace: bool) -> None:
+    """Write a data directory again, so that Kaldi's validate_data_dir.sh accepts it.
+
+    Enrolment utterances get their model's id as a prefix, and each test is a speaker. The trials do not change.
+    """
+    lists.export_data(data, kaldi, replace)
 
 
 @stage("make-pairs --same-sex data/dev/spk2gender data/train/spk2gender impostors")
@@ -158,19 +118,6 @@ def subset_data(data: str, subset: str, sex: str, replace: bool) -> None:
 )
 @click.option("--sample-male", type=COUNT, help="With --same-sex, another number for men.")
 @seed_option
-def make_pairs(
-    first: str, second: str, pairs: str, same_sex: bool, same_id: bool, sample: int, sample_male: int | None, seed: int
-) -> None:
+def make_pairs(first: str, second: str, pairs: str, **how: Any) -> None:
     """Pair the ids in the first columns of two lists: models with impostors, or either side with a cohort."""
-    left, right = (read_sexes(name) if same_sex else dict.fromkeys(read_keys(name), "") for name in (first, second))
-    partners = {}
-    for sex in set(left.values()):
-        count = (sample_male if sex == "m" and sample_male is not None else sample) or None
-        candidates = [key for key in right if right[key] == sex]
-        partners[sex] = sorted(sorted(candidates, key=lambda key: generator(seed, key).random())[:count])
-    lonely = [key for key, sex in left.items() if not (key in right if same_id else partners[sex])]
-    if lonely or not left:
-        raise InputError(f"{second}: expected a partner for each id of {first}, found none for {some(lonely)}")
-    # Models with the same partners stand together, so that taylor-orders shares its work on those partners.
-    by_sex = sorted(left.items(), key=lambda item: item[1])
-    write_lines(pairs, (f"{key} {other}" for key, sex in by_sex for other in ([key] if same_id else partners[sex])))
+    lists.make_pairs(first, second, pairs, **how)

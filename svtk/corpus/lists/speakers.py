@@ -1,21 +1,24 @@
 """Who speaks in each model and segment, and the labels that follow from it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
-from decimal import Decimal
 from itertools import count
 
 import numpy as np
 
 from svtk.corpus.dataset import DataSet
+from svtk.corpus.lists.rows import is_unscored
+from svtk.corpus.lists.trial_lines import NOT_SCORED
 from svtk.corpus.problems import Problems
-from svtk.corpus.rows import is_unscored
-from svtk.corpus.trial_lines import NOT_SCORED
+from svtk.corpus.sides import split_id
 from svtk.trials import Trials
 
-_MISSING = re.compile(r"nan|n/?a|null|none|#n/a|#.+[!?]", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(\.0+)?|\d\.\d+[eE]\+?\d\d?")
+
+def _by_recording(utterances: Iterable[str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for utterance in utterances:
+        groups[split_id(utterance)[0]].append(utterance)
+    return groups
 
 
 class SpeakerKeys:
@@ -27,18 +30,52 @@ class SpeakerKeys:
         self.unscored_segments: set[str] = set()
 
     def add_model(self, where: str, model: str, speaker: str) -> None:
+        """Record a model's speaker. `where` is the file and line, for messages."""
         if is_unscored(speaker):
             self.unscored_models.add(model)
         elif self.data.speakers.setdefault(model, speaker) != speaker:
             self.problems.add("a duplicate", f"{where}: the model {model!r} has two speakers")
 
     def add_segment(self, where: str, segment: str, speaker: str) -> None:
+        """Record a segment's speaker."""
         if is_unscored(speaker):
             self.unscored_segments.add(segment)
         elif self.data.owners.setdefault(segment, speaker) != speaker:
             self.problems.add("a duplicate", f"{where}: the segment {segment!r} has two speakers")
 
+    def add_targets(self, where: str, segments_of_model: dict[str, list[str]]) -> None:
+        """SRE05's key lists each model's target segments. Models that share one are one speaker.
+
+        That speaker is named by a model key if there is one, and otherwise after the first of its models.
+        """
+        models_of_segment = defaultdict(list)
+        for model, segments in segments_of_model.items():
+            for segment in segments:
+                models_of_segment[segment].append(model)
+        done = set()
+        for first in sorted(segments_of_model, key=lambda model: (model not in self.data.speakers, model)):
+            speaker, waiting = self.data.speaker_of(first), [first]
+            while waiting:
+                if (model := waiting.pop()) not in done:
+                    done.add(model)
+                    self.add_model(where, model, speaker)
+                    for segment in segments_of_model[model]:
+                        self.add_segment(where, segment, speaker)
+                        waiting += models_of_segment.pop(segment, [])
+
+    def match_sides(self, utterances: Iterable[str]) -> None:
+        """Match `x` and `x_A` where only the key, or only the lists, give a side, and neither has the other side."""
+        keyed = _by_recording([*self.data.owners, *self.unscored_segments])
+        for recording, listed in _by_recording(dict.fromkeys(utterances)).items():
+            segments = keyed.get(recording, [])
+            if len(listed) == len(segments) == 1 and recording in (listed[0], segments[0]):
+                if segments[0] in self.unscored_segments:
+                    self.unscored_segments.add(listed[0])
+                else:
+                    self.data.owners[listed[0]] = self.data.owners[segments[0]]
+
     def name_models_by_enrolment(self) -> None:
+        """Give each model the speaker of its segments, where the segment key has them all."""
         for model, utterances in self.data.models.items():
             speakers = {self.data.owners.get(utterance, "") for utterance in utterances}
             speaker = speakers.pop() if len(speakers) == 1 else ""
@@ -46,20 +83,8 @@ class SpeakerKeys:
                 fault = f"the model {model!r} is the speaker {named!r}, but its segments are {speaker!r}"
                 self.problems.add("two speakers", f"{self.data.name}: the keys disagree: {fault}")
 
-    def _check_spellings(self, speakers: Iterable[str]) -> None:
-        """What a spreadsheet does to a column of numbers would turn targets into nontargets."""
-        spellings = defaultdict(list)
-        for speaker in sorted(speakers):
-            if _MISSING.fullmatch(speaker):
-                fault = f"expected a speaker or NOT_SCORED, found the missing value {speaker!r}"
-                self.problems.add("no speaker", f"{self.data.name}: the keys: {fault}")
-            elif _NUMBER.fullmatch(speaker):
-                spellings[Decimal(speaker)].append(speaker)
-        twice = [" = ".join(same) for same in spellings.values() if same[1:]]
-        self.problems.add_ids(self.data.name, twice, "speaker number(s) spelt in two ways in the keys")
-
     def labels(self, trials: Trials) -> np.ndarray:
-        """SRE04 and SRE05 have no labels: a trial is a target when the two speakers agree."""
+        """(N,) labels for trials that have none, as in SRE04 and SRE05: a target is one whose two speakers agree."""
         enrolled_on_nobody = {
             model
             for model, utterances in self.data.models.items()
@@ -74,9 +99,9 @@ class SpeakerKeys:
             unknown = [name for name in names if name not in speaker_of and name not in unscored]
             self.problems.add_ids(self.data.name, unknown, "id(s) with no speaker in the keys", speaker_of)
             codes.append(np.array([-1 if n in unscored else numbers[speaker_of.get(n, "")] for n in names], np.int32))
-        self._check_spellings(numbers)
         models, tests = codes[0][trials.model_index], codes[1][trials.test_index]
         return np.where((models < 0) | (tests < 0), np.int8(NOT_SCORED), (models == tests).astype(np.int8))
 
     def of_unscored_model(self, trials: Trials) -> np.ndarray:
+        """(N,) mask of the trials whose model's speaker is NOT_SCORED."""
         return np.array([model in self.unscored_models for model in trials.models])[trials.model_index]

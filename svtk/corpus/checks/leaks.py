@@ -1,6 +1,5 @@
 """Audio and speakers on both sides of a trial or in two sets, which would flatter every figure."""
 
-import os
 import re
 from collections import defaultdict
 from contextlib import suppress
@@ -9,6 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
+from svtk.corpus.checks.copies import originals
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.problems import Problems
 from svtk.io.trials import TrialsBuilder
@@ -16,23 +16,28 @@ from svtk.io.trials import TrialsBuilder
 _VOXCELEB_ID = re.compile(r"(?:.*/)?(id\d+)/[^/]+/[^/]+")  # speaker/video/utterance
 
 
-def _stretches(data: DataSet) -> dict[tuple[str, int], list[tuple[float, float, str]]]:
-    """(file, channel) -> the (start, end, id) of its utterances."""
-    found = defaultdict(list)
-    for key in data.utterance_ids():
-        with suppress(ValueError):  # check_audio reports it
-            utterance = data.utterance(key)
-            side = os.path.realpath(utterance.source.path), utterance.source.channel or 0
-            found[side].append((utterance.start, utterance.end or np.inf, key))
+# (file, channel) -> the (start, end, id) of its utterances, where one file stands for all its copies
+_Stretches = dict[tuple[str, int], list[tuple[float, float, str]]]
+
+
+def _stretches(sets: list[DataSet]) -> list[_Stretches]:
+    original = originals(source.path for data in sets for source in data.recordings.values())
+    found: list[_Stretches] = [defaultdict(list) for _ in sets]
+    for data, stretches in zip(sets, found, strict=True):
+        for key in data.utterance_ids():
+            with suppress(ValueError):  # check_audio reports it
+                utterance = data.utterance(key)
+                side = original[utterance.source.path], utterance.source.channel or 0
+                stretches[side].append((utterance.start, utterance.end or np.inf, key))
     return found
 
 
-def check_self_trials(data: DataSet, problems: Problems) -> None:
+def _check_self_trials(data: DataSet, audio: _Stretches, problems: Problems) -> None:
     """A Kaldi spk2utt often lists all of a speaker's recordings, the tests among them."""
     if not (trials := data.trials):
         return
     same = {}  # one id for each stretch of audio, however many the lists give it
-    for stretches in _stretches(data).values():
+    for stretches in audio.values():
         first: dict[tuple[float, float], str] = {}
         same.update({key: first.setdefault((start, end), key) for start, end, key in stretches})
     enrolled = TrialsBuilder()
@@ -55,17 +60,23 @@ def _speakers(data: DataSet) -> tuple[set[str], set[str]]:
     return enrolled, enrolled | heard_in(data.trials.tests if data.trials else [])
 
 
-def check_disjoint(sets: list[DataSet], problems: Problems) -> None:
-    """No speaker and no stretch of audio may be in two sets."""
-    known = [(data.name, _stretches(data), *_speakers(data)) for data in sets]
+def check_leaks(sets: list[DataSet], problems: Problems) -> None:
+    """No model may be tested on its own enrolment, and no speaker or stretch of audio may be in two sets.
+
+    Links and byte-for-byte copies of a file count as that file.
+    """
+    known = []
+    for data, audio in zip(sets, _stretches(sets), strict=True):
+        _check_self_trials(data, audio, problems)
+        known.append((data.name, audio, *_speakers(data)))
     for (name, audio, enrolled, heard), (other, other_audio, other_enrolled, other_heard) in combinations(known, 2):
         where = f"{name} and {other}"
         # Tests are not compared with tests, since two sets may both give theirs to a speaker called "unknown".
         problems.add_ids(where, sorted(enrolled & other_heard | heard & other_enrolled), "speaker(s) in both")
         shared = [
-            key
+            key if key == other_key else f"{key} = {other_key}"
             for side, own in audio.items()
             for start, end, key in own
-            if any(start < other_end and other_start < end for other_start, other_end, _ in other_audio.get(side, ()))
+            for other_key in [k for since, until, k in other_audio.get(side, ()) if start < until and since < end][:1]
         ]
         problems.add_ids(where, shared, "recording(s) in both")

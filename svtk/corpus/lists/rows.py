@@ -1,14 +1,30 @@
-"""What one line of a list says, whatever its layout, and the cutting of a line into cells."""
+"""A set's lists, what one line of them says whatever its layout, and the splitting of a line into cells."""
 
 import csv
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from svtk.corpus.sides import Side, is_file, parse_side
+from svtk.corpus.dataset import SEXES
+from svtk.corpus.sides import Side, parse_side
 from svtk.errors import InputError
+from svtk.io import trials
 
 UNSCORED_LABEL = "bad"
+LABELS = trials.LABELS | {"known_target": True, "known_nontarget": False, "unknown_nontarget": False}  # and SRE12's
 YES_NO = dict.fromkeys(("y", "yes", "true", "1"), True) | dict.fromkeys(("n", "no", "false", "0"), False)
+
+
+@dataclass(frozen=True)
+class Lists:
+    """The paths of one set's lists, by role."""
+
+    trn: Sequence[str] = ()  # enrolment lists, or folders in which each file is a model
+    ndx: Sequence[str] = ()  # trial lists
+    key: Sequence[str] = ()  # trial keys and model keys
+    segment_key: Sequence[str] = ()  # the speakers of segments
+    order: str | None = None  # of a trial list with two bare columns: model-first or test-first
 
 
 class Row(NamedTuple):
@@ -24,9 +40,23 @@ class Row(NamedTuple):
     continues: bool = False  # lists with a header give a model one line for each segment
     enrolment: Side | None = None  # of a trial that names a recording in place of a model
     flags: int = 0  # how many flags were known by their position
+    model_first: bool = True  # the model is the first cell, and the others would mean the same after another model
+
+
+def is_sex(text: str) -> bool:
+    """Whether a cell is m, f, male or female, in any letter case."""
+    return text.lower() in SEXES
+
+
+def parse_label(text: str) -> bool:
+    """True for a target and False for a nontarget, given as a word, as 1 or 0, or as True or False."""
+    if (target := LABELS.get(text.lower(), YES_NO.get(text.lower()))) is None:
+        raise InputError(f"expected the label target or nontarget, found {text[:40]!r}")
+    return target
 
 
 def is_unscored(speaker: str) -> bool:
+    """Whether a key's speaker is NOT_SCORED."""
     return speaker.upper() == "NOT_SCORED"
 
 
@@ -36,12 +66,8 @@ def pair_of_recordings(enrolment: str, test: str, target: bool | None = None) ->
     return Row(first.id, (second,), target=target, enrolment=first)
 
 
-def is_path(model: str) -> bool:
-    """Whether a model's column holds a recording in a folder, rather than an id."""
-    return "/" in model and is_file(model)
-
-
 def split_at(line: str, delimiter: str) -> list[str]:
+    """The stripped cells of a CSV line, without empty ones at its end."""
     try:
         return [cell.strip() for cell in next(csv.reader([line.rstrip(delimiter)], delimiter=delimiter))] or [""]
     except csv.Error as error:

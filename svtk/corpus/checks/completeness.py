@@ -56,12 +56,14 @@ def check_audio(data: DataSet, used: Container[str], problems: Problems, sample_
 
 
 def check_models_known(data: DataSet, problems: Problems) -> None:
+    """Every model of the trials must be enrolled, if any is."""
     if data.trials and data.models:
         unknown = [model for model in data.trials.models if model not in data.models]
         problems.add_ids(data.name, unknown, "model(s) of the trials not in the enrolment list", data.models)
 
 
 def check_classes(data: DataSet, problems: Problems) -> None:
+    """A key must have both targets and nontargets."""
     if data.targets is not None:
         with problems.collecting("one class", f"{data.name}: the key"):
             require_both_classes(data.targets)

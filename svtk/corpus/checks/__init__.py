@@ -1,0 +1,1 @@
+"""What validation looks for: missing or unusable parts, and leaks between sets."""

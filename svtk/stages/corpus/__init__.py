@@ -1,0 +1,1 @@
+"""What the stages on corpora and lists do."""
