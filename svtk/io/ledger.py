@@ -9,10 +9,13 @@ VARIABLE = "SVTK_LEDGER"  # the file that a stage appends its entries to
 
 
 class Entry(NamedTuple):
+    """A file, and its size and times when it was used."""
+
     path: str
     state: list[int] | None  # None for a file that was looked for and not found
 
     def holds(self) -> bool:
+        """True if the file is still as it was."""
         return state_of(self.path) == self.state
 
 
@@ -26,7 +29,7 @@ def state_of(path: str) -> list[int] | None:
 
 
 def append(path: str, entries: Iterable[Entry]) -> None:
-    # One write, so that the stages of a pipeline do not interleave.
+    """Add entries in one write, so that the stages of a pipeline do not interleave."""
     with open(path, "ab", buffering=0) as file:
         data = (json.dumps(list(entries)) + "\n").encode()
         if file.write(data) != len(data):
@@ -34,5 +37,6 @@ def append(path: str, entries: Iterable[Entry]) -> None:
 
 
 def read(path: str) -> list[Entry]:
+    """Every entry, in the order of writing."""
     with open(path, "rb") as file:
         return [Entry(*entry) for line in file for entry in json.loads(line)]

@@ -36,6 +36,8 @@ def tail(path: str, lines: int = 100) -> list[str]:
 
 @dataclass(frozen=True)
 class JobArray:
+    """Jobs that differ in the number that replaces `variable` in their log's name and their command."""
+
     variable: str | None
     numbers: range
     log_pattern: str
@@ -44,6 +46,7 @@ class JobArray:
 
     @classmethod
     def parse(cls, words: Sequence[str], threads: int = 1) -> "JobArray":
+        """From `[JOB=1:N] LOG COMMAND...`."""
         match = re.fullmatch(r"([A-Za-z_]\w*)=(\d+)(?::(\d+))?", words[0]) if words else None
         rest = words[1:] if match else words
         if len(rest) < 2:
@@ -61,6 +64,7 @@ class JobArray:
         return word.replace(self.variable, str(number)) if self.variable else word
 
     def log(self, number: int) -> str:
+        """The path of a job's log."""
         return self._fill(self.log_pattern, number)
 
     def prepare(self) -> None:
@@ -84,9 +88,15 @@ echo "# Ended (code $status) at $(date), elapsed time $SECONDS seconds"
 exit $status
 """
 
-    def succeeded(self, number: int) -> bool:
-        return "# Ended (code 0)" in "".join(tail(self.log(number), 1))
+    def status(self, number: int) -> int | None:
+        """The exit status at the end of the job's log; None while there is none."""
+        with suppress(OSError), open(self.log(number), "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 200))
+            if ending := re.search(rb"# Ended \(code (\d+)\) at .* seconds\n\Z", file.read()):
+                return int(ending[1])
+        return None
 
     def failure(self, number: int, notes: Sequence[str] = ()) -> InputError:
+        """The error that shows the end of a job's log."""
         lines = [*tail(self.log(number)), *notes]
         return InputError("\n  ".join([f"job {number} failed; the end of {self.log(number)}:", *lines]))

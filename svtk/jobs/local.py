@@ -73,7 +73,7 @@ def run(jobs: JobArray, most: int = 0) -> Generator[int, None, None]:
                 if ended:
                     break
     finally:
-        stop(running.values())
+        stop(running.values(), grace=30)  # a job may have cluster jobs of its own to cancel
 
 
 def count_up(counts: Iterable[int]) -> Iterator[int]:

@@ -1,5 +1,6 @@
 """Both launchers keep one contract. Run the Slurm cases with `scripts/test.sh -m slurm` where Slurm is up."""
 
+import os
 import signal
 import subprocess
 import time
@@ -86,6 +87,28 @@ def test_a_task_cancelled_while_it_waits_is_a_failure():
         ok("scancel", "--state=PENDING", "--partition=main")
         assert "cancelled" in process.communicate(timeout=150)[1]
         assert process.returncode == 1
+
+
+@slurm
+def test_a_users_own_query_settings_hide_no_job_from_an_interrupt():
+    own = {"SQUEUE_STATES": "PENDING", "SQUEUE_PARTITION": "main", "SCANCEL_STATE": "PENDING", "SBATCH_WAIT": "1"}
+    words = "svtk", "run-slurm", "--partition=hidden", "JOB=1:3", "x.JOB.log", *SLEEPER
+    with subprocess.Popen(words, env=os.environ | own) as process:
+        wait_for(sleepers)
+        process.terminate()
+    assert not sleepers() and not ok("squeue", "--all", "--noheader").stdout
+
+
+@slurm
+def test_the_queue_never_holds_more_than_max_jobs_run():
+    svtk("run-slurm", "--max-jobs-run=2", "JOB=1:5", "x.JOB.log", "squeue", "--noheader", "--array", ">", "queue.JOB")
+    assert max(len(lines_of(f"queue.{job}")) for job in range(1, 6)) == 2
+
+
+@slurm
+def test_a_job_that_slurm_kills_is_a_failure():
+    result = run("svtk", "run-slurm", "x.log", "sh", "-c", "scancel --full --signal=KILL $SLURM_JOB_ID; sleep 100")
+    assert result.returncode == 1 and "job 1 failed" in result.stderr
 
 
 @slurm

@@ -1,7 +1,11 @@
 import os
+from importlib import metadata
 from pathlib import Path
 
-from helpers import load, noise, run, svtk, text, wav
+import pytest
+from helpers import lines_of, load, noise, run, svtk, text, wav
+
+from svtk.jobs.steps import code_digest
 
 SPLIT = "run-step", "--split", "wavs", "wav.scp", "--nj", "2"
 EXTRACT = "feats", "svtk", "extract-features", "--config=f.conf", "scp:{part}", "ark,scp:f{job}.ark,{out}.scp"
@@ -59,3 +63,27 @@ def test_a_file_that_a_command_reads_is_an_input_too():
     assert (redone(), redone()) == (["feats", "ubm"], [])
     wav("audio/a.wav", noise(seed=1))
     assert redone() == ["feats", "ubm"]
+
+
+def test_a_folder_with_blanks_is_kept_from_a_launcher_that_pastes_its_directory():
+    """Like queue.pl and slurm.pl, the stand-in starts its jobs with an unquoted `cd`, and needs its own path.sh."""
+    text("q.sh", 'line="cd $(pwd -P) && . ./path.sh && ${*:3} >$2 2>&1"; cd /; bash -c "${line//JOB/1}"')
+    text("path.sh", "export FROM_SITE=yes")
+    Path("my JOB's exp").mkdir()
+    words = "--cmd=bash q.sh", f"--cmd-directory={os.getcwd()}", "x", "printenv", "FROM_SITE"
+    svtk("run-step", *words, cwd="my JOB's exp")
+    assert lines_of("my JOB's exp/log/x.1.log")[-1] == "yes"
+    assert sorted(os.listdir()) == ["my JOB's exp", "path.sh", "q.sh"]
+
+
+@pytest.mark.parametrize("library", ["numpy", "BLAS"])
+def test_a_new_numeric_library_makes_steps_out_of_date(monkeypatch, library):
+    before = code_digest()
+    assert code_digest() == before
+    if library == "BLAS":
+        blas = {"user_api": "blas", "internal_api": "openblas", "version": "99"}
+        monkeypatch.setattr("threadpoolctl.threadpool_info", lambda: [blas])
+    else:
+        version = metadata.version
+        monkeypatch.setattr(metadata, "version", lambda name: "99" if name == library else version(name))
+    assert code_digest() != before

@@ -40,6 +40,7 @@ def run_local(words: tuple[str, ...], num_threads: int, max_jobs_run: int, mem: 
 @click.option("--time", help="Time limit for each job, as sbatch reads it: minutes, or H:MM:SS.")
 @click.option("--partition", help="Slurm's partition.")
 @click.option("--account", help="Slurm's account.")
+@click.option("--clusters", help="The Slurm clusters to choose among, with commas.")
 @click.option("--sbatch-option", multiple=True, help="Any other option, such as --sbatch-option=--qos=long.")
 def run_slurm(
     words: tuple[str, ...], num_threads: int, max_jobs_run: int, sbatch_option: tuple[str, ...], **named: str | None
