@@ -17,10 +17,21 @@ def positions(names: list[str], among: list[str]) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Trials:
+    """N pairs of a model and a test."""
+
     models: list[str]
     tests: list[str]
     model_index: np.ndarray  # (N,) into models
     test_index: np.ndarray  # (N,) into tests
+
+    @classmethod
+    def concatenate(cls, parts: list["Trials"]) -> "Trials":
+        """The trials of each part in turn."""
+        models = list(dict.fromkeys(name for part in parts for name in part.models))
+        tests = list(dict.fromkeys(name for part in parts for name in part.tests))
+        model_index = np.concatenate([positions(part.models, models)[part.model_index] for part in parts])
+        test_index = np.concatenate([positions(part.tests, tests)[part.test_index] for part in parts])
+        return cls(models, tests, model_index, test_index)
 
     def __len__(self) -> int:
         return len(self.model_index)
@@ -31,6 +42,7 @@ class Trials:
             yield from zip(map(self.models.__getitem__, models), map(self.tests.__getitem__, tests), strict=True)
 
     def name(self, row: int | np.integer) -> str:
+        """`model test`, for messages."""
         return f"{self.models[self.model_index[row]]} {self.tests[self.test_index[row]]}"
 
     def subset(self, rows: np.ndarray) -> "Trials":
@@ -40,11 +52,19 @@ class Trials:
         return Trials(models, tests, model_index, test_index)
 
     def _codes(self, model_index: np.ndarray, test_index: np.ndarray) -> np.ndarray:
-        return model_index.astype(np.int64) * len(self.tests) + test_index
+        codes: np.ndarray = model_index.astype(np.int32 if self._cells() < 1 << 31 else np.int64)
+        codes *= len(self.tests)
+        codes += test_index
+        return codes
+
+    def _cells(self) -> int:
+        return len(self.models) * len(self.tests)
 
     def repeated(self) -> np.ndarray:
         """The rows that repeat an earlier trial."""
         codes = self._codes(self.model_index, self.test_index)
+        if np.diff(np.sort(codes)).all():  # the usual case, and ten times quicker than ordering the rows
+            return np.empty(0, np.int64)
         order = np.argsort(codes, kind="stable")
         codes = codes[order]
         return np.sort(order[1:][codes[1:] == codes[:-1]])
@@ -58,6 +78,10 @@ class Trials:
         if not len(self):
             return np.full(len(wanted), -1)
         codes, wanted_codes = self._codes(self.model_index, self.test_index), self._codes(models, tests)
+        if self._cells() <= 4 * len(self):  # most models meet most tests: a table of all the pairs needs no sorting
+            table = np.full(self._cells(), -1, np.int32)
+            table[codes] = np.arange(len(self), dtype=np.int32)
+            return np.where((models < 0) | (tests < 0), -1, table.take(wanted_codes, mode="clip"))
         order, wanted_order = np.argsort(codes), np.argsort(wanted_codes)
         rows = np.empty(len(wanted), np.int64)  # a sorted search stays in the cache
         rows[wanted_order] = order[np.searchsorted(codes[order], wanted_codes[wanted_order]).clip(max=len(self) - 1)]
@@ -77,10 +101,12 @@ class Trials:
 
     @cached_property
     def rows_by_test(self) -> dict[str, np.ndarray]:
+        """The rows of each test."""
         return _group(self.tests, self.test_index)
 
     @cached_property
     def rows_by_model(self) -> dict[str, np.ndarray]:
+        """The rows of each model."""
         return _group(self.models, self.model_index)
 
 
@@ -100,6 +126,7 @@ def pair_key(model: str, utterance: str) -> str:
 
 
 def split_pair_key(key: str) -> tuple[str, str]:
+    """The model and the utterance of a pair_key."""
     names = [name.replace("%2C", ",").replace("%25", "%") for name in key.split(",")]
     if len(names) != 2:
         raise InputError(f"expected a key of the form model,utterance, found {key!r}")

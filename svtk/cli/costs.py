@@ -18,7 +18,8 @@ def cost_options(function: Callable[..., Any]) -> Any:
         preset: str, c_miss: float | None, c_fa: float | None, p_target: tuple[float, ...], **rest: Any
     ) -> Any:
         base = PRESETS[preset]
-        return function(costs=Costs(c_miss or base.miss, c_fa or base.false_alarm, p_target or base.priors), **rest)
+        costs = Costs(c_miss or base.miss, c_fa or base.false_alarm, p_target or base.priors, base.partitioned)
+        return function(costs=costs, **rest)
 
     presets = " ".join(f"{name}: {costs}." for name, costs in PRESETS.items()) + " SRE01 to SRE06 are as sre08."
     return options(

@@ -97,6 +97,7 @@ def note_input(path: str) -> str:
 
 
 def is_command(name: str) -> bool:
+    """True for `command |`."""
     return name.rstrip().endswith("|")
 
 

@@ -1,10 +1,14 @@
-"""Text lists, as people save them: UTF-8, any line ends, byte-order marks and blank lines."""
+"""Text lists, as people save them: UTF-8, any line ends, byte-order marks, blank lines and gzip."""
 
+import gzip
 import io
 import math
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
+from typing import IO, Any
 
 from svtk.errors import InputError
 from svtk.io.files import open_input, open_output
@@ -13,20 +17,41 @@ Report = Callable[[str], None]  # takes a fault that a reader can go on after
 
 
 def refuse(fault: str) -> None:
+    """The Report that stops at the first fault."""
     raise InputError(fault)
+
+
+@contextmanager
+def decompressed(file: Any, name: str) -> Iterator[Any]:
+    """An open binary file's content, unpacked if it is gzip."""
+    try:
+        yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{name}: truncated or damaged gzip: {error}") from None
+
+
+def compressed(file: IO[bytes], name: str) -> AbstractContextManager[Any]:
+    """What to write text to: gzip, with no date in it, if `name` is a file's and ends in .gz."""
+    packed = name.endswith(".gz") and not name.startswith("|")
+    return gzip.GzipFile("", "wb", 4, file, mtime=0) if packed else nullcontext(file)
+
+
+def checked_line(line: str, name: str, number: int) -> str:
+    """A line that was decoded with surrogateescape, without byte-order marks. It must have been UTF-8."""
+    if line.isascii() and "\0" not in line:
+        return line
+    if re.search("[\0\udc80-\udcff]", line):
+        raise InputError(f"{name}:{number}: expected UTF-8 text, found another encoding or binary data")
+    return line.replace("\ufeff", "")
 
 
 def read_lines(name: str) -> Iterator[tuple[int, str]]:
     """(line number, stripped line) for each line that is not blank."""
-    with open_input(name) as raw:
-        file = io.TextIOWrapper(raw, encoding="utf-8", errors="surrogateescape")
+    with open_input(name) as raw, decompressed(raw, name) as content:
+        file = io.TextIOWrapper(content, encoding="utf-8", errors="surrogateescape")
         try:
             for number, line in enumerate(file, 1):
-                if not line.isascii() or "\0" in line:
-                    if re.search("[\0\udc80-\udcff]", line):
-                        raise InputError(f"{name}:{number}: expected UTF-8 text, found another encoding or binary data")
-                    line = line.replace("\ufeff", "")
-                if line := line.strip():
+                if line := checked_line(line, name, number).strip():
                     yield number, line
         finally:
             if not raw.closed:
@@ -34,8 +59,9 @@ def read_lines(name: str) -> Iterator[tuple[int, str]]:
 
 
 def write_lines(name: str, lines: Iterable[str]) -> None:
+    """Write each line and a line feed."""
     lines = iter(lines)
-    with open_output(name) as file:
+    with open_output(name) as raw, compressed(raw, name) as file:
         while chunk := list(islice(lines, 10000)):
             file.write(("\n".join(chunk) + "\n").encode())
 
@@ -70,6 +96,7 @@ def read_keys(name: str) -> list[str]:
 
 
 def parse_number(text: str) -> float:
+    """A finite number."""
     try:
         value = float(text)
     except ValueError:

@@ -1,40 +1,65 @@
-"""Trial lists (`model test [label]`) and score files (`model test score`)."""
+"""Trial lists, keys and score files, in svtk's layout or another toolkit's. docs/scores.md lists the layouts."""
 
 import logging
 from array import array
-from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from svtk.errors import InputError, located
-from svtk.io.score_record import System
-from svtk.io.text import Report, parse_number, read_lines, refuse, write_lines
+from svtk.io.columns import LABELS as LABELS
+from svtk.io.columns import NOT_SCORED, ROLES, TRUTH, Layout
+from svtk.io.files import all_or_nothing
+from svtk.io.ids import respell, with_side
+from svtk.io.listing import MAX_TRIALS as MAX_TRIALS
+from svtk.io.listing import Column, Listing, flags_of, read_listing, write_listing
+from svtk.io.score_record import System, read_record, write_record
+from svtk.io.text import Report, refuse
 from svtk.trials import Trials
 
-MAX_TRIALS = 500_000_000
-LABELS = {"target": True, "tgt": True, "nontarget": False, "non-target": False, "imp": False, "impostor": False}
 log = logging.getLogger(__name__)
 
 
+class Key(NamedTuple):
+    """The trials that a key scores, their (N,) target mask, and an (N,) mask for each condition in its metadata."""
+
+    trials: Trials
+    targets: np.ndarray
+    conditions: dict[str, np.ndarray]
+
+
+class Scores(NamedTuple):
+    """(N,) scores of trials, and what svtk recorded of the system that made them."""
+
+    trials: Trials
+    values: np.ndarray
+    system: System
+
+
 class TrialsBuilder:
+    """Collects trials one at a time."""
+
     def __init__(self) -> None:
         self._models: defaultdict[str, int] = defaultdict(count().__next__)
         self._tests: defaultdict[str, int] = defaultdict(count().__next__)
         self._model_index, self._test_index = array("i"), array("i")
 
     def add(self, model: str, test: str) -> None:
+        """Append a trial."""
         self._model_index.append(self._models[model])
         self._test_index.append(self._tests[test])
 
     def finish(self) -> Trials:
+        """The trials, with ids in the order in which they first came."""
         indices = np.frombuffer(self._model_index, np.int32), np.frombuffer(self._test_index, np.int32)
         return Trials(list(self._models), list(self._tests), *indices)
 
 
 def parse_label(text: str) -> bool:
+    """True for a target."""
     try:
         return LABELS[text.lower()]
     except KeyError:
@@ -49,9 +74,11 @@ class ConditionsBuilder:
         self._index = array("i")
 
     def add(self, conditions: tuple[str, ...]) -> None:
+        """Append the next trial's conditions."""
         self._index.append(self._combinations[conditions])
 
     def names(self) -> list[str]:
+        """Every condition seen, sorted."""
         return sorted({name for combination in self._combinations for name in combination})
 
     def masks(self, names: list[str], rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -60,29 +87,30 @@ class ConditionsBuilder:
         return {name: np.array([name in each for each in self._combinations])[of_trial] for name in names}
 
 
-def _read(
-    names: Sequence[str], form: str, widths: range, take: Callable[[list[str]], None] | None, report: Report = refuse
-) -> Trials:
-    """Read the `model test ...` lines of the files in turn, passing the fields of each to `take`."""
-    builder, numbers, ends = TrialsBuilder(), array("I"), []
-    for name in names:
-        for number, line in read_lines(name):
-            fields = line.split()
-            try:
-                if len(fields) not in widths:
-                    raise InputError(f"expected `{form}`, found {line[:80]!r}")
-                if number > MAX_TRIALS:
-                    raise InputError(f"expected at most {MAX_TRIALS} lines")
-                if take:
-                    take(fields)
-            except InputError as error:
-                raise InputError(f"{name}:{number}: {error}") from None
-            builder.add(fields[0], fields[1])
-            numbers.append(number)
-        ends.append(len(numbers))
-    trials = builder.finish()
+def _first_row(column: Column, allowed: list[bool]) -> tuple[int, str]:
+    """The first row whose value is not allowed, and that value."""
+    code = allowed.index(False)
+    return int(np.argmax(column.codes == code)), column.values[code][:40]
+
+
+def _trials(listing: Listing) -> Trials:
+    """A listing's trials. A side column becomes part of the test's id."""
+    models, tests = listing.columns["model"], listing.columns["test"]
+    if sides := listing.columns.get("side"):
+        if not all(allowed := [side.lower() in ("a", "b") for side in sides.values]):
+            row, side = _first_row(sides, allowed)
+            raise InputError(f"{listing.where(row)}: expected the side A or B, found {side!r}")
+        codes = 2 * tests.codes.astype(np.int32) + np.array([side in "bB" for side in sides.values])[sides.codes]
+        numbers, index = dict[str, int](), np.zeros(2 * len(tests.values), np.int32)
+        for code in np.flatnonzero(np.bincount(codes)).tolist():
+            index[code] = numbers.setdefault(with_side(tests.values[code // 2], "AB"[code % 2]), len(numbers))
+        tests = Column(list(numbers), index[codes])
+    return Trials(models.values, tests.values, *(each.codes.astype(np.int32, copy=False) for each in (models, tests)))
+
+
+def _distinct(listing: Listing, trials: Trials, report: Report = refuse) -> Trials:
     for row in trials.repeated():
-        report(f"{names[bisect(ends, row)]}:{numbers[row]}: duplicate trial {trials.name(row)!r}")
+        report(f"{listing.where(row)}: duplicate trial {trials.name(row)!r}")
     return trials
 
 
@@ -92,98 +120,133 @@ def _not_empty(name: str, trials: Trials) -> Trials:
     return trials
 
 
+def _key(listing: Listing, report: Report = refuse) -> Key:
+    trials = _not_empty(listing.name, _distinct(listing, _trials(listing), report))
+    labels = listing.columns["label"]
+    words = [value.lower() for value in labels.values]
+    if not all(allowed := [word in TRUTH or word == NOT_SCORED for word in words]):
+        row, label = _first_row(labels, allowed)
+        raise InputError(f"{listing.where(row)}: expected the label target or nontarget, or 1 or 0, found {label!r}")
+    targets = np.array([TRUTH.get(word, False) for word in words])[labels.codes]
+    scored = np.array([word != NOT_SCORED for word in words])[labels.codes]
+    if flags := listing.columns.get("scored"):
+        scored &= np.array([flag.lower() not in ("n", "no", "0", "false") for flag in flags.values])[flags.codes]
+    conditions = flags_of({name: each for name, each in listing.columns.items() if name not in (*ROLES, "scored")})
+    if scored.all():
+        return Key(trials, targets, conditions)
+    log.warning("%s: left out %d trials that it marks as not scored", listing.name, (~scored).sum())
+    kept = _not_empty(listing.name, trials.subset(scored))
+    return Key(kept, targets[scored], {name: mask[scored] for name, mask in conditions.items()})
+
+
+def pairs_of(listing: Listing) -> Trials:
+    """A listing's trials, of which there must be some, and none twice."""
+    return _not_empty(listing.name, _distinct(listing, _trials(listing)))
+
+
 def read_pairs(name: str) -> Trials:
-    """The first two columns. Whatever scores a trial reads it this way, and so never sees a label."""
-    return _not_empty(name, _read([name], "model test [label]", range(2, 4), None))
+    """The ids alone. Whatever scores a trial reads it this way, and so never sees a label."""
+    return pairs_of(read_listing(name, "pairs"))
 
 
 def read_trials(name: str, report: Report = refuse) -> tuple[Trials, np.ndarray | None]:
-    """Trials and their (N,) target mask, or None if no line has a label."""
-    labels = array("b")
-    trials = _read(
-        [name], "model test [label]", range(2, 4), lambda f: labels.append(parse_label(f[2]) if f[2:] else -1), report
-    )
-    values = np.frombuffer(labels, np.int8)
-    if _not_empty(name, trials) and values.min() < 0 <= values.max():
-        raise InputError(
-            f"{name}: expected a label on every line, found none for {trials.name(int(values.argmin()))!r}"
-        )
-    return trials, values > 0 if values[0] >= 0 else None
+    """Trials and their (N,) target mask, or None if they have no labels."""
+    listing = read_listing(name, "trials")
+    if "label" in listing.columns:
+        return _key(listing, report)[:2]
+    return _not_empty(name, _distinct(listing, _trials(listing), report)), None
 
 
 def read_key(name: str) -> tuple[Trials, np.ndarray]:
-    labels = array("b")
-    form = "model test target|nontarget"
-
-    def take(fields: list[str]) -> None:
-        if len(fields) != 3 or not (labels or fields[2].lower() in LABELS):
-            hint = "" if labels else "; for NIST's and VoxCeleb's layouts, see import-lists --key and read-submission"
-            raise InputError(f"expected `{form}`, found {' '.join(fields)[:80]!r}{hint}")
-        labels.append(parse_label(fields[2]))
-
-    trials = _read([name], form, range(1, 999), take)
-    return _not_empty(name, trials), np.frombuffer(labels, bool)
+    """Trials and their (N,) target mask."""
+    return _key(read_listing(name, "key"))[:2]
 
 
-def read_scores(*names: str, expected: int = 0) -> tuple[Trials, np.ndarray]:
-    scores = array("d")
-    try:
-        trials = _read(names, "model test score", range(3, 4), lambda fields: scores.append(parse_number(fields[2])))
-    except InputError as error:
-        if len(scores) < expected:  # a producer that died leaves half a line, or only its exit status
-            raise InputError(f"{error}; expected {expected} trials, found {len(scores)} before that") from None
-        raise
-    return trials, np.frombuffer(scores)
+def read_full_key(name: str) -> Key:
+    """A key with the conditions that its flags and metadata give."""
+    return _key(read_listing(name, "key", metadata=True))
 
 
-def read_scores_of(name: str, wanted: Trials) -> np.ndarray:
-    """The scores of the wanted trials, in their order."""
-    trials, scores = read_scores(name, expected=len(wanted))
+def read_scored(name: str, wanted: Trials | None = None, exactly: str | None = None) -> Scores:
+    """A score file's own trials, or the `wanted` ones in their order and spelling.
+
+    Scores of other trials are counted in a warning, or are an error if `exactly` names the file of the wanted trials.
+    """
+    listing = read_listing(name, "scores", expected=len(wanted or ()))
+    system, trials = read_record(name, listing.extent), _trials(listing)
+    if wanted is None:
+        return Scores(_distinct(listing, trials), listing.scores, system)
+    trials = respell(trials, wanted)
+    if len(trials) != len(wanted):  # else a duplicate leaves another trial missing
+        _distinct(listing, trials)
+    if exactly and len(trials) > len(wanted):
+        with located(exactly):
+            wanted.join(trials)
     with located(name):
         rows = trials.join(wanted)
     if others := len(trials) - len(wanted):
         example = trials.name(int(np.bincount(rows, minlength=len(trials)).argmin()))
         log.warning("%s: left out %d scores that the trial list does not name, such as %r", name, others, example)
-    return scores[rows]
+    return Scores(wanted, listing.scores[rows], system)
 
 
-def read_systems(names: list[str]) -> tuple[Trials, np.ndarray]:
-    """(N, S) scores from files that must hold the same trials, in the order of the first."""
-    trials, first = read_scores(names[0])
-    columns = [first]
-    for name in names[1:]:
-        other, scores = read_scores(name)
-        if len(other) > len(trials):
-            with located(names[0]):
-                trials.join(other)
-        with located(name):
-            columns.append(scores[other.join(trials)])
-    return _not_empty(names[0], trials), np.column_stack(columns)
+def read_scores(*names: str) -> tuple[Trials, np.ndarray]:
+    """The trials of the files, one file after another, and their (N,) scores."""
+    return read_shards(names)[:2]
+
+
+def read_shards(names: Sequence[str]) -> Scores:
+    """The files' scores, one file after another. The system is what all of their records share."""
+    listings = [read_listing(name, "scores") for name in names]
+    first, *others = (read_record(each.name, each.extent) for each in listings)
+    trials = Trials.concatenate(list(map(_trials, listings)))
+    for row in trials.repeated()[:1]:
+        trial = trials.name(row)
+        for listing in listings:
+            if row < listing.rows:
+                raise InputError(f"{listing.where(row)}: duplicate trial {trial!r}")
+            row -= listing.rows
+    system = {fact: value for fact, value in first.items() if all(other.get(fact) == value for other in others)}
+    return Scores(trials, np.concatenate([each.scores for each in listings]), system)
+
+
+def read_scores_of(name: str, wanted: Trials) -> np.ndarray:
+    """The (N,) scores of the wanted trials, in their order."""
+    return read_scored(name, wanted).values
+
+
+def read_systems(names: Sequence[str]) -> list[Scores]:
+    """Several systems' files, which must hold the same trials, in the order of the first."""
+    first = read_scored(names[0])
+    trials = _not_empty(names[0], first.trials)
+    return [first, *(read_scored(name, trials, names[0]) for name in names[1:])]
 
 
 def read_conditions(name: str, wanted: Trials) -> dict[str, np.ndarray]:
     """`model test [condition ...]` lines -> an (N,) mask over the wanted trials for each condition."""
-    conditions = ConditionsBuilder()
-    trials = _read([name], "model test [condition ...]", range(2, 999), lambda f: conditions.add(tuple(f[2:])))
+    listing = read_listing(name, Layout(("model", "test", "[condition ...]"), rest=True), metadata=True)
+    trials = respell(_distinct(listing, _trials(listing)), wanted)
     with located(name):
-        return conditions.masks(conditions.names(), trials.join(wanted))
+        rows = trials.join(wanted)
+    values, codes = listing.columns["[condition ...]"]
+    combinations, codes = [value.split() for value in values], codes[rows]
+    names = sorted(set().union(*combinations))
+    return {name: np.array([name in each for each in combinations])[codes] for name in names}
 
 
-def _values(values: np.ndarray) -> Iterator:
-    for start in range(0, len(values), 1 << 16):
-        yield from values[start : start + (1 << 16)].tolist()
+def _ids(trials: Trials) -> list[Column]:
+    return [Column(trials.models, trials.model_index), Column(trials.tests, trials.test_index)]
 
 
 def write_trials(name: str, trials: Trials, targets: np.ndarray | None = None) -> None:
-    if targets is None:
-        write_lines(name, map(" ".join, trials))
-    else:
-        rows = zip(trials, _values(targets), strict=True)
-        write_lines(name, (f"{model} {test} {'target' if same else 'nontarget'}" for (model, test), same in rows))
+    """`model test [target|nontarget]` lines."""
+    labels = [] if targets is None else [Column(["nontarget", "target"], np.asarray(targets, np.uint8))]
+    write_listing(name, [*_ids(trials), *labels])
 
 
 def write_scores(name: str, trials: Trials, scores: np.ndarray, system: System | None = None) -> None:
+    """`model test score` lines, and beside them the record of their size and `system` (see score_record.system_of)."""
     if len(bad := np.flatnonzero(~np.isfinite(scores))):
         raise InputError(f"the score of {trials.name(bad[0])!r} is not finite; the input's values are too large")
-    rows = zip(trials, _values(scores), strict=True)
-    write_lines(name, (f"{model} {test} {score:.12g}" for (model, test), score in rows))
+    with all_or_nothing():
+        write_record(name, system or {}, write_listing(name, _ids(trials), scores))

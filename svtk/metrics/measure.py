@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from svtk.errors import InputError
-from svtk.io.trials import read_key, read_scores_of
+from svtk.io.trials import read_full_key, read_scores_of
 from svtk.metrics.detection import PRESETS, Costs
-from svtk.metrics.summary import summarise
+from svtk.metrics.partitions import partition
+from svtk.metrics.summary import Truth, summarise
 
 Path = str | os.PathLike[str]
 
@@ -32,7 +33,7 @@ class Measures:
     nontargets: int
 
 
-def _arrays(scores: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def _arrays(scores: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, Truth]:
     values, truth = np.asarray(scores, np.float64), np.asarray(labels)
     if values.ndim != 1 or values.shape != truth.shape:
         raise InputError(f"expected (N,) scores and (N,) labels, found the shapes {values.shape} and {truth.shape}")
@@ -41,7 +42,7 @@ def _arrays(scores: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, np.ndarra
     yes, no = ("target", "nontarget") if truth.size and isinstance(truth[0], str) else (1, 0)
     if len(odd := truth[(truth != yes) & (truth != no)]):
         raise InputError(f"expected the labels True and False, 1 and 0, or target and nontarget, found {odd[0]}")
-    return values, truth == yes
+    return values, Truth(truth == yes)
 
 
 def measure(
@@ -50,7 +51,8 @@ def measure(
     """Measure (N,) scores against (N,) labels, or a score file against a key, as `svtk eval-eer-dcf` does.
 
     A label is true or 1 for a target. `costs` is a Costs or one of the presets sre08, sre10, sre16, sre18, voxceleb and
-    voxsrc. `false_accept_rate` is a share of the nontargets, so 0.01 is 1%.
+    voxsrc. `false_accept_rate` is a share of the nontargets, so 0.01 is 1%. NIST's partitions come from a key's
+    columns, so arrays have none.
     """
     if isinstance(costs, str):
         if costs not in PRESETS:
@@ -59,13 +61,14 @@ def measure(
     if not 0 < false_accept_rate < 1:
         raise InputError(f"expected a false-accept rate between 0 and 1, found {false_accept_rate}")
     if isinstance(scores, str | os.PathLike) and isinstance(labels, str | os.PathLike):
-        trials, targets = read_key(os.fspath(labels))
-        values = read_scores_of(os.fspath(scores), trials)
+        trials, targets, conditions = read_full_key(os.fspath(labels))
+        truth = Truth(targets, partitions=partition(conditions, targets)[0] if costs.partitioned else None)
+        values, truth = truth.counted(read_scores_of(os.fspath(scores), trials))
     elif isinstance(scores, str | os.PathLike) or isinstance(labels, str | os.PathLike):
         raise InputError("expected two arrays or two paths, found one of each")
     else:
-        values, targets = _arrays(scores, labels)
-    figures = summarise(values, targets, costs, false_accept_rates=[false_accept_rate])
+        values, truth = _arrays(scores, labels)
+    figures = summarise(values, truth.targets, costs, weights=truth.weights(), false_accept_rates=[false_accept_rate])
     point = figures["at_false_accept_rates"][0]
     figures |= {"false_accept_threshold": point["threshold"], "miss_percent": point["miss_percent"]}
     return Measures(**{field.name: figures[field.name] for field in fields(Measures)})

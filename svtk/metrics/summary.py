@@ -1,17 +1,55 @@
 """All the figures of one system on one set of trials, and the difference between two systems."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svtk.errors import InputError
-from svtk.metrics.bootstrap import Speakers, interval, resample
+from svtk.metrics.bootstrap import MIN_SPEAKERS, interval, resample, target_speakers
 from svtk.metrics.detection import Costs, Curve
-from svtk.trials import Trials
+from svtk.metrics.partitions import equal_weights
+from svtk.metrics.speakers import Speakers
 
-RESAMPLED = ("eer_percent", "min_dcf_raw")  # the columns of bootstrap.resample
+RESAMPLED = ("eer_percent", "min_dcf_raw")  # the first columns of bootstrap.resample
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """What is known of N trials: the target mask, and perhaps their speakers and NIST's partitions."""
+
+    targets: np.ndarray
+    speakers: Speakers | None = None
+    partitions: np.ndarray | None = None  # -1 for a trial that does not count
+
+    def counted(self, scores: np.ndarray, mask: np.ndarray | None = None) -> tuple[np.ndarray, "Truth"]:
+        """The scores and the truth of those trials in the mask that count."""
+        if self.partitions is not None:
+            mask = (self.partitions >= 0) & (True if mask is None else mask)
+        if mask is None:
+            return scores, self
+        partitions = None if self.partitions is None else self.partitions[mask]
+        return scores[mask], Truth(
+            self.targets[mask], self.speakers.subset(mask) if self.speakers else None, partitions
+        )
+
+    def weights(self) -> np.ndarray | None:
+        """Of trials that all count; None if they count alike."""
+        return None if self.partitions is None else equal_weights(self.partitions, self.targets)
+
+    def curve(self, scores: np.ndarray) -> Curve:
+        """The error rates of (N,) scores."""
+        scores, truth = self.counted(scores)
+        return Curve.of(scores, truth.targets, truth.weights())
+
+
+def _counts(targets: np.ndarray) -> Figures:
+    return {"targets": int(targets.sum()), "nontargets": int((~targets).sum())}
+
+
+def _intervals(draws: np.ndarray, names: Sequence[str] = RESAMPLED) -> Figures:
+    return {f"{name}_interval": interval(column) for name, column in zip(names, draws.T, strict=False)}
 
 
 def summarise(
@@ -20,48 +58,71 @@ def summarise(
     costs: Costs,
     draws: np.ndarray | None = None,
     *,
+    weights: np.ndarray | None = None,
     false_accept_rates: Sequence[float] = (),
-) -> dict[str, Any]:
-    curve = Curve.of(scores, targets)
-    figures: dict[str, Any] = {
+) -> Figures:
+    """The figures of (N,) scores, under the keys that docs/scores.md lists. `draws` are bootstrap.resample's."""
+    curve = Curve.of(scores, targets, weights)
+    hull = curve.convex_hull()
+    figures: Figures = {
         "eer_percent": 100 * curve.eer(),
         "eer_threshold": curve.eer_threshold(),
-        "hull_eer_percent": 100 * curve.convex_hull().eer(),
-        "min_dcf": curve.min_dcf(costs),
-        "min_dcf_raw": curve.min_dcf(costs, normalised=False),
-        "min_dcf_threshold": curve.threshold(curve.best_points(costs)[0]),
+        "hull_eer_percent": 100 * hull.eer(),
+        "min_dcf": curve.cost(costs, best := curve.best_points(costs)),
+        "min_dcf_raw": curve.cost(costs, best, normalised=False),
+        "min_dcf_threshold": curve.threshold(best[0]),
         "act_dcf": curve.actual_dcf(costs),
         "act_dcf_raw": curve.actual_dcf(costs, normalised=False),
         "threshold": costs.thresholds()[0],
         "cllr": curve.cllr(),
-        "min_cllr": curve.min_cllr(),
-        "targets": int(targets.sum()),
-        "nontargets": int((~targets).sum()),
+        "min_cllr": hull.min_cllr(),
+        **_counts(targets),
     }
-    for point in map(curve.point_within, false_accept_rates):
-        found = {"threshold": curve.threshold(point), "miss_percent": float(100 * curve.p_miss[point])}
-        figures.setdefault("at_false_accept_rates", []).append(found)
-    if draws is not None:
-        figures |= {f"{name}_interval": interval(column) for name, column in zip(RESAMPLED, draws.T, strict=True)}
-    return figures
+    if false_accept_rates:
+        figures["at_false_accept_rates"] = [
+            {
+                "false_accept_rate": rate,
+                "threshold": curve.threshold(point := curve.point_within(rate)),
+                "miss_percent": float(100 * curve.p_miss[point]),
+                "false_accept_percent": float(100 * curve.p_fa[point]),
+            }
+            for rate in false_accept_rates
+        ]
+    return figures if draws is None else figures | _intervals(draws)
 
 
-def summarise_subset(
-    trials: Trials, scores: np.ndarray, targets: np.ndarray, mask: np.ndarray, costs: Costs, bootstrap: int, seed: int
-) -> tuple[dict[str, Any], np.ndarray | None]:
-    """Figures and bootstrap draws for part of the trials: only counts if it has one class, no draws if few speakers."""
-    scores, targets, draws = scores[mask], targets[mask], None
+def assess(
+    scores: np.ndarray,
+    truth: Truth,
+    costs: Costs,
+    mask: np.ndarray | None = None,
+    *,
+    bootstrap: int = 0,
+    seed: int = 0,
+    false_accept_rates: Sequence[float] = (),
+) -> tuple[Figures, np.ndarray | None]:
+    """The figures of the trials in the mask, with intervals, and the (bootstrap, 2) draws of RESAMPLED behind those.
+
+    Trials of one class give only counts, and those with few or unknown speakers give no intervals.
+    """
+    scores, truth = truth.counted(scores, mask)
+    targets, speakers, weights = truth.targets, truth.speakers, truth.weights()
     if targets.all() or not targets.any():
-        return {"targets": int(targets.sum()), "nontargets": int((~targets).sum())}, None
-    if bootstrap:
-        with suppress(InputError):
-            draws = resample(scores, targets, Speakers.from_key(trials.subset(mask), targets), costs, bootstrap, seed)
-    return summarise(scores, targets, costs, draws), draws
+        return _counts(targets), None
+    figures = summarise(scores, targets, costs, weights=weights, false_accept_rates=false_accept_rates)
+    if not bootstrap or speakers is None or target_speakers(speakers, targets) < MIN_SPEAKERS:
+        return figures, None
+    points = figures.get("at_false_accept_rates", [])
+    thresholds = [point["threshold"] for point in points]
+    draws = resample(scores, targets, speakers, costs, bootstrap, seed, weights=weights, thresholds=thresholds)
+    for number, point in enumerate(points, 1):
+        point |= _intervals(draws[:, 2 * number :], ("miss_percent", "false_accept_percent"))
+    return figures | _intervals(draws) | {"speakers": speakers.count}, draws[:, :2]
 
 
-def difference(first: dict[str, Any], second: dict[str, Any], paired_draws: np.ndarray) -> dict[str, Any]:
+def difference(first: Figures, second: Figures, paired_draws: np.ndarray) -> Figures:
     """First minus second. `paired_draws` is the same difference, draw by draw; it is clear if its interval omits 0."""
-    result: dict[str, Any] = {}
+    result: Figures = {}
     for name, column in zip(RESAMPLED, paired_draws.T, strict=True):
         low, high = interval(column)
         result |= {

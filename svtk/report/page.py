@@ -10,7 +10,9 @@ import jinja2
 
 from svtk import __version__
 from svtk.io.files import note_input
-from svtk.report.results import Grid
+from svtk.report.text import Grid
+
+Images = dict[str, list[tuple[str, bytes]]]  # each section's (description, PNG)
 
 
 def _steps(exp: str) -> Grid:
@@ -33,8 +35,8 @@ def _settings(exp: str) -> dict[str, str]:
     return {os.path.basename(path): Path(note_input(path)).read_text("utf-8-sig") for path in paths}
 
 
-def render_page(exp: str, images: dict[str, list[tuple[str, bytes]]], **content: Any) -> str:
-    """`images` holds each section's (description, PNG). Every value is escaped, so an id cannot become markup."""
+def render_page(exp: str, images: Images, **content: Any) -> str:
+    """The page's HTML. Every value is escaped, so an id cannot become markup."""
     environment = jinja2.Environment(loader=jinja2.PackageLoader("svtk", "report"), autoescape=True, trim_blocks=True)
     encoded = {
         title: [(text, base64.b64encode(png).decode()) for text, png in group] for title, group in images.items()

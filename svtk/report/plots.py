@@ -1,8 +1,8 @@
-"""DET curves, score histograms and calibration plots."""
+"""DET curves, score histograms, and calibration and Tippett plots."""
 
 import io
+import re
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,15 +12,14 @@ from scipy.special import ndtri
 from svtk.metrics.detection import Costs, Curve
 
 FORMATS = ("png", "pdf", "svg")
-# Names are text, never TeX; and equal plots are equal files.
-matplotlib.rcParams.update({"text.parse_math": False, "svg.hashsalt": "svtk"})
 _TICKS = np.array([0.001, 0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 40, 60, 80, 95]) / 100
 
 
 def _axes(title: str, x_label: str, y_label: str, size: tuple[float, float]) -> tuple[Figure, Axes]:
     figure = Figure(size, layout="constrained")
     axes = figure.subplots()
-    axes.set(title=title, xlabel=x_label, ylabel=y_label)
+    axes.set_title(title, parse_math=False)  # names are text, never TeX
+    axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(color="0.9")
     axes.set_axisbelow(True)
     return figure, axes
@@ -31,6 +30,7 @@ def _probit(rates: np.ndarray | float) -> np.ndarray:
 
 
 def det(curves: dict[str, Curve], costs: Costs, title: str = "") -> Figure:
+    """Misses against false alarms on probit axes, with each system's EER and raw minDCF marked and in its label."""
     figure, axes = _axes(title, "False alarms (%)", "Misses (%)", (6, 6))
     marked = []
     for number, (name, curve) in enumerate(curves.items()):
@@ -53,11 +53,14 @@ def det(curves: dict[str, Curve], costs: Costs, title: str = "") -> Figure:
     keys = [
         Line2D([], [], marker=m, color="0.4", linestyle="", label=t) for m, t in (("o", "EER"), ("s", "raw minDCF"))
     ]
-    axes.legend(handles=[*axes.get_legend_handles_labels()[0], *keys], loc="upper right", fontsize=8.5)
+    legend = axes.legend(handles=[*axes.get_legend_handles_labels()[0], *keys], loc="upper right", fontsize=8.5)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     return figure
 
 
 def histograms(scores: np.ndarray, targets: np.ndarray, title: str) -> Figure:
+    """The densities of the target and the nontarget scores."""
     figure, axes = _axes(title, "Score", "Density", (6, 3.6))
     edges = np.histogram_bin_edges(scores, 70)
     for name, values in (("nontargets", scores[~targets]), ("targets", scores[targets])):
@@ -79,8 +82,32 @@ def calibration(curve: Curve, title: str) -> Figure:
     return figure
 
 
+def tippett(curve: Curve, costs: Costs, title: str) -> Figure:
+    """The share of each class whose ratio is at least x. At x = 0, it shows how often the evidence misleads."""
+    figure, axes = _axes(title, "Log10 likelihood ratio", "Trials with at least this ratio (%)", (6, 3.6))
+    ratios = np.linspace(min(curve.scores[0], -1), max(curve.scores[-1], 1), 800)
+    points, even = np.searchsorted(curve.scores, ratios), curve.point_at(0)
+    lines = {
+        f"nontargets: {100 * curve.p_fa[even]:.2g}% above 0": curve.p_fa[points],
+        f"targets: {100 * curve.p_miss[even]:.2g}% below 0": 1 - curve.p_miss[points],
+    }
+    for label, shares in lines.items():
+        axes.plot(ratios / np.log(10), 100 * shares, label=label)
+    axes.axvline(0, color="0.5", linewidth=0.8)
+    axes.axvline(costs.thresholds()[0] / np.log(10), color="0.5", linestyle=":", label="the costs' threshold")
+    figure.legend(loc="outside lower center", ncols=3, fontsize=8, frameon=False)
+    return figure
+
+
 def render(figure: Figure, form: str) -> bytes:
+    """The file of a plot, in one of FORMATS. Equal plots are equal files."""
     data = io.BytesIO()
     undated = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
     figure.savefig(data, format=form, dpi=120, metadata=undated[form])
-    return data.getvalue()
+    if form != "svg":
+        return data.getvalue()
+    # An SVG's ids are random, unless a global setting of matplotlib's is changed.
+    ids: dict[bytes, int] = {}
+    return re.sub(
+        rb"""(?<=["#])[mp][0-9a-f]{10}(?=[")])""", lambda id: b"id%d" % ids.setdefault(id[0], len(ids)), data.getvalue()
+    )

@@ -1,55 +1,53 @@
 """The tables of a recipe, from its scores and its report.toml."""
 
+import glob
 import os
-from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from svtk.corpus.dataset import masks_by_sex
+from svtk.errors import InputError
 from svtk.io.files import note_input
-from svtk.io.text import read_map
-from svtk.io.trials import read_key, read_scores_of
-from svtk.metrics.detection import Costs
-from svtk.metrics.summary import RESAMPLED, difference, summarise_subset
-from svtk.report.text import with_interval
+from svtk.io.trials import read_scores_of
+from svtk.metrics.detection import Costs, Curve
+from svtk.metrics.summary import RESAMPLED, Figures, assess, difference
+from svtk.report.text import NAMES, Grid, with_interval
+from svtk.stages.scores.evaluation import read_labelled
 
 
-class Grid(NamedTuple):
-    title: str
-    note: str
-    rows: list[list[str]]  # the first is the header
-
-
-@dataclass(eq=False)
 class LabelledSet:
     """One set of an experiment, with each system's figures worked out once."""
 
-    exp: str
-    name: str
-    costs: Costs
-    bootstrap: int
-    figures: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)  # system -> group -> figures
+    def __init__(self, exp: str, name: str, costs: Costs, bootstrap: int) -> None:
+        self.exp, self.name, self.costs, self.bootstrap = exp, name, costs, bootstrap
+        folder = os.path.join(exp, "data", name)
 
-    def __post_init__(self) -> None:
-        folder = os.path.join(self.exp, "data", self.name)
-        self.trials, self.targets = read_key(os.path.join(folder, "trials"))
-        sexes = note_input(os.path.join(folder, "spk2gender"))
-        self.groups = {"pooled": np.ones(len(self.trials), bool)}
-        self.groups |= masks_by_sex(sexes, self.trials) if os.path.exists(sexes) else {}
-        self.scores = cache(
-            lambda system: read_scores_of(os.path.join(self.exp, "scores", self.name, system), self.trials)
+        def if_there(file: str) -> str | None:
+            return path if os.path.exists(path := note_input(os.path.join(folder, file))) else None
+
+        self.key = read_labelled(
+            os.path.join(folder, "trials"),
+            costs,
+            speakers=bootstrap > 0,
+            spk2gender=if_there("spk2gender"),
+            conditions=if_there("conditions") if costs.partitioned else None,
         )
+        self.trials, self.targets = self.key.trials, self.key.truth.targets
+        self.scores = cache(lambda system: read_scores_of(os.path.join(exp, "scores", name, system), self.trials))
+        self.figures: dict[str, dict[str, Figures]] = {}  # system -> group -> figures
         self._draws: dict[str, np.ndarray | None] = {}
 
-    def measure(self, system: str) -> dict[str, dict[str, Any]]:
+    def curve(self, system: str) -> Curve:
+        """A system's error rates."""
+        return self.key.truth.curve(self.scores(system))
+
+    def measure(self, system: str) -> dict[str, Figures]:
+        """A system's figures, pooled and for each sex."""
         if system not in self.figures:
             self.figures[system] = {}
-            for group, mask in self.groups.items():
-                figures, draws = summarise_subset(
-                    self.trials, self.scores(system), self.targets, mask, self.costs, self.bootstrap, 0
-                )
+            for group, mask in [("pooled", None), *self.key.sexes.items()]:
+                figures, draws = assess(self.scores(system), self.key.truth, self.costs, mask, bootstrap=self.bootstrap)
                 self.figures[system][group] = figures
                 self._draws.setdefault(system, draws)  # the pooled ones
         return self.figures[system]
@@ -63,56 +61,48 @@ class LabelledSet:
         self.figures[system].setdefault("minus", {})[baseline] = result
         return [with_interval(result, name) + (" *" if result[f"{name}_clear"] else "") for name in RESAMPLED]
 
-    def _support_vectors(self, system: str) -> str:
+    def _support_vectors(self, system: str, pattern: object) -> str:
+        """The mean count over the system's SVMs, or `-` if the pattern finds none."""
         from svtk.models.svms import load_svms
 
-        sexes = [sex for sex, group in (("f", "female"), ("m", "male")) if group in self.groups]
-        paths = [os.path.join(self.exp, "svm", f"{self.name}-{sex}", f"{system}.npz") for sex in sexes]
+        if not isinstance(pattern, str):
+            raise InputError('expected support_vectors to say where the SVMs are, such as "svm/{set}/{system}.npz"')
+        pattern = pattern.replace("{set}", glob.escape(self.name)).replace("{system}", glob.escape(system))
+        if not (paths := [os.path.join(self.exp, path) for path in sorted(glob.glob(pattern, root_dir=self.exp))]):
+            return "-"
         mean = float(np.concatenate([load_svms(path).model.support_counts for path in paths]).mean())
         self.figures[system]["pooled"]["support_vectors"] = mean
         return f"{mean:.1f}"
 
     def grids(self, table: dict[str, Any]) -> list[Grid]:
         """A table of report.toml: its figures, pooled and by sex."""
-        title, baseline = f"{table['title']}: {self.name}", table.get("baseline")
-        labels = dict(table["rows"])
-        pooled = [["System", "EER %", "minDCF"]]
-        pooled[0] += ["EER - baseline", "minDCF - baseline"] if baseline else []
-        pooled[0] += ["Support vectors"] if table.get("support_vectors") else []
-        sexes = list(self.groups)[1:]
-        by_sex = [["System", *(f"{sex} {measure}" for sex in sexes for measure in ("EER %", "minDCF"))]]
-        for system, label in labels.items():
+        title, baseline, svms = f"{table['title']}: {self.name}", table.get("baseline"), table.get("support_vectors")
+        names, sexes = [NAMES[name] for name in RESAMPLED], list(self.key.sexes)
+        pooled = [["System", *names]]
+        pooled[0] += [f"{name.removesuffix(' %')} - baseline" for name in names] if baseline else []
+        pooled[0] += ["Support vectors"] if svms else []
+        by_sex = [["System", *(f"{sex} {name}" for sex in sexes for name in names)]]
+        for system, label in dict(table["rows"]).items():
             figures = self.measure(system)
-            row = [
-                label + (" (baseline)" if system == baseline else ""),
-                *(with_interval(figures["pooled"], n) for n in RESAMPLED),
-            ]
+            row = [label + (" (baseline)" if system == baseline else "")]
+            row += [with_interval(figures["pooled"], name) for name in RESAMPLED]
             row += self._against(system, baseline) if baseline else []
-            if table.get("support_vectors"):
-                row.append("-" if system.startswith("gmm") else self._support_vectors(system))
+            row += [self._support_vectors(system, svms)] if svms else []
             pooled.append(row)
             by_sex.append([label, *(with_interval(figures[sex], name) for sex in sexes for name in RESAMPLED)])
         return [Grid(title, table.get("note", ""), pooled), *([Grid(f"{title}, by sex", "", by_sex)] if sexes else [])]
 
     def decisions(self, system: str, note: str) -> Grid:
-        figures = self.measure(system)["pooled"]
-        columns = {"min_dcf_raw": "minDCF", "act_dcf_raw": "actual DCF", "min_cllr": "minCllr", "cllr": "Cllr"}
-        rows = [["System", *columns.values()], [system, *(f"{figures[name]:.4f}" for name in columns)]]
-        return Grid(f"Calibration: {self.name}", note, rows)
+        """What a calibrated system's decisions cost, beside the least that they could."""
+        figures, columns = self.measure(system)["pooled"], ("min_dcf", "act_dcf", "min_cllr", "cllr")
+        header, row = [NAMES[name] for name in columns], [with_interval(figures, name) for name in columns]
+        return Grid(f"Calibration: {self.name}", note, [["System", *header], [system, *row]])
 
     def worst_trials(self, system: str, count: int = 10) -> Grid:
+        """The lowest targets and the highest nontargets."""
         scores, rows = self.scores(system), [["Model", "Test", "Truth", "Score"]]
         for label, mask, sign in (("target", self.targets, 1), ("nontarget", ~self.targets, -1)):
             members = np.flatnonzero(mask)
             for row in members[np.argsort(sign * scores[members], kind="stable")[:count]]:
                 rows.append([*self.trials.name(row).split(), label, f"{scores[row]:.4g}"])
         return Grid(f"Worst trials of {system}: {self.name}", "The lowest targets and the highest nontargets.", rows)
-
-
-def labelled_sets(exp: str, costs: Costs, bootstrap: int) -> list[LabelledSet]:
-    states = read_map(os.path.join(exp, "data", "sets"))
-    return [
-        LabelledSet(exp, name, costs, bootstrap)
-        for name, state in states.items()
-        if state == "labelled" and name != "train"
-    ]

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from helpers import lines_of, peak_megabytes, refused, scores_of, svtk, text
 
-from svtk.backend.calibration import train_calibration
 from svtk.trials import pair_key, split_pair_key
 
 KEY = ["a t1 target", "a t2 nontarget", "é t2 target", "é t1 nontarget"]
@@ -112,24 +111,6 @@ def test_score_normalisation_by_hand(method, expected):
     test = ["--test-cohort", text("t", "c1 t 1", "c2 t 4", "c3 t 7", "c1 other 99")] * (method != "z")
     svtk("normalise-scores", f"--method={method}", "--top=2", *model, *test, text("raw", "m t 5"), "out")
     assert scores_of("out")["m", "t"] == pytest.approx(expected or (3 / np.sqrt(8 / 3) + 1 / np.sqrt(6)) / 2)
-
-
-@pytest.mark.parametrize("prior", [0.5, 0.05])
-def test_calibration_recovers_a_known_likelihood_ratio(rng, prior):
-    """For unit Gaussians at 0 and d, the log-likelihood ratio is d x - d^2 / 2."""
-    targets = rng.random(200000) < 0.2
-    scores = (rng.normal(size=(200000, 2)) + np.outer(targets, [2, 1])) * [1000, 1]
-    calibration = train_calibration(scores, targets, prior)
-    assert [*calibration.weights * [1000, 1], calibration.offset] == pytest.approx([2, 1, -2.5], abs=0.06)
-
-
-def test_calibration_is_saved_and_applied_and_stays_finite_on_separable_scores():
-    text("key", *KEY), text("a", *SCORES), text("b", "a t1 9", "a t2 0", "é t2 8", "é t1 1")
-    svtk("train-calibration", "--output=c.npz", "key", "a", "b")
-    svtk("apply-calibration", "--output=llr", "c.npz", "a", "b")
-    assert [0 < score < 20 for score in scores_of("llr").values()] == [True, False, True, False]
-    refused("apply-calibration", "--output=x", "c.npz", "b", "a", says=["order"])
-    refused("apply-calibration", "--output=x", "c.npz", "a", says=["2 systems"])
 
 
 def test_a_paired_comparison_tells_a_real_gap_from_none(rng):

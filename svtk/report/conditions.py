@@ -1,0 +1,98 @@
+"""Errors and calibration by condition and by duration, from trials with calibrated ratios."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svtk.errors import InputError
+from svtk.io.files import open_input
+from svtk.metrics.detection import Costs
+from svtk.metrics.summary import Figures, Truth, assess
+from svtk.report.text import NAMES, Grid, with_interval
+
+SECONDS = (2, 4, 8, 16, 32)  # the edges between bands of duration
+Tables = dict[str, dict[str, Figures]]  # the heading of a table's first column -> each row's name -> its figures
+_COLUMNS = {name: NAMES[name] for name in ("eer_percent", "cllr", "min_cllr")}
+_COLUMNS |= {"miss_percent": "missed %", "false_accept_percent": "falsely accepted %"}
+
+
+class ConditionTrials(NamedTuple):
+    """(N,) arrays: the columns of conditions.tsv."""
+
+    condition: np.ndarray
+    enroll_seconds: np.ndarray
+    test_seconds: np.ndarray
+    target: np.ndarray
+    llr: np.ndarray
+
+
+def read_condition_trials(path: str) -> ConditionTrials:
+    """A tab-separated file whose header names ConditionTrials' fields."""
+    import polars as pl
+
+    types = {"condition": pl.String, "target": pl.Int8} | dict.fromkeys(
+        ("enroll_seconds", "test_seconds", "llr"), pl.Float64
+    )
+    try:
+        with open_input(path) as file:
+            frame = pl.read_csv(file.read(), separator="\t", schema_overrides=types).select(ConditionTrials._fields)
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path}: expected the columns {', '.join(ConditionTrials._fields)}: {cause}") from None
+    if any(column.has_nulls() for column in frame) or not frame["llr"].is_finite().all():
+        raise InputError(f"{path}: expected a finite value in every cell")
+    return ConditionTrials(*(column.to_numpy() for column in frame))
+
+
+def _figures(llr: np.ndarray, targets: np.ndarray, costs: Costs) -> Figures:
+    figures, accepted = assess(llr, Truth(targets), costs)[0], llr >= costs.thresholds()[0]
+    for name, errors in (("miss_percent", ~accepted[targets]), ("false_accept_percent", accepted[~targets])):
+        if len(errors):
+            figures[name] = float(100 * errors.mean())
+    return figures
+
+
+def _bands(seconds: np.ndarray) -> dict[str, np.ndarray]:
+    names = [f"under {SECONDS[0]}", *map("{} to {}".format, SECONDS, SECONDS[1:]), f"{SECONDS[-1]} or more"]
+    band = np.searchsorted(SECONDS, np.asarray(seconds, float), "right")
+    return {name: band == number for number, name in enumerate(names)}
+
+
+def condition_rows(
+    condition: np.ndarray,
+    enroll_seconds: np.ndarray,
+    test_seconds: np.ndarray,
+    target: np.ndarray,
+    llr: np.ndarray,
+    costs: Costs,
+) -> Tables:
+    """The figures of N trials by condition, by the test's seconds and by the enrolment's.
+
+    Beside summarise's keys, each row has miss_percent and false_accept_percent at the costs' threshold. A row with one
+    class has only its counts and the one error that it can have.
+    """
+    import polars as pl
+
+    names, targets, ratios = pl.Series(condition, dtype=pl.String), np.asarray(target) == 1, np.asarray(llr, float)
+    groups = {
+        "Condition": {name: (names == name).to_numpy() for name in names.unique(maintain_order=True)},
+        "Test seconds": _bands(test_seconds),
+        "Enrolment seconds": _bands(enroll_seconds),
+    }
+    return {
+        heading: {name: _figures(ratios[mask], targets[mask], costs) for name, mask in masks.items() if mask.any()}
+        for heading, masks in groups.items()
+    }
+
+
+def condition_grids(tables: Tables, costs: Costs) -> list[Grid]:
+    """condition_rows' tables, for people."""
+    note = f"Errors are at the threshold {costs.thresholds()[0]:.3g}. Cllr above minCllr is what miscalibration costs."
+    grids: list[Grid] = []
+    for heading, table in tables.items():
+        rows = [[heading, *_COLUMNS.values(), "targets", "nontargets"]]
+        for name, figures in table.items():
+            counts = str(figures["targets"]), str(figures["nontargets"])
+            rows.append([name, *(with_interval(figures, column) for column in _COLUMNS), *counts])
+        grids.append(Grid(f"Errors and calibration by {heading.lower()}", "" if grids else note, rows))
+    return grids

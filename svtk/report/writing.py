@@ -1,0 +1,127 @@
+"""Writing a recipe's report, and DET plots of score files."""
+
+import json
+import os
+import tomllib
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from svtk.errors import InputError
+from svtk.io.files import all_or_nothing, note_input, open_output, remove_output
+from svtk.io.text import read_lines, read_map, write_lines
+from svtk.io.trials import read_scores_of
+from svtk.metrics.detection import Costs
+from svtk.report import plots
+from svtk.report.conditions import condition_grids, condition_rows, read_condition_trials
+from svtk.report.page import Images, render_page
+from svtk.report.results import LabelledSet
+from svtk.report.text import align
+from svtk.stages.scores.evaluation import read_labelled
+
+_METHOD = (
+    "Costs are for {costs}. The raw minDCF is the cost itself, as papers on SRE08 print it; minDCF and actDCF are "
+    "divided by the cost of the better fixed decision. Brackets are 95% intervals from a bootstrap over speakers "
+    "(given five or more), and * marks a paired difference whose interval leaves out zero."
+)
+
+
+def _write(path: str, content: bytes) -> None:
+    with open_output(path) as file:
+        file.write(content)
+
+
+def plot_det(
+    key: str, scores: Sequence[str], outputs: Sequence[str], costs: Costs, labels: Sequence[str] = (), title: str = ""
+) -> None:
+    """Draw the score files' DET curves into each of `outputs`. `labels` are by default the files' names."""
+    names = [os.path.basename(path) for path in scores]
+    labels = labels or (names if len(set(names)) == len(names) else scores)
+    if len(set(labels)) != len(scores) or len(labels) != len(scores):
+        raise InputError(f"expected {len(scores)} different labels, found {list(labels)}")
+    forms = {path: path.rpartition(".")[2].lower() for path in outputs}
+    if odd := [path for path, form in forms.items() if form not in plots.FORMATS]:
+        raise InputError(f"{odd[0]}: expected a name that ends in .png, .pdf or .svg")
+    known = read_labelled(key, costs)
+    curves = [known.truth.curve(read_scores_of(path, known.trials)) for path in scores]
+    figure = plots.det(dict(zip(labels, curves, strict=True)), costs, title)
+    with all_or_nothing():
+        for path, form in forms.items():
+            _write(path, plots.render(figure, form))
+
+
+def _read_layout(path: str) -> dict[str, Any]:
+    try:
+        layout = tomllib.loads("\n".join(line for _, line in read_lines(path)))
+        parts = [*layout.setdefault("table", []), *layout.setdefault("figure", [])]
+        texts = [layout["title"], layout["main"], layout.get("conditions", ""), *(part["title"] for part in parts)]
+        texts += [text for part in parts for row in dict(part["rows"]).items() for text in row]
+        if not all(isinstance(text, str) for text in texts):
+            raise TypeError("found a value that is not text")
+    except (ValueError, KeyError, TypeError) as error:
+        expected = "a title, a main system, and tables and figures with a title and [system, label] rows"
+        raise InputError(f"{path}: expected {expected}: {error}") from None
+    return layout
+
+
+def _draw(folder: str, plan: dict[str, Any], sets: list[LabelledSet], calibrated: bool) -> Images:
+    """Write the DET plots into the folder, and return all the plots for the page."""
+    images: Images = defaultdict(list)
+    for data in sets:
+        for number, spec in enumerate(plan["figure"], 1):
+            figure = plots.det({label: data.curve(system) for system, label in spec["rows"]}, data.costs, data.name)
+            files = {form: plots.render(figure, form) for form in ("png", "pdf")}
+            for form, content in files.items():
+                _write(os.path.join(folder, f"{spec.get('file', f'det{number}')}-{data.name}.{form}"), content)
+            images[spec["title"]].append((f"DET curves on {data.name}", files["png"]))
+        main = plan["main"]
+        curve, title = data.curve(main), f"{main}: {data.name}"
+        figures = {
+            "Scores": plots.histograms(data.scores(main), data.targets, title),
+            "Calibration": plots.calibration(curve, title),
+        }
+        if calibrated:
+            figures["Tippett plot"] = plots.tippett(curve, data.costs, title)
+        for heading, figure in figures.items():
+            images[heading].append((title, plots.render(figure, "png")))
+    ours = tuple(spec.get("file", "det") for spec in plan["figure"])
+    for name in os.listdir(folder) if os.path.isdir(folder) else []:
+        if name.startswith(ours) and name.endswith(("-dev.png", "-dev.pdf", "-eval.png", "-eval.pdf")):
+            remove_output(os.path.join(folder, name))  # of a set that has since lost its key
+    return images
+
+
+def write_report(layout: str, exp: str, costs: Costs, bootstrap: int = 1000, notes: Sequence[str] = ()) -> None:
+    """Write results.txt, results.json, plots/ and report.html into `exp`, as the TOML file `layout` lays them out."""
+    plan, states = _read_layout(layout), read_map(os.path.join(exp, "data", "sets"))
+    names = [name for name, state in states.items() if state == "labelled" and name != "train"]
+    main, sets = plan["main"], [LabelledSet(exp, name, costs, bootstrap) for name in names]
+    notes = [*notes, _METHOD.format(costs=costs)]
+    for name in ("dev", "eval"):
+        if states.get(name) == "unlabelled":
+            notes.append(f"{name} has no key: its scores are written but not measured.")
+    for data in sets:
+        if bootstrap and data.key.truth.speakers is None:
+            notes.append(f"{data.name} has no intervals: neither its ids nor its key show who the speakers are.")
+    if not (calibrated := bool(plan.get("calibrated_on_dev")) and states.get("dev") == "labelled"):
+        cause = "There is no dev set with a key, so the" if plan.get("calibrated_on_dev") else "The"
+        notes.append(f"{cause} scores are uncalibrated: they are not likelihood ratios.")
+
+    grids = [grid for table in plan["table"] for data in sets for grid in data.grids(table)]
+    if calibrated:
+        grids += [data.decisions(main, "Trained on this set." if data.name == "dev" else "") for data in sets]
+    results: dict[str, Any] = {data.name: data.figures for data in sets}
+    if "conditions" in plan and os.path.exists(path := note_input(os.path.join(exp, plan["conditions"]))):
+        tables = condition_rows(*read_condition_trials(path), costs)
+        grids += condition_grids(tables, costs)
+        write_to = results.setdefault("dev", {}).setdefault(main, {})
+        write_to |= {f"by_{heading.lower().replace(' ', '_')}": table for heading, table in tables.items()}
+
+    text = [line for grid in grids for line in (grid.title, *filter(None, [grid.note]), *align(grid.rows), "")]
+    with all_or_nothing():
+        images = _draw(os.path.join(exp, "plots"), plan, sets, calibrated)
+        write_lines(os.path.join(exp, "results.txt"), [*text, *notes])
+        write_lines(os.path.join(exp, "results.json"), [json.dumps(results, indent=1)])
+        worst = [data.worst_trials(main) for data in sets]
+        page = render_page(exp, images, title=plan["title"], notes=notes, grids=grids, worst=worst)
+        _write(os.path.join(exp, "report.html"), page.encode(errors="replace"))

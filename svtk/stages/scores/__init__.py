@@ -1,0 +1,1 @@
+"""What the stages on score files do: combining, measuring and submitting."""
