@@ -13,7 +13,7 @@ log = logging.getLogger("svtk")
 def progress(items: Iterable[T], unit: str, total: int | None = None) -> Iterator[T]:
     """A bar on a terminal, and elsewhere a log line every half minute."""
     total = len(items) if total is None and hasattr(items, "__len__") else total  # type: ignore[arg-type]
-    if log.isEnabledFor(logging.INFO) and sys.stderr.isatty():
+    if log.isEnabledFor(logging.INFO) and sys.stderr and sys.stderr.isatty():
         from tqdm import tqdm
 
         yield from tqdm(items, total=total, unit=f" {unit}", delay=0.5, leave=False)
