@@ -196,13 +196,12 @@ def load_data_dir(folder: str) -> DataSet:
 
 
 def write_data_dir(folder: str, data: DataSet, replace: bool | None = None) -> None:
-    """Write a set as a data directory, under the rule of `output_folder`."""
+    """Write a set under the rule of `output_folder`. Trials keep their order, and the other lists are sorted."""
     with output_folder(folder, LISTS, replace):
-        write_lists(folder, data)
+        _write_lists(folder, data)
 
 
-def write_lists(folder: str, data: DataSet) -> None:
-    """For use inside `output_folder(folder, LISTS)`. Lists are sorted as in Kaldi; trials keep their order."""
+def _write_lists(folder: str, data: DataSet) -> None:
     owners = [(utterance, model) for model, utterances in data.models.items() for utterance in utterances]
     tests = data.trials.tests if data.trials and data.models else []  # with no spk2utt, they would pass for models
     owners += [(test, data.owners[test]) for test in tests if test in data.owners]

@@ -8,7 +8,10 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from glob import glob
+from pathlib import Path
 
 from svtk.errors import InputError, some
 from svtk.io.files import all_or_nothing, open_output, pending_outputs, remove_output
@@ -41,13 +44,52 @@ def _claimed(folder: str, claims: Sequence[str]) -> set[str]:
     return {path for path in paths if not os.path.isdir(path)}
 
 
-def _refuse(folder: str, paths: Iterable[str], replace: bool | None) -> None:
-    if not replace and (names := sorted(os.path.relpath(path, folder) for path in paths)):
-        raise InputError(
-            f"{folder}: holds {some(names)}, which svtk has no record of writing, or which changed since. "
-            f"Nothing was written: move them away{'' if replace is None else ', add --replace to lose them,'} "
-            "or choose another folder"
-        )
+@dataclass
+class _Folder:
+    """A folder as it was on entry. All paths are absolute."""
+
+    path: str
+    ours: set[str]  # the files that are as the last run left them
+    claimed: set[str]
+    replace: bool | None
+
+    def refuse(self, files: Iterable[str]) -> None:
+        if not self.replace and (names := sorted(os.path.relpath(file, self.path) for file in files)):
+            option = "" if self.replace is None else ", add --replace to lose them,"
+            raise InputError(
+                f"{self.path}: holds {some(names)}, which svtk has no record of writing, or which changed since. "
+                f"Nothing was written: move them away{option} or choose another folder"
+            )
+
+    def finish(self, outputs: dict[str, str | None]) -> None:
+        """Check the block's outputs (final path -> partial file), and add the removals and the record to them."""
+        inner = tuple(os.path.dirname(file) + os.sep for file in outputs if _is_record(file))
+        written = {
+            file: partial and _digest(partial)
+            for file, partial in outputs.items()
+            if _is_record(file) or not file.startswith(inner)
+        }
+        # Only files that are really inside the folder are removed, whatever the record or a linked sub-folder says.
+        inside = {file for file in self.ours if Path(file).parent.resolve().is_relative_to(self.path)}
+        stale = {file for file in inside | self.claimed if os.path.realpath(file) not in outputs}
+        stale = {file for file in stale if not file.startswith(inner)}
+        others = [file for file in written.keys() - self.ours if os.path.lexists(file) and not _is_record(file)]
+        self.refuse({file for file in others if _digest(file) != written[file]} | (stale - self.ours))
+        for file in stale:
+            if _is_record(file):
+                with output_folder(os.path.dirname(file), replace=self.replace):
+                    pass  # a run that writes nothing empties it
+            else:
+                remove_output(file)
+        kept = sorted((os.path.relpath(file, self.path), digest) for file, digest in written.items() if digest)
+        if kept:
+            with open_output(os.path.join(self.path, RECORD)) as record:
+                record.write(os.fsencode("".join(f"{digest}  {name}\n" for name, digest in kept)))
+        else:
+            remove_output(os.path.join(self.path, RECORD))
+
+
+_entered: ContextVar[dict[str, _Folder]] = ContextVar("output folders")
 
 
 @contextmanager
@@ -70,43 +112,21 @@ def output_folder(
     strict: refuse claimed files with no record on entry, for long work that is not expected to reproduce them.
     """
     folder = os.path.realpath(path)
+    if outer := _entered.get({}).get(folder):  # the same folder again: the outer block does the rest
+        outer.claimed |= _claimed(folder, claims)
+        yield
+        return
     recorded = {os.path.join(folder, name): digest for name, digest in (known or {}).items()} | _read_record(folder)
     ours = {file for file, digest in recorded.items() if _digest(file) == digest}
-    claimed = _claimed(folder, claims)
+    state = _Folder(folder, ours, _claimed(folder, claims), replace)
     if recorded or strict:
-        present = {file for file in claimed.union(recorded) if os.path.lexists(file) and not _is_record(file)}
-        _refuse(folder, {file for file in present - ours if os.path.realpath(file) not in ours}, replace)
-    with all_or_nothing():
-        earlier = pending_outputs()
-        yield
-        outputs = {file: partial for file, partial in pending_outputs().items() if file not in earlier}
-        inner = tuple(os.path.dirname(file) + os.sep for file in outputs if _is_record(file))
-        written = {
-            file: partial and _digest(partial)
-            for file, partial in outputs.items()
-            if _is_record(file) or not file.startswith(inner)
-        }
-        # Only files that are really inside the folder are removed, whatever the record or a linked sub-folder says.
-        inside = {file for file in ours if os.path.realpath(os.path.dirname(file)).startswith(folder + os.sep)}
-        inside |= {file for file in ours if os.path.dirname(file) == folder}
-        stale = {
-            file for file in inside | claimed if os.path.realpath(file) not in outputs and not file.startswith(inner)
-        }
-        lost = {
-            file
-            for file, digest in written.items()
-            if os.path.lexists(file) and not _is_record(file) and file not in ours and _digest(file) != digest
-        }
-        _refuse(folder, (lost | stale) - ours, replace)
-        for file in stale:
-            if _is_record(file):
-                with output_folder(os.path.dirname(file), replace=replace):
-                    pass
-            else:
-                remove_output(file)
-        lines = [f"{digest}  {os.path.relpath(file, folder)}\n" for file, digest in sorted(written.items()) if digest]
-        if lines:
-            with open_output(os.path.join(folder, RECORD)) as record:
-                record.write(os.fsencode("".join(lines)))
-        else:
-            remove_output(os.path.join(folder, RECORD))
+        present = {file for file in state.claimed.union(recorded) if os.path.lexists(file) and not _is_record(file)}
+        state.refuse(file for file in present - ours if os.path.realpath(file) not in ours)
+    token = _entered.set(_entered.get({}) | {folder: state})
+    try:
+        with all_or_nothing():
+            earlier = pending_outputs()
+            yield
+            state.finish({file: partial for file, partial in pending_outputs().items() if file not in earlier})
+    finally:
+        _entered.reset(token)

@@ -77,3 +77,14 @@ def test_an_inner_folder_goes_with_the_outer_until_another_run_takes_it_over(tmp
     write(tmp_path / "eval", {"a": "other"})
     outer("train")
     assert contents(tmp_path) == {"train/a": "train", "eval/a": "other"}
+
+
+def test_a_folder_entered_twice_is_one_output(tmp_path):
+    for _ in range(2):
+        with output_folder(str(tmp_path)):
+            write_lines(str(tmp_path / "a"), ["1"])
+            write(tmp_path, {"b": "2"})
+    assert contents(tmp_path) == {"a": "1", "b": "2"}
+    (tmp_path / "c").write_text("mine")
+    with pytest.raises(InputError, match="'c'"), output_folder(str(tmp_path)):
+        write(tmp_path, {"b": "2"}, claims=["c"])

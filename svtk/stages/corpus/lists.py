@@ -6,7 +6,7 @@ import numpy as np
 
 from svtk.corpus.audio_index import AudioIndex
 from svtk.corpus.checks.completeness import check_ids, check_models_known
-from svtk.corpus.dataset import LISTS, DataSet, load_data_dir, read_sexes, write_lists
+from svtk.corpus.dataset import LISTS, DataSet, load_data_dir, read_sexes, write_data_dir
 from svtk.corpus.kaldi_export import for_kaldi
 from svtk.corpus.lists import importing
 from svtk.corpus.lists.rows import Lists
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def _write(folder: str, data: DataSet) -> None:
-    write_lists(folder, data)
+    write_data_dir(folder, data)
     log.info("%s: %s", folder, data.summary())
 
 
