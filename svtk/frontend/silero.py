@@ -64,14 +64,14 @@ def _spectra(chunks: np.ndarray) -> np.ndarray:
     return np.abs(rfft(windows * single(np.hanning(_WINDOW + 1)[:-1]))).reshape(len(chunks), -1)
 
 
-def speech_probabilities(samples: np.ndarray) -> np.ndarray:
-    """(N,) samples at 16 kHz, from -1 to 1 -> (ceil(N / 512),) probabilities that each chunk is speech."""
+def speech_probabilities(samples: np.ndarray, gain: float = 1.0) -> np.ndarray:
+    """(N,) samples at 16 kHz, from -1 to 1 after `gain` -> (ceil(N / 512),) probabilities that each chunk is speech."""
     layers, recurrent, (weight, bias) = _network()
     padded = np.pad(single(samples), (_CONTEXT, -len(samples) % CHUNK))
     chunks = np.lib.stride_tricks.sliding_window_view(padded, _CONTEXT + CHUNK)[::CHUNK]
     state, logits = np.zeros(2 * _UNITS, np.float32), []
     for start in range(0, len(chunks), _BLOCK):
-        values = _spectra(chunks[start : start + _BLOCK])
+        values = _spectra(chunks[start : start + _BLOCK]) * np.float32(gain)
         for matrix, offset in layers:
             values = np.maximum(values, 0) @ matrix + offset
         hidden = np.empty((len(values), _UNITS), np.float32)

@@ -12,7 +12,7 @@ DB_PER_NEPER = 10 / np.log(10)
 SILENCE_DBFS = -75.0
 CHUNK_SECONDS = silero.CHUNK / silero.RATE
 _BANG_DB = 15.0  # above the loud part of the speech; in ordinary recordings the 99th percentile is under 10 dB above it
-_MIN_SWING_DB = 5.0
+_MIN_SWING_DB = 5.0  # syllables swing the level by tens of dB; hiss, hum and tones keep it within a few
 _NETWORK_DBFS = -17.0  # the level that the network hears every recording at, so that gain cannot change its answer
 
 
@@ -31,16 +31,31 @@ def _peak(levels: np.ndarray, step: float) -> tuple[float, float]:
     return float(np.percentile(levels[levels < loud + _BANG_DB], 99)), loud + _BANG_DB
 
 
-def voice_activity(audio: Audio) -> np.ndarray:
-    """A mask over the audio's chunks of 32 ms: where Silero's network hears speech."""
+def _chunk_levels(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
+    """The samples at 16 kHz, and the level in dBFS of each chunk of 32 ms. A last, partial chunk counts as silent."""
     samples = audio.at(silero.RATE).samples
     whole = samples[: len(samples) // silero.CHUNK * silero.CHUNK].reshape(-1, silero.CHUNK)
-    if not len(whole):
-        return np.zeros(1, bool)
-    peak, _ = _peak(10 * np.log10(whole.var(axis=1, dtype=np.float32) / FULL_SCALE**2 + 1e-20), CHUNK_SECONDS)
-    gain = 10 ** ((_NETWORK_DBFS - max(peak, SILENCE_DBFS)) / 20) / FULL_SCALE
-    heard = silero.speech_probabilities(samples * np.float32(gain)) > 0.5
+    power = np.zeros(max(1, -(-len(samples) // silero.CHUNK)))
+    for start in range(0, len(whole), 4096):
+        power[: len(whole)][start : start + 4096] = whole[start : start + 4096].var(axis=1, dtype=np.float32)
+    return samples, 10 * np.log10(power / FULL_SCALE**2 + 1e-20)
+
+
+def voice_activity(audio: Audio) -> np.ndarray:
+    """A mask over the audio's chunks of 32 ms: where Silero's network hears speech."""
+    samples, levels = _chunk_levels(audio)
+    if (peak := _peak(levels, CHUNK_SECONDS)[0]) <= SILENCE_DBFS:
+        return np.zeros(len(levels), bool)
+    heard = silero.speech_probabilities(samples, 10 ** ((_NETWORK_DBFS - peak) / 20) / FULL_SCALE) > 0.5
     return heard | np.append(heard[1:], False)  # the network answers a chunk late
+
+
+def energy_activity(audio: Audio) -> np.ndarray:
+    """Like `voice_activity`, for synthetic voices: chunks within 35 dB of the peak, unless the level is steady."""
+    _, levels = _chunk_levels(audio)
+    peak, bangs = _peak(levels, CHUNK_SECONDS)
+    varies = peak - _noise_floor(levels) > _MIN_SWING_DB
+    return varies & (levels > max(peak - 35, SILENCE_DBFS)) & (levels < bangs)
 
 
 def speech_frames(log_energy: np.ndarray, front_end: FrontEnd, activity: np.ndarray | None = None) -> np.ndarray:
@@ -73,17 +88,3 @@ def detect_speech(audio: Audio, front_end: FrontEnd) -> np.ndarray:
     """A (T,) mask over the front end's frames: those that it keeps."""
     _, log_energy = cepstra(audio.at(front_end.sample_rate).samples, front_end)
     return speech_frames(log_energy, front_end, voice_activity(audio) if front_end.vad == "silero" else None)
-
-
-def require_modulation(samples: np.ndarray, rate: int) -> None:
-    """Refuse hiss, hum and tones, which an energy detector takes for speech from end to end.
-
-    Syllables swing the level of 40 ms blocks by tens of dB; a steady sound keeps it within a few.
-    """
-    length = rate // 25
-    blocks = np.diff(samples, prepend=samples[:1])[: len(samples) // length * length].reshape(-1, length)
-    power = blocks.var(axis=1)
-    power = power[power > 0]
-    swing = 10 * np.log10(np.divide(*np.percentile(power, [95, 5]))) if len(power) else 0.0
-    if swing < _MIN_SWING_DB:
-        raise NoSpeech(f"no speech: expected a level that varies by {_MIN_SWING_DB:g} dB or more, found {swing:.1f} dB")

@@ -67,9 +67,7 @@ def describe(name: str) -> dict[str, Any]:
     if os.path.isfile(os.path.join(name, "system.json")):
         from svtk.system.folder import load_system
 
-        system = load_system(name)
-        branches = {f"front_end_{n}": vars(branch.front_end) for n, branch in enumerate(system.branches, 1)}
-        return {"kind": "system", "calibrated": system.calibration is not None} | branches
+        return load_system(name).describe()
     if os.path.isdir(name):
         from svtk.corpus.dataset import load_data_dir
 

@@ -1,79 +1,105 @@
-"""A portable system: a folder whose manifest names its models by relative path and content."""
+"""A system folder: `system.json` describes the parts, and names the file of their arrays by its content."""
 
 import hashlib
+import io
 import json
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
 
 from svtk.errors import InputError, located
-from svtk.frontend.settings import FrontEnd
-from svtk.io.files import open_input, open_output, remove_output
-from svtk.io.provenance import FORMAT_VERSION, check_version, require_same
-from svtk.models.calibration import load_calibration
-from svtk.models.projection import load_projection
-from svtk.models.ubm import load_ubm
-from svtk.system.system import Branch, System
+from svtk.io.files import open_input, open_output
+from svtk.io.folders import output_folder
+from svtk.system.parts import put_together, take_apart
+from svtk.system.system import System
 
-MANIFEST = "system.json"
+MANIFEST, ARRAYS = "system.json", "arrays.npz"
+VERSION = 2
+BUNDLED = Path(__file__).with_name("bundled")
 
 
 def _content(path: str) -> bytes:
-    with open_input(path) as file:
+    with open_input(os.path.abspath(path)) as file:
         return file.read()
 
 
-def _assemble(branches: list[tuple[str, str]], calibration: str | None) -> System:
-    built = []
-    for ubm_path, projection_path in branches:
-        ubm, projection = load_ubm(ubm_path), load_projection(projection_path)
-        require_same(ubm, projection, "front_end", "ubm")
-        record = projection.record
-        root_lengths = record.transforms == ["root-lengths", "unit-length"]
-        if not (record.front_end and record.relevance and (root_lengths or record.transforms == ["unit-length"])):
-            raise InputError(f"{projection_path}: expected a projection of svtk's unit-length supervectors")
-        built.append(Branch(FrontEnd(**record.front_end), ubm.model, projection.model, record.relevance, root_lengths))
-    fusion = load_calibration(calibration).model[0] if calibration else None
-    if fusion and len(fusion.weights) != len(built):
-        raise InputError(f"{calibration}: expected weights for {len(built)} branches, found {len(fusion.weights)}")
-    return System(built, fusion)
+def encode_system(system: System) -> tuple[bytes, bytes]:
+    """The contents of the manifest and of the arrays' file. The same system always gives the same bytes."""
+    tree, arrays = take_apart(system)
+    np.savez(file := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+    manifest = {"format_version": VERSION, "sha256": {ARRAYS: hashlib.sha256(file.getbuffer()).hexdigest()}}
+    return json.dumps(manifest | {"system": tree}, indent=1).encode() + b"\n", file.getvalue()
 
 
-def _names(count: int) -> list[tuple[str, str]]:
-    return [(f"ubm{number}.npz", f"projection{number}.npz") for number in range(1, count + 1)]
-
-
-def pack_system(folder: str, branches: list[tuple[str, str]], calibration: str | None) -> None:
-    """Copy each branch's (UBM, projection), and the calibration of their cosines, into `folder`."""
-    _assemble(branches, calibration)
-    sources = dict(zip(sum(_names(len(branches)), ()), sum(branches, ()), strict=True))
-    if calibration:
-        sources["calibration.npz"] = calibration
-    digests = {}
-    for name, source in sources.items():
-        with open_output(os.path.join(folder, name)) as file:
-            file.write(content := _content(source))
-        digests[name] = hashlib.sha256(content).hexdigest()
-    remove_output(os.path.join(folder, "calibration.npz"))
-    with open_output(os.path.join(folder, MANIFEST)) as file:
-        manifest = {"format_version": FORMAT_VERSION, "branches": len(branches), "sha256": digests}
-        file.write(json.dumps(manifest, indent=1).encode() + b"\n")
-
-
-def load_system(folder: str) -> System:
-    path = os.path.join(folder, MANIFEST)
+def _parse(manifest: bytes) -> dict:
     try:
-        manifest = json.loads(_content(path))
-        version, digests, count = manifest["format_version"], dict(manifest["sha256"]), int(manifest["branches"])
+        parsed = json.loads(manifest)
+        version, parsed["sha256"] = parsed["format_version"], dict(parsed["sha256"])
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: damaged manifest: {error}") from None
-    with located(path):
-        check_version(version)
-        if not 1 <= count <= len(digests):
-            raise InputError("damaged manifest")
+        raise InputError(f"damaged manifest: {error}") from None
+    if version not in (1, VERSION):
+        raise InputError(f"expected format version 1 or {VERSION}, found {version!r}; a newer svtk may read it")
+    return parsed
+
+
+def decode_system(manifest: bytes, arrays: bytes) -> System:
+    """The inverse of `encode_system`. Nothing is unpickled."""
+    parsed = _parse(manifest)
+    if hashlib.sha256(arrays).hexdigest() != parsed["sha256"].get(ARRAYS):
+        raise InputError(f"{ARRAYS} is not the file that the manifest lists")
+    try:
+        with np.load(io.BytesIO(arrays), allow_pickle=False) as archive:
+            return put_together(parsed["system"], dict(archive))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"damaged manifest, or one from a newer svtk: {error}") from None
+
+
+def _load_version_1(folder: str, manifest: dict) -> System:
+    from svtk.system.packing import assemble
 
     def checked(name: str) -> str:
-        if hashlib.sha256(_content(model := os.path.join(folder, name))).hexdigest() != digests.get(name):
-            raise InputError(f"{model}: is not the file that {path} lists")
-        return model
+        if hashlib.sha256(_content(path := os.path.join(folder, name))).hexdigest() != manifest["sha256"].get(name):
+            raise InputError(f"{name} is not the file that the manifest lists")
+        return path
 
-    branches = [(checked(ubm), checked(projection)) for ubm, projection in _names(count)]
-    return _assemble(branches, checked("calibration.npz") if "calibration.npz" in digests else None)
+    if type(count := manifest.get("branches")) is not int or count < 1:
+        raise InputError("damaged manifest")
+    branches = [(checked(f"ubm{number}.npz"), checked(f"projection{number}.npz")) for number in range(1, count + 1)]
+    return assemble(branches, [], checked("calibration.npz") if "calibration.npz" in manifest["sha256"] else None)
+
+
+def load_system(path: str | os.PathLike | None = None) -> System:
+    """The system in a folder, as a recipe or `svtk train-system` leaves it. With no path, the bundled one."""
+    folder = os.fspath(BUNDLED if path is None else path)
+    if not os.path.isfile(name := os.path.join(folder, MANIFEST)):
+        raise InputError(f"{folder}: expected the folder of a system, with {MANIFEST} in it")
+    with located(name):
+        if (parsed := _parse(manifest := _content(name)))["format_version"] == 1:
+            return _load_version_1(folder, parsed)
+        return decode_system(manifest, _content(os.path.join(folder, ARRAYS)))
+
+
+@contextmanager
+def system_folder(folder: str) -> Iterator[Callable[[System], None]]:
+    """Gives the function that writes a system into the folder. A user's files there are refused before the work."""
+
+    def save(system: System) -> None:
+        for name, content in zip((MANIFEST, ARRAYS), encode_system(system), strict=True):
+            with open_output(os.path.join(folder, name)) as file:
+                file.write(content)
+
+    known = {}
+    with suppress(OSError, InputError):  # not through open_input: the old manifest is no input
+        manifest = Path(folder, MANIFEST).read_bytes()
+        known = _parse(manifest)["sha256"] | {MANIFEST: hashlib.sha256(manifest).hexdigest()}
+    with output_folder(folder, claims=(MANIFEST, ARRAYS), known=known):
+        yield save
+
+
+def save_system(folder: str, system: System) -> None:
+    """Write a portable folder, in place of any system that is there."""
+    with system_folder(folder) as save:
+        save(system)

@@ -1,39 +1,225 @@
-"""The recommended system, from audio to a score: what recipes/sre does in stages, for one trial."""
+"""A system: branches and a calibration. The recipes, the commands and the library all score through this class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from svtk.audio.sound import Audio
 from svtk.backend.calibration import Calibration
-from svtk.frontend.settings import FrontEnd
-from svtk.gmm.adaptation import map_means, whole_statistics
-from svtk.gmm.model import Gmm
-from svtk.vectors.projections import Projection
-from svtk.vectors.supervectors import supervectors, unit_length
+from svtk.backend.quality import QualityCalibration
+from svtk.errors import InputError, NoSpeech, located
+from svtk.frontend.channel import MEASURES
+from svtk.metrics.detection import Costs
+from svtk.system.cohort import Cohort
+from svtk.system.protocols import QUALITIES, Analyser, Branch
+from svtk.system.recordings import Recording, analyse
+from svtk.system.sources import AudioLike, load_all
+from svtk.system.verdict import Verdict, threshold_for
+
+BLOCK = 256  # sides on each edge of one matrix of scores
+SHORTEST_SPEECH = 0.5  # seconds: the speech in a word or two
 
 
-@dataclass(frozen=True)
-class Branch:
-    front_end: FrontEnd
-    ubm: Gmm
-    projection: Projection
-    relevance: float
-    root_lengths: bool
+class Scores(NamedTuple):
+    """(N,) arrays over trials."""
 
-    def embed(self, recordings: list[np.ndarray]) -> np.ndarray:
-        """(T, D) features of one speaker's recordings -> a unit vector."""
-        means = map_means(self.ubm, whole_statistics(self.ubm, recordings), self.relevance)
-        vector = unit_length(supervectors(self.ubm, means, self.root_lengths)[0])
-        return unit_length(self.projection.apply(vector).astype(np.float64))
+    values: np.ndarray  # log-likelihood ratios, or with no calibration the mean of the branches' scores
+    trust: np.ndarray  # what each ratio was multiplied by: 1, or less for a pair unlike the calibration's
+    strangest: np.ndarray  # the column of `qualities` that lowered it most
+    wide: np.ndarray  # whether the whole band was used
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class System:
-    branches: list[Branch]
-    calibration: Calibration | None
+    """A trained speaker-verification system. It never changes, so threads may share it. See `svtk.load_system`.
 
-    def score(self, enrolment: list[list[np.ndarray]], test: list[np.ndarray]) -> float:
-        """Features for each branch -> the log-likelihood ratio, or the mean cosine if there is no calibration."""
-        sides = zip(self.branches, enrolment, test, strict=True)
-        cosines = np.array([branch.embed(known) @ branch.embed([unknown]) for branch, known, unknown in sides])
-        return float(self.calibration.apply(cosines[None])[0] if self.calibration else cosines.mean())
+    With `two_bands`, analysers above the lowest rate take part only where both sides have sound above the telephone
+    band. `calibrations` then has one entry for the narrow branches and one for all.
+    """
+
+    branches: tuple[Branch, ...]
+    cohorts: tuple[Cohort | None, ...]  # one for each branch
+    calibrations: tuple[Calibration | QualityCalibration, ...] = ()
+    detector: str = "silero"  # or "energy"
+    two_bands: bool = False
+    synthetic: bool = False  # trained on synthetic voices, so it decides nothing
+
+    def verify(
+        self,
+        enroll: AudioLike | Sequence[AudioLike],
+        test: AudioLike,
+        *,
+        rate: int | None = None,
+        costs: str | Costs = "sre08",
+        threshold: float | None = None,
+        min_speech: float | None = None,
+    ) -> Verdict:
+        """Decide whether `test` is the speaker of `enroll`.
+
+        Audio is a path (`call.sph:B` names a side), an `Audio`, a `(samples, rate)` pair, or samples with `rate`.
+        Floats are from -1 to 1, and integers use their whole range. The decision is at `threshold`, or else at the
+        threshold of `costs`. A side with under `min_speech` seconds of speech raises `NoSpeech`.
+        """
+        model = self.models([self.listen(enroll, rate, min_speech)])
+        heard = self.listen([test], rate, min_speech)
+        return self.verdict(model, self.tests(heard), threshold_for(costs, threshold))
+
+    def listen(
+        self, sources: AudioLike | Sequence[AudioLike], rate: int | None = None, min_speech: float | None = None
+    ) -> list[Recording]:
+        """Read and analyse the recordings of one side, which must hold enough speech between them."""
+        recordings: dict[str, Recording] = {}
+        names = []
+        for name, audio in load_all(sources, rate):
+            with located(name):
+                recording = self.analyse(audio)
+                if recordings.setdefault(recording.digest, recording) is not recording:
+                    raise InputError("expected each recording once, found this one twice")
+            names.append(name)
+        with located(", ".join(names) or "enroll"):
+            self.require_speech(list(recordings.values()), min_speech)
+        return list(recordings.values())
+
+    def analyse(self, audio: Audio) -> Recording:
+        """All that the system needs of one recording. Raises `NoSpeech` if there is none."""
+        return analyse(audio, self.analysers, self.detector, self.two_bands)
+
+    @property
+    def min_speech(self) -> float:
+        """The seconds of speech that a side needs. A calibration that does not know durations needs more."""
+        return SHORTEST_SPEECH if any(isinstance(each, QualityCalibration) for each in self.calibrations) else 3.0
+
+    def require_speech(self, recordings: Sequence[Recording], min_speech: float | None = None) -> None:
+        """Raise `NoSpeech` if one side's recordings hold too little."""
+        wanted, found = self.min_speech if min_speech is None else min_speech, sum(r.seconds for r in recordings)
+        if found < wanted or not recordings:
+            raise NoSpeech(f"too little speech: expected {wanted:g} s, found {found:.2f} s")
+
+    @cached_property
+    def analysers(self) -> tuple[Analyser, ...]:
+        """The branches' analysers, each once."""
+        return tuple(dict.fromkeys(branch.analyser for branch in self.branches))
+
+    def used(self, wide: bool) -> list[int]:
+        """The numbers of the branches that score a wide-band pair, or any other."""
+        lowest = min(analyser.rate for analyser in self.analysers)
+        every = wide or not self.two_bands
+        return [number for number, branch in enumerate(self.branches) if every or branch.analyser.rate == lowest]
+
+    @cached_property
+    def side_type(self) -> np.dtype:
+        """The record of a model or a test. What belongs to the wide branches is zero in a narrow one."""
+        fields = [("seconds", ()), ("wide", ()), ("channel", (len(MEASURES),))]
+        shapes = [("fit", (len(self.analysers), QUALITIES)), ("cohort", (len(self.branches), 2))]
+        rows = [(f"branch{number}", (branch.size,)) for number, branch in enumerate(self.branches)]
+        return np.dtype([(name, "<f4", shape) for name, shape in [*fields, *shapes, *rows]])
+
+    def models(self, speakers: Sequence[Sequence[Recording]]) -> np.ndarray:
+        """(K,) records of `side_type`, from each speaker's recordings."""
+        return self._sides(speakers, enrolled=True)
+
+    def tests(self, recordings: Sequence[Recording]) -> np.ndarray:
+        """(L,) records of `side_type`."""
+        return self._sides([[recording] for recording in recordings], enrolled=False)
+
+    def _sides(self, groups: Sequence[Sequence[Recording]], enrolled: bool) -> np.ndarray:
+        sides = np.zeros(len(groups), self.side_type)
+        for side, group in zip(sides, groups, strict=True):
+            seconds = np.array([recording.seconds for recording in group])
+            side["seconds"], side["wide"] = seconds.sum(), all(recording.wide for recording in group)
+            side["channel"] = seconds @ [recording.channel for recording in group] / seconds.sum()
+        for place, analyser in enumerate(self.analysers):
+            rows = [row for row, group in enumerate(groups) if all(each.summaries[place].size for each in group)]
+            summaries = [[recording.summaries[place] for recording in groups[row]] for row in rows]
+            for row, own in zip(rows, summaries, strict=True):
+                sides["fit"][row, place] = analyser.qualities(own)
+            for number, (branch, cohort) in enumerate(zip(self.branches, self.cohorts, strict=True)):
+                if rows and branch.analyser is analyser:
+                    vectors = branch.enroll(summaries) if enrolled else branch.prepare([own[0] for own in summaries])
+                    sides[f"branch{number}"][rows] = vectors
+                    sides["cohort"][rows, number] = cohort.statistics(branch, vectors, enrolled) if cohort else (0, 1)
+        return sides
+
+    def branch_scores(
+        self, number: int, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]
+    ) -> np.ndarray:
+        """(N,) scores of one branch, after S-norm if it has a cohort. `pairs` is (N,) rows of models and of tests.
+
+        Only the fields `cohort` and `branchN` of the records are read.
+        """
+        scores, name = np.empty(len(pairs[0])), f"branch{number}"
+        tiles = pairs[0] // BLOCK * np.int64(len(tests)) + pairs[1] // BLOCK
+        order = np.argsort(tiles, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else ():
+            (left, i), (right, j) = (np.unique(index[rows], return_inverse=True) for index in pairs)
+            scores[rows] = self.branches[number].score(models[name][left], tests[name][right])[i, j]
+        first, second = models["cohort"][:, number][pairs[0]], tests["cohort"][:, number][pairs[1]]
+        return ((scores - first[:, 0]) / first[:, 1] + (scores - second[:, 0]) / second[:, 1]) / 2
+
+    def qualities(self, sides: np.ndarray, wide: bool) -> np.ndarray:
+        """(K, Q): the log seconds of speech, the channel's measures, each analyser's fit and each cohort's mean."""
+        used = self.used(wide)
+        places = sorted({self.analysers.index(self.branches[number].analyser) for number in used})
+        fit, cohort = sides["fit"][:, places], sides["cohort"][:, [n for n in used if self.cohorts[n]], 0]
+        return np.column_stack([np.log(sides["seconds"]), sides["channel"], *fit.swapaxes(0, 1), cohort]).astype(float)
+
+    def compare(
+        self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], raw: bool = False
+    ) -> Scores:
+        """Score N trials, given as (N,) rows of models and of tests. `raw` leaves out the calibration."""
+        count = len(pairs[0])
+        wide = (models["wide"][pairs[0]] > 0) & (tests["wide"][pairs[1]] > 0)
+        result = Scores(np.empty(count), np.ones(count), np.zeros(count, np.int16), wide)
+        for band in np.unique(wide).tolist():
+            rows = np.flatnonzero(wide == band)
+            own = pairs[0][rows], pairs[1][rows]
+            scores = np.column_stack([self.branch_scores(number, models, tests, own) for number in self.used(band)])
+            if raw or not self.calibrations:
+                result.values[rows] = scores.mean(1)
+            elif isinstance(calibration := self.calibrations[band], Calibration):
+                result.values[rows] = calibration.apply(scores)
+            else:
+                known, unknown = self.qualities(models, band)[own[0]], self.qualities(tests, band)[own[1]]
+                result.trust[rows], result.strangest[rows] = calibration.trust(known, unknown)
+                result.values[rows] = calibration.apply(scores, known, unknown) * result.trust[rows]
+        return result
+
+    def verdict(self, model: np.ndarray, test: np.ndarray, threshold: float) -> Verdict:
+        """The result for one (1,) model and one (1,) test."""
+        value, trust, strangest, wide = (array.item() for array in self.compare(model, test, (np.zeros(1, int),) * 2))
+        notes, calibrated = [], bool(self.calibrations)
+        if self.synthetic:
+            notes.append("this system was trained on synthetic voices, and knows nothing of real speech")
+        elif not calibrated:
+            notes.append("this system has no calibration; svtk calibrate-system fits one")
+        if trust < 0.95:
+            cause = ("amount of speech", *MEASURES)[strangest] if strangest <= len(MEASURES) else "sound"
+            notes.append(
+                f"the ratio is shrunk to {trust:.0%}: a recording's {cause} is unlike any that the system was "
+                "calibrated on"
+            )
+        decides = calibrated and not self.synthetic
+        return Verdict(
+            score=value,
+            llr=value if calibrated else None,
+            threshold=threshold if decides else None,
+            decision=("accept" if value >= threshold else "reject") if decides else None,
+            enroll_speech_seconds=round(model["seconds"].item(), 2),
+            test_speech_seconds=round(test["seconds"].item(), 2),
+            sample_rate=max(self.branches[number].analyser.rate for number in self.used(wide)),
+            notes=tuple(notes),
+        )
+
+    def describe(self) -> dict[str, Any]:
+        """What the system is made of."""
+        facts = {"kind": "system", "calibrated": bool(self.calibrations), "detector": self.detector}
+        facts |= {"synthetic": True} if self.synthetic else {}
+        for number, analyser in enumerate(self.analysers, 1):
+            facts[f"front_end_{number}"] = vars(getattr(analyser, "front_end", analyser))
+        for number, (branch, cohort) in enumerate(zip(self.branches, self.cohorts, strict=True), 1):
+            about = {"kind": type(branch).__name__, "front_end": self.analysers.index(branch.analyser) + 1}
+            facts[f"branch_{number}"] = about | {"size": branch.size, "cohort": len(cohort.tests) if cohort else 0}
+        return facts

@@ -2,5 +2,6 @@
 
 HEADING = "Systems, for everyday use"
 STAGES = {
-    "verify": "verify pack-system",
+    "verify": "verify",
+    "batch": "apply-system calibrate-system train-system pack-system",
 }

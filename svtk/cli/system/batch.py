@@ -1,0 +1,73 @@
+"""Commands that make a system, and run one over a data directory."""
+
+from typing import Any
+
+import click
+
+from svtk.augment.policy import KINDS, Policy
+from svtk.cli.jobs.options import pool_options
+from svtk.cli.stage import PATH, Number, arguments, seed_option, stage
+from svtk.stages import system as stages
+
+system_option = click.option("--system", type=PATH, help="A system folder. Default: the bundled system.")
+min_speech_option = click.option(
+    "--min-speech", type=Number(0), help="Seconds of speech that each side must have. Default: the system's own limit."
+)
+
+
+@stage("apply-system data/eval scores", reads_audio=True)
+@arguments("DATA SCORES")
+@system_option
+@click.option("--raw", is_flag=True, help="Leave out the calibration, and write the mean of the branches' scores.")
+@click.option("--allow-no-speech", is_flag=True, help="Give a side with too little speech a ratio of 0, and list it.")
+@min_speech_option
+@pool_options
+def apply_system(**given: Any) -> None:
+    """Score the trials of a Kaldi data directory, from audio to log-likelihood ratios."""
+    stages.apply_system(**given)
+
+
+@stage("calibrate-system data/dev my-system", reads_audio=True)
+@arguments("DATA NEW")
+@system_option
+@click.option(
+    "--channels", type=click.IntRange(3, 2000), default=120, help="Random channels to put both sides through."
+)
+@click.option("--noise-folder", type=PATH, default="", help="Recorded noises to use beside generated ones.")
+@click.option("--room-folder", type=PATH, default="", help="Impulse responses to use in place of simulated rooms.")
+@click.option("--without", type=click.Choice(KINDS), multiple=True, help="A kind of channel to leave out.")
+@click.option("--trial-scores", type=PATH, help="Write the trials that were made, with held-out ratios, as a table.")
+@seed_option
+@pool_options
+def calibrate_system(noise_folder: str, room_folder: str, without: tuple[str, ...], **given: Any) -> None:
+    """Copy a system into NEW, calibrated on the labelled trials of a Kaldi data directory.
+
+    It also makes short, degraded and shared-channel trials from them. DATA must not have the system's training
+    speakers. Thirty speakers, each in two or more sessions, are a start.
+    """
+    shares: dict[str, Any] = {"codec_share": 0.3} | {f"{kind}_share": 0.0 for kind in without}
+    stages.calibrate_system(policy=Policy(noise_folder=noise_folder, room_folder=room_folder, **shares), **given)
+
+
+@stage("train-system --design conf/final.toml data/train uncalibrated-system", reads_audio=True)
+@arguments("DATA SYSTEM")
+@click.option("--design", type=PATH, required=True, help="A TOML file such as conf/final.toml.")
+@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in crops=5000.")
+@pool_options
+def train_system(system: str, **given: Any) -> None:
+    """Train a system's UBMs and branches on altered crops of a Kaldi data directory.
+
+    Each line of its spk2utt is a session, and model2spk, if it is there, names their speakers.
+    """
+    stages.train_system(folder=system, **given)
+
+
+@stage("pack-system --branch ubm.npz nap.npz --calibration fusion.npz system")
+@arguments("SYSTEM")
+@click.option("--branch", type=(PATH, PATH), multiple=True, metavar="UBM PROJECTION", help="A supervector cosine.")
+@click.option("--ivector-branch", type=(PATH,) * 3, multiple=True, metavar="UBM EXTRACTOR PLDA", help="A PLDA score.")
+@click.option("--calibration", type=PATH, help="Trained on the branches' scores in the same order, cosines first.")
+@click.option("--detector", type=click.Choice(["silero", "energy"]), default="silero", help="What finds the speech.")
+def pack_system(system: str, branch: tuple, ivector_branch: tuple, calibration: str | None, detector: str) -> None:
+    """Gather the models of single stages into a portable system folder."""
+    stages.pack_system(system, branch, ivector_branch, calibration, detector)

@@ -1,0 +1,113 @@
+"""Stages that make a system folder, and score a data directory with one."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from svtk.augment.policy import Policy
+from svtk.corpus.dataset import DataSet, load_data_dir
+from svtk.errors import InputError, some
+from svtk.io.files import all_or_nothing
+from svtk.io.text import write_lines
+from svtk.io.trials import write_scores
+from svtk.jobs.pool import Pool
+from svtk.system.folder import encode_system, load_system, save_system, system_folder
+from svtk.system.packing import assemble
+from svtk.system.sides import compute_sides, sides_of
+from svtk.system.training import calibrate, train
+from svtk.system.training.design import read_design
+
+TRIALS_AT_ONCE = 1 << 18
+IN_PROCESS = Pool()
+log = logging.getLogger(__name__)
+
+
+def _load(folder: str) -> DataSet:
+    """A data directory in which every id that is used has audio."""
+    data = load_data_dir(folder)
+    models = data.trials.models if data.trials else list(data.models)
+    if unknown := [model for model in models if model not in data.models]:
+        raise InputError(f"{folder}: no enrolment in spk2utt for the model {some(unknown)}")
+    if unknown := sorted(data.used_by(models, data.trials).difference(data.utterance_ids())):
+        raise InputError(f"{folder}: no audio for the utterance {some(unknown)}")
+    return data
+
+
+def pack_system(
+    folder: str,
+    cosines: Sequence[tuple[str, str]],
+    ivectors: Sequence[tuple[str, str, str]] = (),
+    calibration: str | None = None,
+    detector: str = "silero",
+) -> None:
+    """Gather the models of single stages into a system folder. See `svtk.system.packing.assemble`."""
+    save_system(folder, assemble(cosines, ivectors, calibration, detector))
+
+
+def train_system(
+    design: str, data: str, folder: str, *, overrides: Sequence[str] = (), pool: Pool = IN_PROCESS
+) -> None:
+    """Train the design in the TOML file `design` on a data directory, whose models are its speakers' sessions."""
+    plan, dataset = read_design(design, overrides), _load(data)
+    with system_folder(folder) as save:
+        save(train.train_system(dataset, plan, pool))
+
+
+def calibrate_system(
+    system: str | None,
+    data: str,
+    new: str,
+    *,
+    policy: Policy | None = None,
+    channels: int = 120,
+    seed: int = 0,
+    trial_scores: str | None = None,
+    pool: Pool = IN_PROCESS,
+) -> None:
+    """Write a copy of the system that is calibrated on a data directory's labelled trials."""
+    loaded, dataset = load_system(system), _load(data)
+    with all_or_nothing():
+        with system_folder(new) as save:
+            result = calibrate.calibrate_system(
+                loaded, dataset, policy or Policy(codec_share=0.3), channels, seed, pool
+            )
+            save(result.system)
+        if trial_scores:
+            write_lines(trial_scores, result.held_out())
+
+
+def apply_system(
+    system: str | None,
+    data: str,
+    scores: str,
+    *,
+    raw: bool = False,
+    allow_no_speech: bool = False,
+    min_speech: float | None = None,
+    pool: Pool = IN_PROCESS,
+) -> None:
+    """Score a data directory's trials, in their order."""
+    loaded, dataset = load_system(system), _load(data)
+    if (trials := dataset.trials) is None:
+        raise InputError(f"{data}: expected a file named trials, found none")
+    if not (raw or loaded.calibrations):
+        log.warning("the system has no calibration, so its scores are not likelihood ratios")
+    sides, faults = compute_sides(
+        loaded, sides_of(dataset, trials.models, trials.tests), pool, min_speech, allow_no_speech
+    )
+    for fault in faults:
+        log.warning("%s; its trials get 0", fault)
+    models, tests = sides[: len(trials.models)], sides[len(trials.models) :]
+    rows = np.flatnonzero((models["seconds"][trials.model_index] > 0) & (tests["seconds"][trials.test_index] > 0))
+    values, shrunk = np.zeros(len(trials)), 0
+    for part in np.split(rows, range(TRIALS_AT_ONCE, len(rows), TRIALS_AT_ONCE)):
+        result = loaded.compare(models, tests, (trials.model_index[part], trials.test_index[part]), raw)
+        values[part] = result.values
+        shrunk += int((result.trust < 0.5).sum())
+    if shrunk:
+        log.warning("%d ratios were shrunk by half or more, since their audio is unlike the calibration's", shrunk)
+    digest = hashlib.sha256(encode_system(loaded)[0]).hexdigest()[:16]
+    write_scores(scores, trials, values, {"method": "system", "system": digest, "raw": raw})
+    log.info("%d trials done", len(trials))

@@ -1,0 +1,58 @@
+"""Analysers: from a recording to what branches need of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from svtk.audio.sound import Audio
+from svtk.frontend.pipeline import extract
+from svtk.frontend.settings import FrontEnd
+from svtk.gmm.model import Gmm
+from svtk.gmm.statistics import accumulate
+from svtk.ivector.extractor import whiten_statistics
+
+
+def features(front_end: FrontEnd, audio: Audio, activity: np.ndarray) -> np.ndarray:
+    """(T, D) speech frames. A front end that was trained with an energy detector keeps choosing its own."""
+    return extract(audio.samples, audio.rate, front_end, activity=activity if front_end.vad == "silero" else None)
+
+
+@dataclass(frozen=True, eq=False)
+class GmmAnalyser:
+    """Baum-Welch statistics. A summary is the UBM's log-likelihood, then the flat (M, D + 1) whitened statistics.
+
+    So the sum of summaries is the summary of their recordings together.
+    """
+
+    front_end: FrontEnd
+    ubm: Gmm
+
+    @property
+    def rate(self) -> int:
+        """The front end's."""
+        return self.front_end.sample_rate
+
+    def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
+        """(1 + M (D + 1),)."""
+        return self.of_frames(features(self.front_end, audio, activity))
+
+    def of_frames(self, frames: np.ndarray) -> np.ndarray:
+        """The summary of (T, D) features."""
+        sums = accumulate(self.ubm, [frames])
+        whitened = whiten_statistics(self.ubm, np.column_stack([sums.first, sums.counts]))
+        return np.append(np.float32(sums.log_likelihood), whitened)
+
+    def statistics(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
+        """(N, M, D + 1) whitened statistics."""
+        return np.asarray(summaries)[:, 1:].reshape(len(summaries), self.ubm.size, -1)
+
+    def qualities(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
+        """The log-likelihood a frame; the divergence of the counts from the weights; the log mean square offset."""
+        total = np.sum(summaries, axis=0)
+        statistics = self.statistics([total])[0]
+        first, counts = statistics[:, :-1], statistics[:, -1].astype(np.float64)
+        shares = counts / counts.sum()
+        divergence = shares @ np.log((shares + 1e-12) / self.ubm.weights)
+        offset = (np.square(first).mean(1) / (counts + 1)).sum() / counts.sum()
+        return np.array([total[0] / counts.sum(), divergence, np.log(offset + 1e-12)])

@@ -1,0 +1,89 @@
+"""The branches on a GMM's statistics: supervectors with a cosine, and i-vectors with PLDA."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from svtk.backend.plda import Plda
+from svtk.ivector.extractor import Extractor
+from svtk.system.analysers import GmmAnalyser
+from svtk.vectors.projections import Projection
+from svtk.vectors.supervectors import unit_length
+
+
+def unit_supervectors(weights: np.ndarray, statistics: np.ndarray, relevance: float, root_lengths: bool) -> np.ndarray:
+    """(N, M, D + 1) whitened statistics -> (N, M D) rows of length 1, of the blocks b = sqrt(w) f / (n + r).
+
+    These are the supervectors of MAP-adapted means. With `root_lengths` each block is b / sqrt(|b|).
+    """
+    first, counts = statistics[..., :-1].astype(np.float32), statistics[..., -1].astype(np.float32)
+    scale = np.sqrt(weights, dtype=np.float32) / (counts + np.float32(relevance))
+    if root_lengths:
+        scale /= np.sqrt(scale * np.sqrt(np.einsum("nmd,nmd->nm", first, first)) + np.float32(1e-20))
+    first *= scale[..., None]
+    return unit_length(first.reshape(len(first), -1))
+
+
+@dataclass(frozen=True, eq=False)
+class CosineBranch:
+    """The cosine of projected supervectors. A model pools the statistics of its recordings."""
+
+    analyser: GmmAnalyser
+    projection: Projection
+    relevance: float
+    root_lengths: bool
+
+    @property
+    def size(self) -> int:
+        """M D after NAP or WCCN, and the rank after LDA."""
+        return len(self.projection.basis if self.projection.shrink is None else self.projection.mean)
+
+    def enroll(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+        """(K, size) unit vectors."""
+        return self.prepare([np.sum(summaries, axis=0) for summaries in speakers])
+
+    def prepare(self, tests: Sequence[np.ndarray]) -> np.ndarray:
+        """(L, size) unit vectors."""
+        statistics = self.analyser.statistics(tests)
+        vectors = unit_supervectors(self.analyser.ubm.weights, statistics, self.relevance, self.root_lengths)
+        return unit_length(self.projection.apply(vectors))
+
+    def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
+        """(K, L) cosines."""
+        return models @ tests.T
+
+
+@dataclass(frozen=True, eq=False)
+class PldaBranch:
+    """PLDA's log-likelihood ratio for i-vectors. A row is a transformed i-vector, then its number of sessions."""
+
+    analyser: GmmAnalyser
+    extractor: Extractor
+    plda: Plda
+    pooled: bool  # a model is the i-vector of its pooled statistics; otherwise each recording is a session
+
+    @property
+    def size(self) -> int:
+        """R + 1."""
+        return self.extractor.rank + 1
+
+    def enroll(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+        """(K, R + 1)."""
+        if self.pooled:
+            return self.prepare([np.sum(summaries, axis=0) for summaries in speakers])
+        counts = np.array([len(summaries) for summaries in speakers])
+        rows = np.add.reduceat(
+            self.prepare([each for summaries in speakers for each in summaries]), counts.cumsum() - counts
+        )
+        rows[:, :-1] /= rows[:, -1:]
+        return rows
+
+    def prepare(self, tests: Sequence[np.ndarray]) -> np.ndarray:
+        """(L, R + 1)."""
+        vectors = self.plda.transform(self.extractor.extract(self.analyser.statistics(tests)))
+        return np.column_stack([vectors, np.ones(len(vectors))])
+
+    def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
+        """(K, L)."""
+        return self.plda.scores(models[:, :-1], models[:, -1], tests[:, :-1])

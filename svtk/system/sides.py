@@ -1,0 +1,125 @@
+"""The models and tests of a whole data set, computed in jobs."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import groupby
+
+import numpy as np
+
+from svtk.audio.sound import Audio
+from svtk.audio.utterances import Utterance
+from svtk.augment.transforms import Augmentation
+from svtk.corpus.dataset import DataSet
+from svtk.errors import NoSpeech, located
+from svtk.jobs.pool import Pool
+from svtk.system.recordings import Recording
+from svtk.system.system import System
+
+TASK = 96  # recordings to analyse in one task
+WAVE = 400  # tasks whose results are in memory at once
+
+
+@dataclass(frozen=True)
+class Side:
+    """A model or a test to compute. With an augmentation, its utterances are joined and altered as one recording."""
+
+    name: str
+    enrolled: bool
+    utterances: tuple[Utterance, ...]
+    augmentation: Augmentation | None = None
+
+
+def sides_of(data: DataSet, models: Sequence[str], tests: Sequence[str]) -> list[Side]:
+    """These models, then these tests, as they are."""
+    enrolled = [Side(model, True, tuple(map(data.utterance, data.models[model]))) for model in models]
+    return enrolled + [Side(test, False, (data.utterance(test),)) for test in tests]
+
+
+def join(parts: Sequence[Audio]) -> Audio:
+    """One recording after another, at the lowest of their rates."""
+    rate = min(part.rate for part in parts)
+    return parts[0] if len(parts) == 1 else Audio(np.concatenate([part.at(rate).samples for part in parts]), rate)
+
+
+def _listen(
+    system: System, sides: list[Side], min_speech: float | None, lenient: bool
+) -> Iterator[list[Recording] | str]:
+    """Each side's recordings, or why it has none. These sides share audio, which is decoded and analysed once."""
+    read = cache(lambda utterance: Audio(*utterance.read()))
+
+    @cache
+    def whole(utterance: Utterance) -> list[Recording]:
+        audio = read(utterance) if any(side.augmentation for side in sides) else Audio(*utterance.read())
+        try:
+            with located(utterance.source.path):
+                return [system.analyse(audio)]
+        except NoSpeech:
+            if not lenient:
+                raise
+            return []
+
+    for side in sides:
+        try:
+            with located(f"the {'model' if side.enrolled else 'test'} {side.name!r}"):
+                if side.augmentation:
+                    heard = [system.analyse(side.augmentation.apply(join(list(map(read, side.utterances)))))]
+                else:
+                    heard = [recording for utterance in side.utterances for recording in whole(utterance)]
+                system.require_speech(heard, min_speech)
+        except NoSpeech as error:
+            if not lenient:
+                raise NoSpeech(f"{error}; --allow-no-speech goes on without it") from None
+            yield str(error)
+        else:
+            yield heard
+
+
+def _compute(
+    system: System, min_speech: float | None, lenient: bool, groups: list[list[Side]]
+) -> tuple[np.ndarray, list[str]]:
+    sides = [side for group in groups for side in group]
+    heard = [each for group in groups for each in _listen(system, group, min_speech, lenient)]
+    usable = {row: each for row, each in enumerate(heard) if not isinstance(each, str)}
+    models, tests = ([row for row in usable if sides[row].enrolled == role] for role in (True, False))
+    result = np.zeros(len(sides), system.side_type)
+    result[models] = system.models([usable[row] for row in models])
+    result[tests] = system.tests([usable[row][0] for row in tests])
+    return result, [each for each in heard if isinstance(each, str)]
+
+
+def _tasks(sides: Sequence[Side]) -> list[list[list[int]]]:
+    """The sides' numbers, in groups that share audio, and those in tasks of about equal work."""
+    leaders: dict[Utterance, int] = {}
+    groups = defaultdict(list)
+    for number, side in enumerate(sides):
+        leader = leaders.get(side.utterances[0], number)
+        leaders |= {utterance: leader for utterance in side.utterances if utterance not in leaders}
+        groups[leader].append(number)
+    # By file, so that the segments of one recording are cut from one decoding.
+    ordered = sorted(groups.values(), key=lambda group: sides[group[0]].utterances[0].source.path)
+    work = np.cumsum([sum(1 if sides[n].augmentation else len(sides[n].utterances) for n in g) for g in ordered])
+    numbered = groupby(zip(work // TASK, ordered, strict=True), lambda pair: pair[0])
+    return [[group for _, group in task] for _, task in numbered]
+
+
+def compute_sides(
+    system: System, sides: Sequence[Side], pool: Pool, min_speech: float | None = None, lenient: bool = False
+) -> tuple[np.ndarray, list[str]]:
+    """A record of `system.side_type` for each side, kept in a temporary file.
+
+    With `lenient`, a side with too little speech has 0 seconds, and a line in the list that is returned too.
+    """
+    with tempfile.TemporaryFile(dir=pool.scratch) as file:
+        result = np.memmap(file, system.side_type, "w+", shape=len(sides))
+    tasks, faults = _tasks(sides), []
+    for start in range(0, len(tasks), WAVE):
+        wave = tasks[start : start + WAVE]
+        work = [[[sides[number] for number in group] for group in task] for task in wave]
+        done = pool.map(partial(_compute, system, min_speech, lenient), work, "batches of recordings")
+        for task, (records, lines) in zip(wave, done, strict=True):
+            result[np.concatenate(task)] = records
+            faults += lines
+    return np.asarray(result), faults

@@ -1,0 +1,1 @@
+"""Training a system from its design and a data set, and calibrating it on another."""

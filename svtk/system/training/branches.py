@@ -1,0 +1,62 @@
+"""Training each kind of branch, from the whitened statistics of crops."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from svtk.backend.plda import train_plda
+from svtk.errors import InputError
+from svtk.ivector.extractor import Extractor
+from svtk.ivector.training import train_extractor
+from svtk.system.analysers import GmmAnalyser
+from svtk.system.branches import CosineBranch, PldaBranch, unit_supervectors
+from svtk.system.cohort import Cohort
+from svtk.system.parts import round_to_eight_bits
+from svtk.system.protocols import Branch
+from svtk.system.training.design import BranchDesign
+from svtk.vectors.projections import Projection
+from svtk.vectors.subspace import leading_axes
+
+CROPS_PER_DIRECTION = 20
+
+
+def _cosine(design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray, classes: np.ndarray) -> Branch:
+    """NAP removes the directions in which all crops vary most; WCCN levels those in which one class's crops do."""
+    vectors = np.empty((len(statistics), analyser.ubm.means.size), np.float32)
+    for start in range(0, len(vectors), 64):
+        block = statistics[start : start + 64]
+        vectors[start : start + 64] = unit_supervectors(analyser.ubm.weights, block, design.relevance, True)
+    mean = vectors.mean(0, dtype=np.float64).astype(np.float32)
+    if design.kind == "nap":
+        vectors -= mean
+    else:
+        for label in np.unique(classes):
+            vectors[classes == label] -= vectors[classes == label].mean(0)
+        if not vectors.any():
+            raise InputError("WCCN needs several crops of a speaker, found one of each: raise `crops` or `reuse`")
+    variances, axes = leading_axes(vectors, design.rank)
+    shrink = np.ones(len(axes)) if design.kind == "nap" else 1 - np.sqrt(variances[-1] / variances)
+    projection = Projection(mean, round_to_eight_bits(axes), shrink.astype(np.float32))
+    return CosineBranch(analyser, projection, design.relevance, root_lengths=True)
+
+
+def _plda(design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray, classes: np.ndarray) -> Branch:
+    extractor = Extractor(round_to_eight_bits(train_extractor(statistics, design.rank, design.passes).matrix))
+    return PldaBranch(analyser, extractor, train_plda(extractor.extract(statistics), classes.tolist()), pooled=True)
+
+
+TRAINERS = {"nap": _cosine, "wccn": _cosine, "plda": _plda}
+
+
+def train_branch(
+    design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray, classes: np.ndarray, seed: int
+) -> tuple[Branch, Cohort | None]:
+    """From (N, M, D + 1) whitened statistics and their (N,) classes."""
+    most = min(len(statistics) // CROPS_PER_DIRECTION, analyser.ubm.means.size // 4)
+    branch = TRAINERS[design.kind](replace(design, rank=max(1, min(design.rank, most))), analyser, statistics, classes)
+    if not design.cohort:
+        return branch, None
+    chosen = statistics[np.sort(np.random.default_rng(seed).permutation(len(statistics))[: design.cohort])]
+    rows = branch.prepare(list(np.pad(chosen.reshape(len(chosen), -1).astype(np.float32), ((0, 0), (1, 0)))))
+    rows = round_to_eight_bits(rows.astype(np.float32)) if isinstance(branch, CosineBranch) else rows.astype(np.float32)
+    return branch, Cohort(rows, rows, min(design.top, max(2, len(rows) // 4)))

@@ -1,0 +1,144 @@
+"""The trials that a calibration learns from: a dev set's own, and short, degraded and shared-channel versions of them.
+
+Only pairs that the dev set lists are ever tried, so its labels and its choice of impostors carry over.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from svtk.augment.policy import KINDS, Policy
+from svtk.augment.transforms import Augmentation, Crop, Transform
+from svtk.corpus.dataset import DataSet
+from svtk.system.sides import Side, sides_of
+
+_MODELS, _TESTS = 10, 20  # that share one channel
+_SECONDS = {True: (1.5, 30.0), False: (1.2, 16.0)}  # the range of a degraded model's crop, and of a test's
+_CLEAN_SECONDS = {True: (1.5, 80.0), False: (1.2, 25.0)}
+_JOINED = 8  # utterances of a model that its crops come from
+
+
+class Take(NamedTuple):
+    """One version of a model or a test."""
+
+    source: int  # among the trials' models, then their tests
+    side: Side
+    kind: str  # "as given", "clean", or the kinds of its channel
+    channel: int = -1  # the same number for takes that share one
+
+
+@dataclass(frozen=True, eq=False)
+class MadeTrials:
+    """N trials between takes."""
+
+    takes: list[Take]
+    pairs: tuple[np.ndarray, np.ndarray]  # (N,) numbers of the model's take and of the test's
+    rows: np.ndarray  # (N,) the dev trial that each is a version of
+
+    def shared(self) -> np.ndarray:
+        """(N,) whether both sides went through the same channel."""
+        channels = np.array([take.channel for take in self.takes])
+        return (channels[self.pairs[0]] == channels[self.pairs[1]]) & (channels[self.pairs[0]] >= 0)
+
+    def conditions(self) -> list[str]:
+        """The name of each trial's condition."""
+
+        def name(model: Take, test: Take) -> str:
+            degraded = [take.kind for take in (model, test) if take.channel >= 0]
+            if not degraded:
+                return "as given" if model.kind == test.kind == "as given" else "cropped"
+            if len(degraded) == 1:
+                return f"one side: {degraded[0]}"
+            return f"shared: {model.kind}" if model.channel == test.channel else "two channels"
+
+        return [name(self.takes[i], self.takes[j]) for i, j in zip(*(p.tolist() for p in self.pairs), strict=True)]
+
+
+class _Maker:
+    def __init__(self, data: DataSet, policy: Policy, seed: int) -> None:
+        assert data.trials and data.targets is not None
+        self.trials, self.targets, self.policy = data.trials, data.targets, policy
+        self.rng = np.random.default_rng(seed)
+        self.sources = sides_of(data, self.trials.models, self.trials.tests)
+        self.ends = self.trials.model_index, self.trials.test_index + len(self.trials.models)
+        self.target_rows = np.flatnonzero(self.targets)
+        self.takes: list[Take] = []
+
+    def group(self, models: int, tests: int) -> list[int]:
+        """Sources that have target and nontarget trials between them."""
+        rows = self.rng.choice(self.target_rows, min(models, len(self.target_rows)), replace=False)
+        chosen = list(dict.fromkeys(self.trials.model_index[rows].tolist()))
+        others = np.concatenate([self.trials.rows_by_model[self.trials.models[model]] for model in chosen])
+        wanted = dict.fromkeys(self.ends[1][np.append(rows, self.rng.permutation(others))].tolist())
+        return chosen + list(wanted)[:tests]
+
+    def codec(self) -> list[Transform]:
+        return [self.policy.transform("codec", self.rng)] if self.rng.random() < self.policy.codec_share else []
+
+    def add(self, source: int, transforms: list[Transform], kind: str, channel: int = -1) -> None:
+        side = self.sources[source]
+        seconds = np.exp(self.rng.uniform(*np.log((_SECONDS if channel >= 0 else _CLEAN_SECONDS)[side.enrolled])))
+        augmentation = Augmentation((Crop(seconds, self.rng.random()), *transforms), int(self.rng.integers(1 << 31)))
+        side = replace(side, utterances=side.utterances[:_JOINED], augmentation=augmentation)
+        self.takes.append(Take(source, side, kind, channel))
+
+    def add_channel(self, number: int) -> None:
+        """Each kind has its turn alone, and every fourth channel mixes two or three."""
+        kinds = [kind for kind in KINDS[:-1] if self.policy.share(kind)]
+        turns = [*kinds, *(kind for kind in ("noise", "room") if kind in kinds)]
+        chosen = [turns[(number - number // 4) % len(turns)]]
+        if number % 4 == 3:
+            mixed = self.rng.permutation(kinds)[: self.rng.integers(2, 4)]
+            chosen = [kind for kind in kinds if kind in mixed]
+        transforms = [self.policy.transform(kind, self.rng) for kind in chosen]
+        transforms = self.codec() + transforms if self.rng.random() < 0.5 else transforms + self.codec()
+        for source in self.group(_MODELS, _TESTS):
+            self.add(source, transforms, chosen[0] if len(chosen) == 1 else "several", number)
+
+    def rows_among(self, takes: list[int]) -> np.ndarray:
+        present = np.zeros(len(self.sources), bool)
+        present[[self.takes[number].source for number in takes]] = True
+        return np.flatnonzero(present[self.ends[0]] & present[self.ends[1]])
+
+    def pick(self, takes: list[int], sources: np.ndarray) -> np.ndarray:
+        """One of these takes of each source, at random."""
+        own = np.array([self.takes[number].source for number in takes])
+        order = np.argsort(own, kind="stable")
+        first, last = (np.searchsorted(own[order], sources, side) for side in ("left", "right"))
+        return np.array(takes)[order][self.rng.integers(first, last)]
+
+    def pair(self, models: list[int], tests: list[int], count: int | None = None) -> np.ndarray:
+        """(3, N) model takes, test takes and rows: each dev trial among them, or `count` with a fifth targets."""
+        models, tests = (
+            [n for n in own if self.takes[n].side.enrolled == role] for own, role in ((models, 1), (tests, 0))
+        )
+        rows = self.rows_among(models + tests) if models and tests else np.empty(0, int)
+        if not len(rows):
+            return np.empty((3, 0), int)
+        if count:
+            classes = (rows[self.targets[rows]], count // 5), (rows[~self.targets[rows]], count - count // 5)
+            rows = np.concatenate([self.rng.choice(own, size) for own, size in classes if len(own)])
+        return np.unique([self.pick(models, self.ends[0][rows]), self.pick(tests, self.ends[1][rows]), rows], axis=1)
+
+
+def make_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> MadeTrials:
+    """The work grows with `channels`, the number of random shared channels, and not with the dev set."""
+    maker = _Maker(data, policy, seed)
+    for source in maker.group(2 * channels, 4 * channels):
+        maker.takes.append(Take(source, maker.sources[source], "as given"))
+    for _ in range(-(-channels // 3)):
+        for source in maker.group(_MODELS + 5, _TESTS + 5):
+            maker.add(source, maker.codec(), "clean")
+    clean = list(range(len(maker.takes)))
+    given = [number for number in clean if maker.takes[number].kind == "as given"]
+    parts = [maker.pair(given, given, 80 * channels), maker.pair(clean, clean, 400 * channels)]
+    for number in range(channels if any(policy.share(kind) for kind in KINDS[:-1]) else 0):
+        start = len(maker.takes)
+        maker.add_channel(number)
+        parts.append(maker.pair(own := list(range(start, len(maker.takes))), own))
+    degraded = list(range(len(clean), len(maker.takes)))
+    for models, tests, share in (clean, degraded, 200), (degraded, clean, 60), (degraded, degraded, 60):
+        parts.append(maker.pair(models, tests, share * channels))
+    models, tests, rows = np.unique(np.hstack(parts), axis=1)
+    return MadeTrials(maker.takes, (models, tests), rows)
