@@ -19,7 +19,8 @@ ENROLMENT_SEGMENTS = 6
 log = logging.getLogger(__name__)
 
 
-def _sexes(path: Path) -> dict[str, str]:
+def read_speaker_sexes(path: Path) -> dict[str, str]:
+    """Each reader of LibriSpeech's SPEAKERS.TXT -> m or f."""
     rows = [line.split("|") for _, line in read_lines(str(path)) if not line.startswith(";")]
     return {row[0].strip(): row[1].strip().lower() for row in rows if len(row) > 1}
 
@@ -56,7 +57,7 @@ def _models(name: str, chapters: list[Session]) -> list[Session]:
 def build(trees: list[Path], root: str, track: Callable[[list[Path]], Iterable[Path]]) -> None:
     """Each tree holds SPEAKERS.TXT and some subsets' folders. `track` may show the progress over chapters."""
     source = trees[0]
-    sexes = {reader: sex for tree in trees for reader, sex in _sexes(tree / "SPEAKERS.TXT").items()}
+    sexes = {reader: sex for tree in trees for reader, sex in read_speaker_sexes(tree / "SPEAKERS.TXT").items()}
     absent = [subset for subset in OPENSLR_RESOURCES if not any((tree / subset).is_dir() for tree in trees)]
     if len(absent) == len(OPENSLR_RESOURCES):
         raise InputError(f"{source}: expected the folders {', '.join(absent)}, found none of them")

@@ -3,5 +3,5 @@
 HEADING = "Systems, for everyday use"
 STAGES = {
     "verify": "verify",
-    "batch": "apply-system calibrate-system train-system pack-system",
+    "batch": "apply-system calibrate-system train-system pack-system prepare-bundled-data",
 }

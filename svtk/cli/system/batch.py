@@ -71,3 +71,12 @@ def train_system(system: str, **given: Any) -> None:
 def pack_system(system: str, branch: tuple, ivector_branch: tuple, calibration: str | None, detector: str) -> None:
     """Gather the models of single stages into a portable system folder."""
     stages.pack_system(system, branch, ivector_branch, calibration, detector)
+
+
+@stage("prepare-bundled-data /data/speech data")
+@arguments("SPEECH DATA")
+def prepare_bundled_data(speech: str, data: str) -> None:
+    """List the bundled system's speech in DATA/train and DATA/dev. SPEECH holds LibriSpeech/ and speechocean762/."""
+    from svtk.corpus.bundled import write_sets
+
+    write_sets(speech, data)
