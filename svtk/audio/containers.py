@@ -74,25 +74,36 @@ def _is_metadata(file: IO[bytes], head: struct.Struct, at: int, length: int) -> 
     return is_chunk or found.startswith((b"ID3", b"TAG", b"APETAGEX")) or is_padding(file, at)
 
 
-def _check_chunks(first: int, fields: str, audio: bytes, align: int, file: IO[bytes], length: int) -> None:
-    """WAV, AIFF and CAF. From the offset `first`, chunks start with a name and a size, and one is named `audio`."""
-    head, start, size = struct.Struct(fields), first, 0
+def _find_chunk(
+    file: IO[bytes], at: int, head: struct.Struct, wanted: bytes, align: int, length: int
+) -> tuple[int, int]:
+    """The offset and stated size of a chunk's content. From `at` on, each chunk starts with a name and a size."""
     for _ in range(_MAX_CHUNKS):
-        start += size + size % align + head.size
-        if not head.size < start <= length:
-            raise InputError("truncated or damaged: the header is not followed by audio")
-        name, size = head.unpack(_read_at(file, start - head.size, head.size))
-        if name == audio:
+        if not 0 < at <= length - head.size:
             break
-    else:
-        raise InputError(f"damaged: found no audio in the first {_MAX_CHUNKS} chunks")
+        name, size = head.unpack(_read_at(file, at, head.size))
+        if name == wanted:
+            return at + head.size, size
+        at += head.size + size + size % align
+    raise InputError("truncated or damaged: the header is not followed by audio")
+
+
+def wav_audio_offset(file: IO[bytes]) -> int:
+    """Where the audio of a RIFF file starts."""
+    return _find_chunk(file, 12, struct.Struct("<4sI"), b"data", 2, file.seek(0, os.SEEK_END))[0]
+
+
+def _check_chunks(first: int, fields: str, audio: bytes, align: int, file: IO[bytes], length: int) -> None:
+    """WAV, AIFF and CAF, whose chunks start at `first` and have these header `fields`."""
+    head = struct.Struct(fields)
+    start, size = _find_chunk(file, first, head, audio, align, length)
     _refuse_short(size, length - start)
     if first == 12:  # the whole file is one chunk too
         refuse_joined(file, head.size + head.unpack(_read_at(file, 0, head.size))[1], length)
     if size < -1:
         raise InputError(f"damaged: the header promises {size} bytes")
-    # libsndfile reads to the end of a WAV that it began itself and never closed.
-    unclosed = size == 0 and _read_at(file, 0, 8) == b"RIFF\x08\0\0\0"
+    # libsndfile reads to the end of an AIFF whose size was left at 0, and of a WAV that it began and never closed.
+    unclosed = size == 0 and _read_at(file, 0, 8).startswith((b"FORM", b"RIFF\x08\0\0\0"))
     if length - start - size <= _MAX_STRAY_BYTES or _is_placeholder(size) or unclosed:
         return
     # Some writers leave out the byte that makes a chunk's length even.

@@ -73,6 +73,13 @@ def _blocks(frames: Iterator[av.AudioFrame], channels: int, rate: int) -> Iterat
             yield from_unit_scale(block.to_ndarray().reshape(-1, channels))
 
 
+def _stated_seconds(container: "av.container.InputContainer") -> float:
+    stream = container.streams.audio[0]
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    return (container.duration or 0) / av.time_base
+
+
 @contextmanager
 def decoder(file: IO[bytes], kind: Container) -> Iterator[Decoder]:
     """Read a file of this kind, whose container has been checked.
@@ -96,7 +103,7 @@ def decoder(file: IO[bytes], kind: Container) -> Iterator[Decoder]:
             if (first := next(frames, None)) is None:
                 raise InputError("truncated, damaged or not audio: no frame can be decoded")
             channels, rate = first.layout.nb_channels, first.sample_rate
-            shape = Shape(max(container.duration or 0, 0) * rate // av.time_base, channels, rate)
+            shape = Shape(max(round(_stated_seconds(container) * rate), 0), channels, rate)
             yield Decoder(shape, lambda _: _blocks(chain([first], frames), channels, rate))
     except av.FFmpegError as error:
         raise InputError(f"truncated, damaged or not audio: {error.strerror}") from None

@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 import soundfile
 
+from svtk.audio import gsm
 from svtk.audio.containers import refuse_fewer_samples, refuse_joined_flac
 from svtk.audio.decoder import BLOCK_SAMPLES, Decoder, Shape, from_unit_scale
 from svtk.errors import InputError
@@ -53,6 +54,8 @@ def decoder(file: IO[bytes], sound: soundfile.SoundFile) -> Iterator[Decoder]:
     def blocks(limit: int | None) -> Iterator[np.ndarray]:
         if sound.format == "FLAC" and limit is None:
             refuse_joined_flac(file)
+        if (sound.format, sound.subtype, sound.endian, sound.channels) == ("WAV", "GSM610", "FILE", 1):
+            return iter([gsm.decode(file, min(sound.frames, limit or sound.frames))])
         return read_blocks(sound, limit)
 
     def check_end() -> None:

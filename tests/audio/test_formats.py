@@ -166,10 +166,11 @@ def test_a_sphere_header_is_not_guessed_at():
             samples(header_with(order, line), 1)
 
 
-def test_an_aiff_from_a_pipe_has_a_placeholder_too():
+@pytest.mark.parametrize("placeholder", [0, 0x7F000008])
+def test_an_aiff_from_a_pipe_has_a_placeholder_too(placeholder):
     content = Path(wav("a.aiff", noise())).read_bytes()
     at = content.index(b"SSND") + 4
-    Path("b.aiff").write_bytes(content[:at] + struct.pack(">I", 0x7F000008) + content[at + 4 :])
+    Path("b.aiff").write_bytes(content[:at] + struct.pack(">I", placeholder) + content[at + 4 :])
     np.testing.assert_array_equal(samples("b.aiff"), noise())
 
 
@@ -287,3 +288,13 @@ def test_real_ulaw_files():
     ):
         with pytest.raises(InputError, match=cause):
             samples(path, side)
+
+
+@pytest.mark.parametrize("blocks", [1, 2, 301, 302])
+def test_gsm_is_libsndfiles_to_the_bit_even_where_it_saturates(blocks, rng):
+    content = Path(wav("a.wav", noise(blocks / 25 + 0.001)[: 320 * blocks], subtype="GSM610")).read_bytes()
+    start, end = content.index(b"data") + 8, len(content) - blocks % 2
+    Path("random.wav").write_bytes(content[:start] + rng.bytes(end - start) + content[end:])
+    wav("rifx.wav", noise(), subtype="GSM610", endian="BIG")
+    for name in ("a.wav", "random.wav", "rifx.wav"):
+        np.testing.assert_array_equal(samples(name), soundfile.read(name, dtype="int16")[0])
