@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -22,11 +24,12 @@ def home(tmp_path_factory):
     """An edited copy of the recipes, and a corpus with an odd id, under a path with spaces."""
     home = tmp_path_factory.mktemp("recipes") / "my work, JOB $(x)"
     svtk("copy-recipes", home)
-    text(home / "conf/ubm.conf", "--num-gauss=8")
+    text(home / "conf/ubm.conf", "--num-gauss=8", "--num-iters=1")
+    text(home / "conf/fsvm-ubm-small.conf", "--num-gauss=4")
+    text(home / "conf/fsvm-ubm-large.conf", "--num-gauss=16")
+    text(home / "conf/fsvm-parts-target.conf", "--parts=10", "--repeats=2", "--whole=true")
     text(home / "conf/report.conf", "--bootstrap=50")
     (home / "conf/branch3.conf").unlink()
-    methods = home / "recipes/steps/methods.sh"
-    methods.write_text(methods.read_text().replace("ubm_passes=6", "ubm_passes=1"))
     svtk("make-synthetic-corpus", "--speakers=6", "--seconds=4", home / "corpus")
     for path in (home / "corpus/lists").glob("eval.*"):
         text(
@@ -44,7 +47,13 @@ def recipe(home, name, exp, *options, corpus=None):
 def finished(home):
     result = ok(*recipe(home, "sre", home / "exp", "--nj", "1"), cwd=home)
     assert "Systems: eval, by sex" in result.stdout
+    total = len(lines_of(home / "exp/steps/order"))
+    assert f"(step 3 of {total})" in result.stderr and f"(step {total} of {total})" in result.stderr
     return home / "exp"
+
+
+def redone(*words, **settings):
+    return [line.split(": ")[1] for line in ok(*words, **settings).stderr.splitlines() if "done in" in line]
 
 
 def assert_same_results(exp, finished):
@@ -79,37 +88,37 @@ def test_describe_knows_what_a_recipe_writes(finished):
 
 
 def test_a_second_run_does_nothing_and_a_changed_setting_redoes_what_follows_it(home, finished):
-    assert "done in" not in ok(*recipe(home, "sre", finished, "--nj", "3"), cwd=home).stderr
-    conf = home / "conf/score-gmm.conf"
-    original = conf.read_text()
-    conf.write_text("--top-c=2\n")
-    assert (
-        "scores/dev/gmm-ubm: is missing or out of date"
-        in run(*recipe(home, "sre", finished, "--stage", "3"), cwd=home).stderr
-    )
-    for content in ("--top-c=2\n", original):
-        conf.write_text(content)
-        log = ok(*recipe(home, "sre", finished), cwd=home).stderr
-        redone = [line.split(": ")[1] for line in log.splitlines() if "done in" in line]
-        assert redone == ["scores/dev/gmm-ubm", "scores/eval/gmm-ubm", "report"]
+    copy = shutil.copytree(home / "conf", Path("copy").resolve())
+    (copy / "taylor.conf").unlink()  # it comes from the default folder
+    assert redone(*recipe(home, "sre", finished, "--nj", "3", "--conf", copy), cwd=home) == []
+    change = "--set", "score-gmm.top_c=2"
+    stale = run(*recipe(home, "sre", finished, "--stage", "3", *change), cwd=home)
+    assert "scores/dev/gmm-ubm: is missing or out of date" in stale.stderr
+    before = scores_of(finished / "scores/eval/gmm-ubm")
+    affected = ["scores/dev/gmm-ubm", "scores/eval/gmm-ubm"]
+    assert redone(*recipe(home, "sre", finished, "--stop-stage=2", *change), cwd=home) == affected
+    assert scores_of(finished / "scores/eval/gmm-ubm") != before
+    assert redone(*recipe(home, "sre", finished), cwd=home) == [*affected, "report"]
+    assert scores_of(finished / "scores/eval/gmm-ubm") == before
 
 
 def test_killed_and_doubled_runs_with_three_jobs_end_with_the_same_results(home, finished, rng):
-    words = recipe(home, "sre", "exp", "--nj", "3")
-    for _ in range(6):
-        with subprocess.Popen(
-            words, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        ) as process:
-            time.sleep(rng.uniform(0.5, 5))
+    words = recipe(home, "sre", "exp", "--nj", "3", "--stop-stage", "3")
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    for steps in (1, 2, 3, 6, 9, 14):
+        with subprocess.Popen(words, process_group=0, **quiet) as process:
+            while len(list(Path("exp/steps").rglob("*.json"))) < steps - 1 and process.poll() is None:
+                time.sleep(0.02)
+            time.sleep(rng.uniform(0.05, 0.5))
             os.killpg(process.pid, signal.SIGKILL)
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as other:
+    with subprocess.Popen(words, **quiet) as other:
         ok(*words)
         assert other.wait() == 0
     assert_same_results("exp", finished)
     assert not list(Path("exp").rglob("*.svtk-partial"))
 
 
-def test_an_interrupted_recipe_leaves_no_process(home):
+def test_an_interrupted_recipe_leaves_no_process(home, cold):
     with subprocess.Popen(recipe(home, "sre", "exp"), start_new_session=True, stderr=subprocess.DEVNULL) as process:
         while not Path("exp/log/feats/taylor/train.1.log").exists() and process.poll() is None:
             time.sleep(0.01)
@@ -120,7 +129,7 @@ def test_an_interrupted_recipe_leaves_no_process(home):
 
 
 @pytest.mark.slurm
-def test_slurm_gives_the_same_results(home, finished):
+def test_slurm_gives_the_same_results(home, finished, cold):
     ok(*recipe(home, "sre", "exp", "--nj", "2", "--cmd", "svtk run-slurm --time 5 --partition main"))
     assert_same_results("exp", finished)
 
@@ -154,8 +163,8 @@ def test_verify_gives_the_recipes_score_after_the_folder_has_moved(home, finishe
     refused("verify", "moved", *enrol, "--test", short, says=["ubm1.npz"])
 
 
-def test_kaldi_directories_with_commands_no_dev_and_fewer_unlabelled_trials(home, finished):
-    for name in ("train", "eval"):
+def test_kaldi_directories_with_commands_that_lose_dev_and_most_trials_and_their_labels(home, finished):
+    for name in ("train", "dev", "eval"):
         shutil.copytree(finished / "data" / name, f"kaldi/{name}")
     trials = [line.rsplit(None, 1)[0] for line in lines_of("kaldi/eval/trials")][5::7]
     text("kaldi/eval/trials", *trials)
@@ -163,7 +172,17 @@ def test_kaldi_directories_with_commands_no_dev_and_fewer_unlabelled_trials(home
     shutil.copy(first.split(None, 1)[1], "relative.wav")
     text("kaldi/train/wav.scp", f"{first.split()[0]} cat relative.wav |", *rest)
     assert "--allow-commands" in run(*recipe(home, "sre", "exp", corpus="kaldi")).stderr
+    ok(*recipe(home, "sre", "exp", "--allow-commands", "--stop-stage=3", corpus="kaldi"))
+    assert Path("exp/scores/dev/final").exists()
+    shutil.rmtree("kaldi/dev")
+    text("exp/scores/dev/mine", "not the recipe's")
     assert "uncalibrated" in ok(*recipe(home, "sre", "exp", "--allow-commands", corpus="kaldi")).stdout
+    left = (
+        str(path)
+        for path in Path("exp").rglob("*")
+        if path.is_file() and path.parts[1] not in ("log", "steps", "settings")
+    )
+    assert [name for name in left if re.search("dev|calibrat|conditions", name)] == ["exp/scores/dev/mine"]
     assert len(scores_of("exp/scores/eval/final")) == len(trials)
     for system in ("gmm-ubm", "kl-svm", "branch1", "branch2"):
         full = scores_of(finished / "scores/eval" / system)
@@ -179,7 +198,7 @@ def test_kaldi_directories_with_commands_no_dev_and_fewer_unlabelled_trials(home
     [
         ("taylor", ["taylor-1", "taylor-012", "taylor-0123"], 4),
         ("fsvm", ["svm", "fsvm"], 7),
-        ("ablation", ["wide-nap-asnorm"], 1),
+        ("ablation", ["wide-nap-asnorm", "supervectors"], 1),
     ],
 )
 def test_the_other_recipes(home, name, systems, tables):
@@ -187,7 +206,7 @@ def test_the_other_recipes(home, name, systems, tables):
     if name == "fsvm":  # men only: half the work, and a sex that is absent
         for path in Path("corpus/lists").glob("eval.*"):
             text(path, *(line for line in lines_of(path) if line.startswith(("eval01", "eval03", "eval05"))))
-    output = ok(*recipe(home, name, "exp", "--nj", "1" if name == "fsvm" else "2", corpus="corpus")).stdout
+    output = ok(*recipe(home, name, "exp", "--nj", "2" if name == "taylor" else "1", corpus="corpus")).stdout
     assert output.count(": eval\n") == tables
     results = json.loads(Path("exp/results.json").read_text())["eval"]
     assert all(results[system]["pooled"]["eer_percent"] < 35 for system in systems)
@@ -215,8 +234,88 @@ def test_a_recipe_refuses_bad_arguments():
         (["absent", "e"], "absent"),
         ([".", "."], "CORPUS"),
         (["--what"], "--what"),
+        (["--no-baselines=x", ".", "e"], "--no-baselines"),
+        (["--set"], "needs a value"),
     ):
         result = run(script, *words)
         assert result.returncode == 2 and cause in result.stderr
     assert "--stop-stage" in svtk("recipe", "sre", "--help").stdout
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("ubm.num-gaus=4", "'num-gauss'"),
+        ("umb.seed=4", "'umb'"),
+        ("ubm=4", "FILE.KEY=VALUE"),
+        ("ubm-update.seed=1", "'seed'"),
+    ],
+)
+def test_a_misspelt_setting_is_refused_before_any_work(home, setting, cause):
+    result = run(*recipe(home, "sre", "exp", "--set", setting))
+    assert result.returncode and cause in result.stderr and os.listdir("exp") == [".lock"]
+
+
+def test_settings_that_the_recipe_reads_itself_and_older_folders_of_settings(home):
+    """A folder that lacks a file or a key, saved by a Windows editor."""
+    Path("old").mkdir()
+    Path("old/ubm.conf").write_bytes(b"\xef\xbb\xbf--num_gauss=4\r\n")
+    Path("old/supervectors-speeds.conf").write_bytes(b"\xef\xbb\xbf--speeds = '0.9, 1.1'  # --speeds=2\r\n")
+    script = text(
+        "run.sh",
+        f"source {shlex.quote(str(ROOT))}/recipes/steps/common.sh",
+        'begin "$@"; setting passes ubm.num-iters; setting speeds supervectors-speeds.speeds; echo "$passes $speeds"',
+        "step toml echo $conf/design.toml",
+    )
+    text("old/design.toml")
+    assert ok("bash", script, "--conf=old", "old", "exp").stdout == "6 0.9,1.1\n"
+    changes = (
+        "--set=ubm.num-iters=2",
+        "--set=supervectors-speeds.speeds=",
+        "--set=design.a.b=[1, 2]",
+        "--set=svm.width=2",
+    )
+    assert ok("bash", script, "--conf=old", *changes, "old", "exp").stdout == "2 \n"
+    assert lines_of("exp/settings/ubm.conf") == ["--num_gauss=4", "--num-iters=2"]
+    assert "settings/design.toml --set a.b=[1, 2]" in lines_of("exp/log/toml.1.log")
+
+
+def test_counting_the_steps_runs_none_of_a_users_own_commands(home):
+    script = text(
+        "run.sh",
+        f"source {shlex.quote(str(ROOT))}/recipes/steps/common.sh",
+        'begin "$@"; prepare_data; echo once >>count; /bin/sh -c "echo once >>count"; sh -c "echo once >>count"',
+        "step light printenv SVTK_NJ SVTK_CMD; job heavy printenv SVTK_NJ",
+    )
+    log = ok("bash", script, "--nj=5", "--cmd=svtk run-local", "--set=map.relevance=1", home / "corpus", "exp").stderr
+    assert lines_of("exp/count") == ["once"] * 3 and "(step 4 of 4)" in log and "no step of this run reads" in log
+    assert (
+        lines_of("exp/log/light.1.log")[-3:-1] == ["5", "svtk run-local"] and lines_of("exp/log/heavy.1.log")[-2] == "1"
+    )
+
+
+def test_without_baselines_and_then_without_intermediate_files(home, finished):
+    shutil.copytree(home / "corpus", "corpus", ignore=shutil.ignore_patterns("dev*"))
+    output = ok(*recipe(home, "sre", "exp", "--nj=1", "--no-baselines", corpus="corpus")).stdout
+    assert "final" in output and "kl-svm" not in output and not Path("exp/feats/taylor").exists()
+    ok(*recipe(home, "sre", "exp", "--nj=1", "--stop-stage=2", corpus="corpus"))
+    text("exp/feats/mine.ark", "not the recipe's")
+    before = {path for path in Path("exp").rglob("*") if path.is_file()}
+    svtk("clean-exp", "exp")
+    assert list(Path("exp").rglob("*.ark")) == [Path("exp/feats/mine.ark")]
+    assert {path.parts[1] for path in before if not path.exists()} == {"feats", "means", "vectors"}
+    refused("clean-exp", "corpus", says=["folder of a recipe"])
+
+
+def test_edited_copies_and_lists_are_not_overwritten(home):
+    text("egs/conf/mfcc.conf", "mine")
+    svtk("copy-recipes", "egs")
+    svtk("copy-recipes", "egs")
+    text("egs/conf/ubm.conf", "--num-gauss=2")
+    refused("copy-recipes", "egs", says=["conf/ubm.conf"])
+    words = "egs/recipes/sre/run.sh", "--stop-stage=1", home / "corpus", "exp"
+    ok(*words)
+    text("exp/data/eval/trials", "mine")
+    assert "--replace" in run(*words).stderr and lines_of("exp/data/eval/trials") == lines_of("egs/conf/mfcc.conf")
+    ok(*words, "--replace")
