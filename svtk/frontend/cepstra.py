@@ -70,11 +70,14 @@ def _denoise(log_bands: np.ndarray, log_energy: np.ndarray, depth: float) -> np.
 def cepstra(samples: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
     """(N,) samples on the 16-bit scale -> (T, num_ceps) cepstra and (T,) natural-log energies.
 
-    Only whole frames count. Each loses its mean, gives its energy, then is pre-emphasised and windowed.
+    Each frame loses its mean, gives its energy, then is pre-emphasised and windowed.
     """
     if len(samples) < front_end.frame_samples:
         raise InputError(f"shorter than a frame: expected {front_end.frame_samples} samples, found {len(samples)}")
-    frames = 1 + (len(samples) - front_end.frame_samples) // front_end.shift_samples
+    starts = front_end.frame_starts(len(samples))
+    frames = len(starts)
+    if front_end.pad_edges:
+        samples = np.pad(samples, front_end.frame_samples, "symmetric")[front_end.frame_samples + starts.start :]
     result = np.empty((frames, front_end.num_bands if front_end.denoise else front_end.num_ceps), np.float32)
     log_energy = np.empty(frames, np.float32)
     work = np.empty((5 * front_end.frame_samples + front_end.num_bands, native.LANES), np.float32)

@@ -6,7 +6,7 @@ from typing import Any
 from svtk.errors import InputError
 from svtk.settings import check_settings, setting
 
-_ADDED_AFTER_VERSION_1 = ("noise_margin", "denoise")
+_ADDED_AFTER_VERSION_1 = ("noise_margin", "denoise", "pad_edges")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class FrontEnd:
         "Normalisation over the speech frames; level removes the mean of c0 alone.",
         *("none", "level", "mean", "mean-variance"),
     )
+    pad_edges: bool = setting(False, "Mirror the ends, for one frame every shift: Kaldi's --snip-edges=false.")
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -71,3 +72,11 @@ class FrontEnd:
     def shift_samples(self) -> int:
         """The distance between frames."""
         return int(self.sample_rate * self.frame_shift / 1000)
+
+    def frame_starts(self, samples: int) -> range:
+        """Where each frame of a recording of this many samples starts. With `pad_edges`, the first starts before 0."""
+        length, shift = self.frame_samples, self.shift_samples
+        if not self.pad_edges:
+            return range(0, samples - length + 1, shift)
+        first = shift // 2 - length // 2
+        return range(first, first + (samples + shift // 2) // shift * shift, shift)

@@ -70,7 +70,7 @@ def speech_frames(log_energy: np.ndarray, front_end: FrontEnd, activity: np.ndar
         raise NoSpeech(f"no speech: expected frames above {SILENCE_DBFS:g} dBFS, found at most {levels.max():.0f} dBFS")
     heard = np.ones(len(levels), bool)
     if activity is not None:
-        centres = np.arange(len(levels)) * step + front_end.frame_length / 2000
+        centres = np.arange(len(levels)) * step + (step / 2 if front_end.pad_edges else front_end.frame_length / 2000)
         heard = activity.take((centres / CHUNK_SECONDS).astype(int), mode="clip")
     if front_end.vad == "kaldi":
         mask &= heard & (log_energy > 5.5 + 0.5 * log_energy.mean(dtype=np.float64))

@@ -10,10 +10,10 @@ from svtk.io.text import parse_number, read_lines
 _TRANSLATED: dict[str, Any] = {
     "sample-frequency": 16000, "frame-length": 25.0, "frame-shift": 10.0, "preemphasis-coefficient": 0.97,
     "window-type": "povey", "low-freq": 20.0, "high-freq": 0.0, "num-mel-bins": 23, "num-ceps": 13,
-    "cepstral-lifter": 22.0, "use-energy": True, "subtract-mean": False, "dither": 1.0,
+    "cepstral-lifter": 22.0, "use-energy": True, "subtract-mean": False, "dither": 1.0, "snip-edges": True,
 }  # fmt: skip
 _ONLY_AT_DEFAULT: dict[str, Any] = {
-    "snip-edges": True, "raw-energy": True, "remove-dc-offset": True, "round-to-power-of-two": True,
+    "raw-energy": True, "remove-dc-offset": True, "round-to-power-of-two": True,
     "htk-compat": False, "energy-floor": 0.0, "vtln-warp": 1.0, "vtln-map": "", "channel": -1, "min-duration": 0.0,
     "output-format": "kaldi",
 }  # fmt: skip
@@ -74,6 +74,7 @@ def read_mfcc_config(path: str) -> dict[str, Any]:
         "sample_rate": kaldi["sample-frequency"],
         "frame_length": kaldi["frame-length"],
         "frame_shift": kaldi["frame-shift"],
+        "pad_edges": not kaldi["snip-edges"],
         "preemphasis": kaldi["preemphasis-coefficient"],
         "window": _WINDOWS[kaldi["window-type"]],
         "low_freq": kaldi["low-freq"],

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 def frame_times(audio: Audio, front_end: FrontEnd, speed: float = 1.0) -> np.ndarray:
     """(T,) the seconds into `audio` at the centre of each of its frames, when it is played `speed` times as fast."""
     samples = len(resample(audio.samples, audio.rate, front_end.sample_rate, speed))
-    starts = np.arange(0, samples - front_end.frame_samples + 1, front_end.shift_samples)
+    starts = np.array(front_end.frame_starts(samples))
     return (starts + front_end.frame_samples / 2) * speed / front_end.sample_rate
 
 

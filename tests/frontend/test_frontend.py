@@ -16,18 +16,20 @@ from svtk.frontend.settings import FrontEnd
     [(8000, 25, "povey", "energy", 23), (16000, 25, "povey", "keep", 30), (8000, 32, "hamming", "keep", 24),
      (8000, 20, "hann", "energy", 24), (8000, 10, "rectangular", "keep", 15)],
 )  # fmt: skip
-def test_cepstra_match_kaldi(rate, length, window, c0, bands):
+@pytest.mark.parametrize("pad_edges", [False, True])
+def test_cepstra_match_kaldi(rate, length, window, c0, bands, pad_edges):
     samples = noise(0.73, rate).astype(np.float32) + 500
     options = knf.MfccOptions()
     frame = options.frame_opts
     frame.dither, frame.samp_freq, frame.frame_length_ms = 0, rate, length
+    frame.snip_edges = not pad_edges
     frame.window_type = {"hann": "hanning"}.get(window, window)
     options.mel_opts.num_bins, options.mel_opts.high_freq, options.use_energy = bands, 3700, c0 == "energy"
     oracle = knf.OnlineMfcc(options)
     oracle.accept_waveform(rate, samples.tolist())
     oracle.input_finished()
     expected = np.array([oracle.get_frame(t) for t in range(oracle.num_frames_ready)])
-    shared = {"low_freq": 20, "high_freq": 3700, "num_ceps": 13, "lifter": 22}
+    shared = {"low_freq": 20, "high_freq": 3700, "num_ceps": 13, "lifter": 22, "pad_edges": pad_edges}
     ours, _ = cepstra(samples, FrontEnd(rate, length, window=window, c0=c0, num_bands=bands, **shared))
     np.testing.assert_allclose(ours, expected, atol=2e-3)
 
