@@ -33,8 +33,8 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, scores: np.ndarray) -> "Spread":
-        """Of (N,) scores; beyond a million, of an even sample."""
-        low, median, high = np.percentile(scores[:: 1 + len(scores) // 1_000_003], [0.1, 50, 99.9]).tolist()
+        """Of (N,) scores; beyond 200,000, of an even sample."""
+        low, median, high = np.percentile(scores[:: 1 + len(scores) // 200_003], [0.1, 50, 99.9]).tolist()
         return cls(low, median, high, len(scores))
 
     def __str__(self) -> str:

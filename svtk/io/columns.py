@@ -86,6 +86,8 @@ class Layout:
     def fitting(self, rows: list[list[str]]) -> int:
         """How many of the first rows have this form."""
         tests = [_FITS.get(name.rstrip("0123456789"), bool) for name in self.columns]
+        if str(self) == _SCORES[0]:  # in our own layout an id is any text, even 1.5
+            tests[:2] = bool, bool
 
         def fits(cells: list[str]) -> bool:
             return len(cells) == len(tests) and all(test(cell) for test, cell in zip(tests, cells, strict=True))
@@ -118,7 +120,8 @@ def _from_header(lines: list[str], separator: str, needed: str | None) -> Layout
             raise InputError(f"expected a column named {role}, found the header {' '.join(cells)[:80]!r}")
         place.setdefault(role, free[0] if free else 0)
     roles = {at: role for role, at in place.items()}
-    spelt = ("_".join(cell.lower().split()) for cell in cells)
+    spelt = ["_".join(cell.lower().split()) for cell in cells]
+    spelt = [f"{name}{at + 1}" if name and name in spelt[:at] else name for at, name in enumerate(spelt)]
     columns = [roles.get(at, name if name and name not in ROLES else "-") for at, name in enumerate(spelt)]
     return Layout(tuple(columns), separator, tuple(cells))
 

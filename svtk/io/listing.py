@@ -1,4 +1,4 @@
-"""Lists of trials as columns, read and written a block at a time by polars.
+"""Lists of trials as columns, read a block at a time by polars.
 
 Text columns come back as codes into their distinct values, so memory is a few bytes a cell however long the ids are.
 """
@@ -6,25 +6,25 @@ Text columns come back as codes into their distinct values, so memory is a few b
 import io
 import re
 from bisect import bisect
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain, islice
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from itertools import islice
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from svtk.errors import InputError, located
 from svtk.io.columns import BLANKS, ROLES, Layout, split, tell_layout
-from svtk.io.files import open_input, open_output
+from svtk.io.files import open_input
 from svtk.io.score_record import HEAD_BYTES, Extent
-from svtk.io.text import checked_line, compressed, decompressed, parse_number
+from svtk.io.text import checked_line, decompressed, parse_number
 
 if TYPE_CHECKING:
     import polars as pl
 
 MAX_TRIALS = 500_000_000
 _BLOCK_BYTES = 1 << 23
-_BLOCK_ROWS = 1 << 18
 _SAMPLE_LINES = 1000  # from which the layout is told
 
 
@@ -80,15 +80,16 @@ def _start(block: bytes, listing: Listing, kind: str | Layout) -> bytes:
     return b"".join(block.split(b"\n", len(listing.skipped))[len(listing.skipped) :]) if leading else block
 
 
-def _parse(block: bytes, separator: str, schema: dict[str, Any]) -> "pl.DataFrame":
+def _parse(block: bytes, separator: str, width: int, score_at: int | None) -> "pl.DataFrame":
     import polars as pl
 
+    schema = {f"c{at}": pl.Float64 if at == score_at else pl.String for at in range(width)}
     # The header keeps polars from guessing at the first line: it takes ids such as `x^` for compressed data.
     header = separator.join(schema).encode() + b"\n"
     return pl.read_csv(header + block, separator=separator, quote_char=None, schema=schema)
 
 
-def _as_saved_by_a_program(block: bytes, layout: Layout, schema: dict[str, Any]) -> "pl.DataFrame | None":
+def _as_saved_by_a_program(block: bytes, layout: Layout, score_at: int | None) -> "pl.DataFrame | None":
     """None unless every line has exactly its cells and one separator between them."""
     import polars as pl
 
@@ -97,7 +98,7 @@ def _as_saved_by_a_program(block: bytes, layout: Layout, schema: dict[str, Any])
     if layout.rest or any(character.encode() in block for character in odd):
         return None
     try:
-        frame = _parse(block, separator, schema)
+        frame = _parse(block, separator, len(layout.columns), score_at)
     except pl.exceptions.PolarsError:
         return None
     whole = all(not each.has_nulls() and (each.dtype != pl.Float64 or each.is_finite().all()) for each in frame)
@@ -143,14 +144,53 @@ def _refuse_cut_number(block: bytes, listing: Listing) -> None:
         )
 
 
-def _column(series: "pl.Series") -> Column:
-    series = series.fill_null("") if series.has_nulls() else series
-    distinct = series.unique(maintain_order=True)
-    # With several threads, polars' own codes are in no fixed order.
-    theirs = distinct.to_physical().to_numpy()
-    ours = np.empty(int(theirs.max(initial=0)) + 1, np.min_scalar_type(-len(theirs) - 1))
-    ours[theirs] = np.arange(len(theirs))
-    return Column(distinct.to_list(), ours[series.to_physical().to_numpy()])
+class _Gatherer:
+    """Turns one text column into codes, a block at a time."""
+
+    def __init__(self) -> None:
+        import polars as pl
+
+        self._type = pl.Categorical(pl.Categories.random())
+        self._blocks: list[np.ndarray] = []
+        self._values: list[pl.Series] = []
+
+    def add(self, text: "pl.Series") -> None:
+        text, lengths = text.fill_null("") if text.has_nulls() else text, None
+        if text.head(200).rle_id()[-1] < 20:  # a sorted column, or labels: look up each run once
+            runs = text.rle().struct
+            text, lengths = runs["value"], runs["len"].to_numpy()
+        coded = text.cast(self._type)
+        codes = coded.to_physical().to_numpy()
+        self._values.append(coded.unique(maintain_order=True))
+        self._blocks.append(codes if lengths is None else np.repeat(codes, lengths))
+
+    def finish(self) -> Column:
+        import polars as pl
+
+        # With several threads, polars' own codes are in no fixed order.
+        distinct = pl.concat(self._values).unique(maintain_order=True)
+        theirs = distinct.to_physical().to_numpy()
+        ours = np.empty(int(theirs.max()) + 1, np.int8 if len(theirs) < 128 else np.int32)
+        ours[theirs] = np.arange(len(theirs))
+        return Column(distinct.to_list(), np.concatenate([ours.take(block) for block in self._blocks]))
+
+
+def _frames(file: IO[bytes], listing: Listing, kind: str | Layout) -> Iterator["pl.DataFrame"]:
+    """The rows of each block. Only a score file's scores are numbers."""
+    for number, block in enumerate(_blocks(file, listing)):
+        block = block if number else _start(block, listing, kind)
+        layout = listing.layout
+        score_at = layout.columns.index("score") if kind == "scores" else None
+        if (frame := _as_saved_by_a_program(block, layout, score_at)) is not None:
+            listing.rows += len(frame)
+        else:
+            frame = _parse(_tidied(block, listing, score_at), "\t", len(layout.columns), score_at)
+        if listing.rows > MAX_TRIALS:
+            raise InputError(f"{listing.name}: expected at most {MAX_TRIALS} trials")
+        if score_at == len(layout.columns) - 1:
+            _refuse_cut_number(block, listing)
+        if len(frame):
+            yield frame
 
 
 def read_listing(name: str, kind: str | Layout, metadata: bool = False, expected: int = 0) -> Listing:
@@ -158,80 +198,23 @@ def read_listing(name: str, kind: str | Layout, metadata: bool = False, expected
 
     Columns with no role are kept only with `metadata`. `expected`, a count of rows, is for the message on failure.
     """
-    import polars as pl
-
-    listing, frames = Listing(name), list[pl.DataFrame]()
-    schema: dict[str, Any] = {}
+    listing, texts, scores = Listing(name), defaultdict[str, _Gatherer](_Gatherer), [np.empty(0)]
     try:
         with open_input(name) as raw, decompressed(raw, name) as file:
-            for block in _blocks(file, listing):
-                if not schema:
-                    block = _start(block, listing, kind)
-                    kept = {
-                        f"c{at}": role
-                        for at, role in enumerate(listing.layout.columns)
-                        if (kind == "scores" if role == "score" else role in (*ROLES, "scored") or metadata)
-                        and role != "-"
-                    }
-                    schema = {f"c{at}": pl.String for at in range(len(listing.layout.columns))}
-                    for key, role in kept.items():
-                        schema[key] = pl.Float64 if role == "score" else pl.Categorical(pl.Categories.random())
-                    score_at = listing.layout.columns.index("score") if kind == "scores" else None
-                if (frame := _as_saved_by_a_program(block, listing.layout, schema)) is not None:
-                    listing.rows += len(frame)
-                else:
-                    frame = _parse(_tidied(block, listing, score_at), "\t", schema)
-                if listing.rows > MAX_TRIALS:
-                    raise InputError(f"{name}: expected at most {MAX_TRIALS} trials")
-                if score_at == len(schema) - 1:
-                    _refuse_cut_number(block, listing)
-                frames.append(frame.select(list(kept)))
+            for frame in _frames(file, listing, kind):
+                for role, cells in zip(listing.layout.columns, frame, strict=True):
+                    if cells.dtype.is_float():
+                        scores.append(cells.to_numpy())
+                    elif role not in ("-", "score") and (metadata or role in (*ROLES, "scored")):
+                        texts[role].add(cells)
     except InputError as error:
         if 0 < listing.rows < expected:  # a producer that died leaves half a line, or only its exit status
             raise InputError(f"{error}; expected {expected} trials, found {listing.rows} before that") from None
         raise
-    if not listing.rows:
-        listing.columns = dict.fromkeys(("model", "test"), Column([], np.empty(0, np.int32)))
-        return listing
-    for key, role in kept.items():
-        series = pl.concat([frame.drop_in_place(key) for frame in frames], rechunk=False)
-        if role == "score":
-            listing.scores = series.to_numpy(writable=True)
-        else:
-            listing.columns[role] = _column(series)
+    listing.scores = np.concatenate(scores)
+    listing.columns = dict.fromkeys(("model", "test"), Column([], np.empty(0, np.int32)))
+    listing.columns |= {role: texts.pop(role).finish() for role in list(texts)}
     return listing
-
-
-def _text(columns: Sequence[Column], numbers: np.ndarray | None, separator: str) -> Iterator[bytes]:
-    import polars as pl
-
-    values = [pl.Series(column.values, dtype=pl.String) for column in columns]
-    for start in range(0, len(columns[0].codes), _BLOCK_ROWS):
-        rows, whole = slice(start, start + _BLOCK_ROWS), False
-        cells = [each.gather(column.codes[rows]) for each, column in zip(values, columns, strict=True)]
-        if numbers is not None:
-            cells.append(pl.Series(numbers[rows], dtype=pl.Float64).round_sig_figs(12))
-            whole = (cells[-1] == cells[-1].floor()).any()
-        frame, text = pl.DataFrame({str(at): each for at, each in enumerate(cells)}), io.BytesIO()
-        frame.write_csv(text, include_header=False, separator=separator, quote_style="never")
-        yield text.getvalue().replace(b".0\n", b"\n") if whole else text.getvalue()
-
-
-def write_listing(
-    name: str,
-    columns: Sequence[Column],
-    numbers: np.ndarray | None = None,
-    separator: str = " ",
-    header: Sequence[str] = (),
-) -> Extent:
-    """Write text columns, then (N,) numbers to 12 significant digits. A name that ends in .gz is gzipped."""
-    first = [separator.join(header).encode() + b"\n"] if header else []
-    head, size = b"", 0
-    with open_output(name) as raw, compressed(raw, name) as file:
-        for block in chain(first, _text(columns, numbers, separator)):
-            file.write(block)
-            head, size = (head + block[:HEAD_BYTES])[:HEAD_BYTES], size + len(block)
-    return Extent(head, size)
 
 
 def flags_of(columns: Mapping[str, Column], most_values: int = 20) -> dict[str, np.ndarray]:

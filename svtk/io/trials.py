@@ -15,7 +15,8 @@ from svtk.io.columns import NOT_SCORED, ROLES, TRUTH, Layout
 from svtk.io.files import all_or_nothing
 from svtk.io.ids import respell, with_side
 from svtk.io.listing import MAX_TRIALS as MAX_TRIALS
-from svtk.io.listing import Column, Listing, flags_of, read_listing, write_listing
+from svtk.io.listing import Column, Listing, flags_of, read_listing
+from svtk.io.listing_writer import write_listing
 from svtk.io.score_record import System, read_record, write_record
 from svtk.io.text import Report, refuse
 from svtk.trials import Trials

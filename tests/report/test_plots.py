@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 from helpers import refused, svtk, text
 from scipy.stats import norm
@@ -23,3 +24,18 @@ def test_plot_det_writes_three_formats_and_labels_stay_text():
     assert [Path(f"d.{form}").read_bytes()[:4] for form in plots.FORMATS] == [b"\x89PNG", b"%PDF", b"<?xm"]
     assert "_&lt;b&gt;" in Path("d.svg").read_text()
     refused("plot-det", "--output=d.jpg", *inputs, says=["d.jpg", ".png"])
+
+
+def test_a_tippett_plot_shows_the_share_of_each_class_above_each_ratio():
+    quantiles = norm.ppf((np.arange(20000) + 0.5) / 20000)
+    curve = Curve.of(np.concatenate([quantiles + 2, quantiles]), np.arange(40000) < 20000)
+    for line, mean in zip(plots.tippett(curve, Costs(), "").axes[0].lines, (0, 2), strict=False):
+        x, y = line.get_xydata().T
+        np.testing.assert_allclose(y, 100 * norm.sf(x * np.log(10), mean), atol=0.01)
+
+
+def test_equal_plots_are_equal_files_with_no_global_setting():
+    curve = Curve.of(np.arange(4.0), np.array([False, True, False, True]))
+    first, second = (plots.render(plots.det({"x": curve}, Costs(), r"$\oops$"), "svg") for _ in range(2))
+    assert first == second
+    assert matplotlib.rcParams["text.parse_math"] and matplotlib.rcParams["svg.hashsalt"] is None

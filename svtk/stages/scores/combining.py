@@ -63,7 +63,7 @@ def fuse(scores: Sequence[str], output: str, weights: Sequence[float] | None = N
 
 
 def _matrix(systems: list[Scores]) -> np.ndarray:
-    return np.array([each.values for each in systems]).T
+    return np.column_stack([each.values for each in systems])
 
 
 def _inputs(names: Sequence[str], systems: list[Scores]) -> list[Input]:

@@ -8,7 +8,8 @@ from svtk.corpus.dataset import read_sexes
 from svtk.corpus.sides import split_id
 from svtk.errors import InputError, some
 from svtk.io.ids import respell
-from svtk.io.listing import Column, read_listing, write_listing
+from svtk.io.listing import Column, read_listing
+from svtk.io.listing_writer import write_listing
 from svtk.io.trials import pairs_of, read_pairs, read_scored, read_scores_of, write_scores
 from svtk.trials import Trials
 

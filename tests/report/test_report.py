@@ -1,0 +1,44 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import lines_of, text
+
+from svtk.metrics.detection import Costs
+from svtk.metrics.measure import measure
+from svtk.report.conditions import condition_rows
+from svtk.report.writing import write_report
+
+
+def test_errors_by_condition_and_duration_by_hand():
+    columns = ["far"] * 4 + ["clean"] * 2 + ["one channel"], [20] * 7, [1, 1, 1, 4, 4, 4, 4], [1, 1, 0, 0, 1, 0, 0]
+    tables = condition_rows(*map(np.array, columns), np.array([3, 2, 2.5, -1, 9, -9, 5]), Costs())
+    errors = {
+        name: (row.get("miss_percent"), row["false_accept_percent"])
+        for table in tables.values()
+        for name, row in table.items()
+    }
+    assert list(errors) == ["far", "clean", "one channel", "under 2", "4 to 8", "16 to 32"]
+    assert list(errors.values())[:5] == [(50, 50), (0, 0), (None, 100), (50, 100), (0, pytest.approx(100 / 3))]
+    assert tables["Condition"]["clean"]["cllr"] == pytest.approx(np.log2(1 + np.exp(-9)))
+
+
+def test_the_library_writes_a_report_with_conditions_and_one_name_for_each_cost(rng):
+    rows = [(f"m{m} t{t}", m == t // 3, rng.normal(4 * (m == t // 3) - 2, 2)) for m in range(6) for t in range(18)]
+    text("exp/data/sets", "dev labelled")
+    key = text("exp/data/dev/trials", *(f"{pair} {int(same)}" for pair, same, _ in rows))
+    scores = text("exp/scores/dev/final", *(f"{pair} {score}" for pair, _, score in rows))
+    header = "condition\tenroll_seconds\ttest_seconds\ttarget\tllr"
+    text("exp/by.tsv", header, *(f"<echo>\t30\t2.5\t{int(same)}\t{score}" for _, same, score in rows))
+    top = 'title = "T"', 'main = "final"', "calibrated_on_dev = true", 'conditions = "by.tsv"'
+    write_report(text("toml", *top, "[[table]]", 'title = "S"', 'rows = [["final", "final"]]'), "exp", Costs(), 20)
+
+    expected, lines = measure(scores, key), lines_of("exp/results.txt")
+    assert "raw minDCF" in lines[1] and f"{expected.min_dcf / 10:.4f} [" in lines[2]
+    at = lines.index("Calibration: dev")
+    assert (lines[at + 2].split()[1], lines[at + 3].split()[1]) == ("minDCF", f"{expected.min_dcf:.4f}")
+    final = json.loads(Path("exp/results.json").read_text())["dev"]["final"]
+    assert final["by_condition"]["<echo>"]["cllr"] == final["by_test_seconds"]["2 to 4"]["cllr"] == expected.cllr
+    page = Path("exp/report.html").read_text()
+    assert "Tippett" in page and "&lt;echo&gt;" in page and "<echo>" not in page
