@@ -28,6 +28,7 @@ class Lists:
 
     @classmethod
     def read(cls, root: Path, name: str) -> "Lists":
+        """Read the set `name` of the corpus `root`."""
         # Ids seed the random choices in training, so they are spelt as import-lists would spell them.
         audio = {f"{path.stem}_A": path for path in sorted(root.glob(f"audio/{name}/*.wav"))}
         trn, key = ((root / f"lists/{name}.{kind}").read_text().splitlines() for kind in ("trn", "key"))
@@ -35,10 +36,12 @@ class Lists:
         return cls(audio, models, [line.replace(",a,", "_A,").split(",") for line in key])
 
     def samples(self, utterance: str) -> np.ndarray:
+        """An utterance's (N,) int16 samples."""
         return soundfile.read(self.audio[utterance], dtype="int16")[0]
 
 
 def write(path: Path, lines: Iterable[str]) -> None:
+    """Write a list, and any folders above it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"{line}\n" for line in lines))
 
@@ -73,6 +76,7 @@ def as_sphere(lists: Lists, name: str, out: Path) -> None:
 
 
 def as_it_is(root: Path, name: str, out: Path) -> None:
+    """Link a set's audio and copy its lists."""
     for folder in ("audio", "lists"):
         (out / folder).mkdir(parents=True, exist_ok=True)
     (out / "audio" / name).symlink_to(root / "audio" / name)
@@ -81,6 +85,7 @@ def as_it_is(root: Path, name: str, out: Path) -> None:
 
 
 def as_kaldi(lists: Lists, name: str, out: Path, joined: bool) -> None:
+    """Write a set as a Kaldi directory; if `joined`, with one FLAC file for each chapter and `segments`."""
     folder = out / name
     write(folder / "spk2utt", (" ".join([model, *enrolled]) for model, _, enrolled in lists.models))
     write(folder / "spk2gender", (f"{model} {sex}" for model, sex, _ in lists.models))
@@ -104,6 +109,7 @@ def as_kaldi(lists: Lists, name: str, out: Path, joined: bool) -> None:
 
 
 def main() -> None:
+    """Run from the command line."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("form", choices=("sphere", "kaldi"))
     parser.add_argument("librisre", type=lambda path: Path(path).resolve(strict=True))

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from glob import glob
@@ -17,6 +16,7 @@ from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some
 from svtk.io.files import is_command, note_input
 from svtk.io.folders import output_folder
+from svtk.io.listing import Column, write_listing
 from svtk.io.text import Report, read_groups, read_map, refuse, write_lines
 from svtk.io.trials import read_conditions, read_trials, write_trials
 from svtk.trials import Trials
@@ -219,13 +219,18 @@ def _write_lists(folder: str, data: DataSet) -> None:
     if data.trials is not None:
         write_trials(os.path.join(folder, "trials"), data.trials, data.targets)
         if data.conditions:
-            write_lines(os.path.join(folder, "conditions"), _condition_lines(data.trials, data.conditions))
+            _write_conditions(os.path.join(folder, "conditions"), data.trials, data.conditions)
 
 
-def _condition_lines(trials: Trials, conditions: dict[str, np.ndarray]) -> Iterator[str]:
-    """`model test [condition ...]`. Trials are many and their combinations few, so each is spelt once."""
-    bits = np.packbits(np.column_stack(list(conditions.values())), axis=1)
-    combinations, index = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_inverse=True)
-    flags = np.unpackbits(combinations.view(np.uint8).reshape(len(combinations), -1), axis=1)
-    texts = np.array(["".join(f" {name}" for name in compress(conditions, row)) for row in flags], object)
-    return (f"{model} {test}{text}" for (model, test), text in zip(trials, texts[index], strict=True))
+def _write_conditions(path: str, trials: Trials, conditions: dict[str, np.ndarray]) -> None:
+    """`model test [condition ...]`. Trials are many, so each distinct test with its conditions is spelt once."""
+    codes = trials.test_index.astype(np.int64)
+    for number, mask in enumerate(conditions.values(), 1):
+        codes = 2 * codes + mask
+        if number % 30 == 0:  # before the codes outgrow 63 bits
+            codes = np.unique(codes, return_inverse=True)[1]
+    _, firsts, index = np.unique(codes, return_index=True, return_inverse=True)
+    flags = np.column_stack([mask[firsts] for mask in conditions.values()]).tolist()
+    tests = (trials.tests[test] for test in trials.test_index[firsts])
+    tails = [" ".join([test, *compress(conditions, row)]) for test, row in zip(tests, flags, strict=True)]
+    write_listing(path, [Column(trials.models, trials.model_index), Column(tails, index)])

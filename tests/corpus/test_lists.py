@@ -437,3 +437,11 @@ def test_lines_put_together_from_known_models_and_tails_read_as_they_stand(title
 
 def test_a_models_second_sex_is_found_on_a_line_with_nothing_else_new():
     refused(*arguments(ndx=[NDX[0], NDX[2], "4321 f tel/qqcc.sph:B"]), says=["list.ndx:3", "both m and f"])
+
+
+def test_each_trial_keeps_its_own_of_many_conditions(rng):
+    flags = rng.choice(["Y", "N"], (6, 70), p=[0.99, 0.01])
+    lines = [f"m{n},t,a,target,{','.join(row)}" for n, row in enumerate(flags)]
+    svtk("import-lists", "--key", text("key", header(70), *lines), "data")
+    found = [set(line.split()[2:]) for line in lines_of("data/conditions")]
+    assert found == [{f"c{n + 1}" for n in np.flatnonzero(row == "Y")} for row in flags]

@@ -70,6 +70,7 @@ def test_what_a_pattern_or_map_misses_is_named():
     refused("split-speakers", "--pattern=(", "in", "c", says=["regular expression"])
     refused("split-speakers", "--map", text("map", "b a", "bb a"), "in", "c", says=["found 'bb'"])
     refused("split-speakers", "--map", text("map", "b a", "b c"), "in", "c", says=["map:2", "already"])
+    refused("split-speakers", "--map", text("map", "a Ann", "b ann"), "in", "c", says=["letter case"])
     wav("in/loose.wav")
     refused("split-speakers", "in", "c", says=["loose.wav", "speaker's folder"])
 

@@ -11,7 +11,7 @@ import numpy as np
 from svtk.corpus.checks.copies import originals
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.problems import Problems
-from svtk.io.trials import TrialsBuilder
+from svtk.trials import Trials, positions
 
 _VOXCELEB_ID = re.compile(r"(?:.*/)?(id\d+)/[^/]+/[^/]+")  # speaker/video/utterance
 
@@ -40,11 +40,10 @@ def _check_self_trials(data: DataSet, audio: _Stretches, problems: Problems) -> 
     for stretches in audio.values():
         first: dict[tuple[float, float], str] = {}
         same.update({key: first.setdefault((start, end), key) for start, end, key in stretches})
-    enrolled = TrialsBuilder()
-    for model, utterances in data.models.items():
-        for utterance in utterances:
-            enrolled.add(model, same.get(utterance, utterance))
-    rows = enrolled.finish().find(replace(trials, tests=[same.get(test, test) for test in trials.tests]))
+    pairs = [(n, same.get(each, each)) for n, own in enumerate(data.models.values()) for each in own]
+    heard = [utterance for _, utterance in pairs]
+    enrolled = Trials(list(data.models), heard, np.array([n for n, _ in pairs], np.int32), positions(heard, heard))
+    rows = enrolled.find(replace(trials, tests=[same.get(test, test) for test in trials.tests]))
     names = [trials.name(row) for row in np.flatnonzero(rows >= 0)]
     problems.add_ids(data.name, names, "trial(s) that test a model on its own enrolment")
 

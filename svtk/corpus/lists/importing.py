@@ -1,5 +1,6 @@
 """Turning one set's enrolment lists, trial lists and keys, with the audio, into a data set."""
 
+import io
 import logging
 import os
 import re
@@ -19,7 +20,8 @@ from svtk.corpus.lists.trial_lines import TrialLines
 from svtk.corpus.problems import Problems
 from svtk.corpus.sides import Side, parse_side
 from svtk.errors import InputError, some
-from svtk.io.text import read_lines
+from svtk.io.files import open_input
+from svtk.io.text import checked_line, decompressed, read_lines
 
 log = logging.getLogger(__name__)
 
@@ -129,8 +131,8 @@ class _Importer:
 
     def _trials_of_line(self, reader: ListReader, number: int, line: str) -> list[Row]:
         """A line of a model key gives no trial, and is recorded on the way."""
-        trials = []
-        for row in map(self._as_enrolled, reader.rows(number, line)):
+        trials, line = [], checked_line(line, reader.path, number).strip()
+        for row in map(self._as_enrolled, reader.rows(number, line) if line else ()):
             self._note(reader.path, number, reader.kind, row)
             if reader.kind == "ndx" or (row.sides and (row.target is not None or not row.scored)):
                 trials.append(row)
@@ -146,9 +148,14 @@ class _Importer:
         """The trials of all the `ndx` or `key` files."""
         lines = TrialLines()
         for path in paths:
-            with self.problems.collecting(path):
+            with self.problems.collecting(path), open_input(path) as raw, decompressed(raw, path) as content:
                 reader = ListReader(path, kind, self.problems, self._test_first)
-                lines.read(read_lines(path), partial(self._trials_of_line, reader))
+                # Not read_lines: checking and stripping every line would cost more than all the rest.
+                file = io.TextIOWrapper(content, encoding="utf-8", errors="surrogateescape")
+                try:
+                    lines.read(file, partial(self._trials_of_line, reader))
+                finally:
+                    file.detach()
                 reader.finish()
         return lines
 

@@ -35,13 +35,13 @@ class TrialLines:
     def __len__(self) -> int:
         return len(self._model_of_trial)
 
-    def read(self, lines: Iterable[tuple[int, str]], parse: Callable[[int, str], list[Row]]) -> None:
-        """Add the trials of one file's numbered lines. Only a line with a new model or a new tail goes to `parse`."""
+    def read(self, lines: Iterable[str], parse: Callable[[int, str], list[Row]]) -> None:
+        """Add the trials of a file's raw lines. Only one with a new model or tail goes to `parse(number, line)`."""
         # A tail means the same only after models of one kind; and a model's sex must be checked if it changes.
         tails_by_kind: defaultdict[tuple[str | None, bool], dict[str, int]] = defaultdict(dict)
         known: dict[str, tuple[int, dict[str, int]]] = {}
         add_model, add_tail, separator = self._model_of_trial.append, self._tail_of_trial.append, " "
-        for number, line in lines:
+        for number, line in enumerate(lines, 1):
             head, _, tail = line.partition(separator)
             if (model := known.get(head)) and (code := model[1].get(tail)) is not None:
                 add_model(model[0])

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -34,6 +35,11 @@ def _as_id(text: str) -> str:
     return "_".join(text.split())
 
 
+def _as_name(text: str) -> str:
+    """macOS stores accents apart from their letters, and a typed map does not."""
+    return unicodedata.normalize("NFC", _as_id(text))
+
+
 def _compile(pattern: str | None) -> re.Pattern[str]:
     try:
         compiled = re.compile(pattern or "")
@@ -49,9 +55,9 @@ def _read_map(path: str) -> dict[str, tuple[str, str | None]]:
     entries: dict[str, tuple[str, str | None]] = {}
     for number, line in read_lines(path):
         delimiter = next((mark for mark in "\t;," if mark in line), None)
-        cells = [_as_id(cell) for cell in (split_at(line, delimiter) if delimiter else line.split())]
+        cells = [_as_name(cell) for cell in (split_at(line, delimiter) if delimiter else line.split())]
         is_header = not entries and [cell.lower() for cell in cells[1:]] in (["speaker"], ["speaker", "session"])
-        if line.startswith("# ") or is_header or not any(cells):
+        if line.startswith(("# ", "sep=")) or is_header or not any(cells):
             continue
         if len(cells) not in (2, 3) or not all(cells):
             raise InputError(
@@ -61,6 +67,10 @@ def _read_map(path: str) -> dict[str, tuple[str, str | None]]:
         name, entry = strip_extension(os.path.normpath(cells[0])), (cells[1], cells[2] if cells[2:] else None)
         if entries.setdefault(name, entry) != entry:
             raise InputError(f"{path}:{number}: {name!r} is already given another speaker or session")
+    spellings: dict[str, str] = {}
+    for speaker, _ in entries.values():
+        if (other := spellings.setdefault(speaker.casefold(), speaker)) != speaker:
+            raise InputError(f"{path}: the speakers {other!r} and {speaker!r} differ only in letter case: rename one")
     return entries
 
 
@@ -111,7 +121,8 @@ def find_recordings(folder: str, naming: Naming, channel: int | None = None) -> 
         speaker = groups.get("speaker", folders[0] if folders else "")
         session = groups.get("session", "/".join(folders[:2]))
         # From the speaker's name down to the file's own, so that the most specific line of the map wins.
-        for name in [speaker, *map(str, reversed(PurePosixPath(key).parents[:-1])), key]:
+        names = [speaker, *map(str, reversed(PurePosixPath(key).parents[:-1])), key] if entries else []
+        for name in map(_as_name, names):
             if name in entries:
                 unused.pop(name, None)
                 speaker, session = entries[name][0], entries[name][1] or session
