@@ -7,11 +7,13 @@ trials do not change, and so Kaldi's scores join the original key.
 
 import logging
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import soundfile
 
-from svtk.audio.reading import probe
+from svtk.audio.reading import Source, probe
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, some
 
@@ -54,6 +56,14 @@ def _sexes(data: DataSet, speakers: list[str]) -> dict[str, str]:
     return {speaker: sexes[speaker] for speaker in speakers}
 
 
+def _as_pcm(source: Source) -> Source:
+    """Kaldi reads only 16-bit PCM. Other endings and sides are always written as commands; this adds other WAVs."""
+    with suppress(soundfile.LibsndfileError):  # a command, or a file on another machine
+        if str(source) == source.path and soundfile.info(source.path).subtype != "PCM_16":
+            return Source(source.command())
+    return source
+
+
 def for_kaldi(data: DataSet) -> DataSet:
     """The same audio, models and trials, under Kaldi's rules. Segments get real ends and no channel field."""
     rows = _utterances(data)
@@ -74,5 +84,6 @@ def for_kaldi(data: DataSet) -> DataSet:
                 shape = probe(source.path)
                 end = shape.frames / shape.rate
             result.segments[new] = f"{recording} {start} {end}"
+    result.recordings = {name: _as_pcm(source) for name, source in result.recordings.items()}
     result.sexes = _sexes(data, list(result.models))
     return result

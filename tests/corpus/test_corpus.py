@@ -39,7 +39,7 @@ def test_too_few_speakers_are_refused():
 def test_validation_reports_every_problem_at_once():
     for name in "abcdef":
         wav(f"c/audio/{name}.wav")
-    wav("c/audio/stereo.wav", np.zeros((800, 2)))
+    wav("c/audio/stereo.wav", noise(0.2).reshape(-1, 2))
     wav("c/audio/slow.wav", rate=4000)
     text("c/lists/train.trn", "t1 m a.wav,lost.wav", "t2 m stereo.wav,slow.wav", "t2 m b.wav")
     text("c/lists/train.key", "t1,100", "t2,200")
@@ -126,6 +126,14 @@ def test_stereo_recordings_in_a_folder_need_a_side():
     svtk("validate-corpus", "corpus")
     sided = [line for name in ("train", "eval") for line in lines_of(f"corpus/{name}/wav.scp") if "remix 2" in line]
     assert [line.split()[0] for line in sided] == ["speaker_0/take_0"]
+
+
+def test_channels_that_are_the_same_need_no_side():
+    recordings(4)
+    wav("my audio/speaker 0/dual.wav", np.column_stack([noise(0.2, seed=99)] * 2))
+    svtk("split-speakers", "my audio", "c")
+    svtk("validate-corpus", "c")
+    assert sum(line.endswith("dual.wav") for path in Path("c").glob("*/wav.scp") for line in lines_of(path)) == 1
 
 
 def test_duplicates_in_a_kaldi_directory_hide_no_other_problem_and_invent_none():

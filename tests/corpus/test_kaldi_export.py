@@ -61,6 +61,12 @@ def test_kaldis_rules_hold_and_every_trial_keeps_its_ids_and_audio(case):
     assert audio_of_trials("kaldi") == audio_of_trials("data")
 
 
+def test_a_wav_that_kaldi_cannot_read_gets_a_command():
+    text("data/wav.scp", "a " + wav("a.wav"), "b " + wav("b.wav", subtype="ULAW"))
+    svtk("export-data", "data", "kaldi")
+    assert [line.split()[1] for line in lines_of("kaldi/wav.scp")] == [f"{Path.cwd()}/a.wav", "sox"]
+
+
 def test_tests_take_the_sex_of_their_trials():
     text("data/wav.scp", "a a.wav", "t t.wav"), text("data/spk2utt", "m a"), text("data/spk2gender", "m f")
     text("data/trials", "m t")

@@ -4,7 +4,7 @@ from collections.abc import Container
 
 import numpy as np
 
-from svtk.audio.reading import Shape, Source, check_length, choose_channel, read_audio, read_start
+from svtk.audio.reading import Shape, Source, check_length, choose_channel, read_audio, read_start, require_side
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, located
@@ -23,8 +23,7 @@ def _is_faint(samples: np.ndarray) -> bool:
 
 def _refuse_dead_side(source: Source) -> None:
     """The first second clears nearly every recording, so that few are decoded whole."""
-    start = read_start(source.path)
-    if start is not None and _is_faint(start[:, source.channel or 0]) and _is_faint(read_audio(source)[0]):
+    if _is_faint(read_start(source.path)[:, source.channel or 0]) and _is_faint(read_audio(source)[0]):
         raise InputError(f"{source.path}: no speech: nothing is above {SILENCE_DBFS:g} dBFS")
 
 
@@ -35,6 +34,7 @@ def check_audio(data: DataSet, used: Container[str], problems: Problems, sample_
     """
     shapes: dict[str, Shape] = {}
     heard: set[Source] = set()
+    sideless: set[str] = set()  # files whose channels must be copies of one another
     for key in data.utterance_ids():
         with problems.collecting("missing or unreadable audio", f"{data.name}: {key!r}"):
             utterance = data.utterance(key)
@@ -44,12 +44,15 @@ def check_audio(data: DataSet, used: Container[str], problems: Problems, sample_
                 continue
             shape = shapes[path] = shapes.get(path) or check_length(path)
             with located(path):
-                choose_channel(utterance.source.channel, shape.channels)
+                choose_channel(utterance.source.channel or 0, shape.channels)
                 seconds = len(range(shape.frames)[utterance.span(shape.frames, shape.rate)]) / shape.rate
                 if shape.rate < sample_rate:
                     raise InputError(f"expected a sample rate of {sample_rate} Hz or more, found {shape.rate} Hz")
                 if key in used and seconds < MIN_SECONDS:
                     raise InputError(f"expected at least a frame of {MIN_SECONDS:g} s, found {seconds:g} s")
+            if utterance.source.channel is None and shape.channels > 1 and path not in sideless:
+                sideless.add(path)
+                require_side(utterance.source)
             if key in used and utterance.source not in heard:
                 heard.add(utterance.source)
                 _refuse_dead_side(utterance.source)
