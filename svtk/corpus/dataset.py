@@ -16,7 +16,8 @@ from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some
 from svtk.io.files import is_command, note_input
 from svtk.io.folders import output_folder
-from svtk.io.listing import Column, write_listing
+from svtk.io.listing import Column
+from svtk.io.listing_writer import write_listing
 from svtk.io.text import Report, read_groups, read_map, refuse, write_lines
 from svtk.io.trials import read_conditions, read_trials, write_trials
 from svtk.trials import Trials
