@@ -8,11 +8,7 @@ find_svtk
 
 (($# == 1)) || exec bash "$recipes/sre/run.sh" -- "$2" "$1"
 
-claim "$1" conf corpus
+claim "$1" corpus
 [[ -f $1/corpus/lists/eval.key ]] || svtk make-synthetic-corpus "$1/corpus"
-# One branch of the recommended system is enough to show it, in half the time.
-mkdir -p "$1/conf"
-file=$default_conf/branch1.conf
-cmp -s "$file" "$1/conf/${file##*/}" || cp "$file" "$1/conf/"
 export SVTK_REPORT_NOTE="These voices are synthetic: the figures show that svtk runs, and mean nothing about real speech."
-exec bash "$recipes/sre/run.sh" --conf "$1/conf" -- "$1/corpus" "$1"
+exec bash "$recipes/sre/run.sh" --design demo --set calibrate-system.channels=12 -- "$1/corpus" "$1"

@@ -4,10 +4,10 @@
 set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
-# shellcheck source=recipes/steps/supervectors.sh
-source "$recipes/steps/supervectors.sh"
+option design final "the system to train: conf/X.toml (default: final)"
 option no-baselines false "leave out stage 2, and the baselines' rows of the report"
 begin "$@"
+[[ $design =~ ^[[:alnum:]_-]+$ && -f $conf/$design.toml ]] || die "--design $design: expected NAME of a conf/NAME.toml"
 
 stage 1 "check and import the corpus"
 prepare_data --need-sexes=false
@@ -25,28 +25,19 @@ if ! $no_baselines; then
 fi
 
 stage 3 "the recommended system, calibrated on dev"
-find_branches
-packed=()
-for branch in "${branches[@]}"; do
-  branch_features $branch $branch --config $conf/supervectors-mu-law.conf
-  train_ubm feats/$branch/train.scp ubm/$branch
-  unit_supervectors $branch
-  speed_copies $branch $branch
-  job projections/$branch svtk train-nap --config $conf/final-nap.conf "${training_vectors[@]}" projections/$branch.npz
-  projected_cosines $branch vectors/$branch
-  packed+=(--branch "ubm/$branch/final.npz" "projections/$branch.npz")
-done
-combine=(fuse)
 if has_key dev; then
-  job calibration svtk train-calibration --config $conf/final-calibration.conf \
-    --output calibration.npz data/dev/trials "${branches[@]/#/scores/dev/}"
-  combine=(apply-calibration calibration.npz)
-  packed+=(--calibration calibration.npz)
+  step uncalibrated-system \
+    svtk train-system $allow_commands --design $conf/$design.toml data/train uncalibrated-system
+  step system \
+    svtk calibrate-system $allow_commands --config $conf/calibrate-system.conf --system uncalibrated-system \
+    --trial-scores conditions.tsv data/dev system
+else
+  step system svtk train-system $allow_commands --design $conf/$design.toml data/train system
 fi
 for set in "${test_sets[@]}"; do
-  step scores/$set/final svtk "${combine[@]}" --output scores/$set/final "${branches[@]/#/scores/$set/}"
+  step scores/$set/final \
+    svtk apply-system $allow_commands --config $conf/apply-system.conf --system system data/$set scores/$set/final
 done
-step system svtk pack-system "${packed[@]}" system
 
 stage 4 "tables, plots and the report"
 report sre $layout

@@ -14,6 +14,7 @@ from svtk.io.text import read_lines
 
 log = logging.getLogger("svtk")
 OptionsOf = Callable[[str], Collection[str]]  # a stage's options, without their dashes, from its name
+CheckToml = Callable[[str, list[str]], object]  # refuses KEY=VALUE overrides that do not fit the file
 
 
 def _files(folder: str) -> dict[str, Path]:
@@ -45,10 +46,12 @@ def _unknown(override: str, what: str, name: str, known: Collection[str]) -> Inp
     return InputError(f"--set {override}: there is no {what} {name!r}; {hint}")
 
 
-def gather(default: str, chosen: str, overrides: Sequence[str], output: str, options_of: OptionsOf) -> None:
+def gather(
+    default: str, chosen: str, overrides: Sequence[str], output: str, options_of: OptionsOf, check_toml: CheckToml
+) -> None:
     """Write the settings in force into `output`. A file that comes out the same keeps its time, so it redoes nothing.
 
-    An override is FILE.KEY=VALUE. One for FILE.toml is left to the command that reads that file.
+    An override is FILE.KEY=VALUE. One for FILE.toml is only checked here: the command that reads that file gets it.
     """
     defaults, own = _files(default), _files(chosen)
     if not own:
@@ -58,11 +61,13 @@ def gather(default: str, chosen: str, overrides: Sequence[str], output: str, opt
             log.warning("%s: no recipe reads this file; did you mean %s?", own[name], close[0])
     files = defaults | own
     edited: dict[str, list[str]] = {}
+    for_toml: dict[str, list[str]] = {}
     for override in overrides:
         if not (match := re.fullmatch(r"([^.=]+)\.([^=]+)=(.*)", override)):
             raise InputError(f"--set {override!r}: expected FILE.KEY=VALUE, such as ubm.num-gauss=512")
         stem, key, value = match[1], match[2].replace("_", "-"), match[3]
         if f"{stem}.toml" in files:
+            for_toml.setdefault(str(files[f"{stem}.toml"]), []).append(override.partition(".")[2])
             continue
         if (name := f"{stem}.conf") not in files:
             raise _unknown(override, "file of settings", stem, {path.stem for path in files.values()})
@@ -71,6 +76,8 @@ def gather(default: str, chosen: str, overrides: Sequence[str], output: str, opt
         lines, new = edited.get(name) or _lines(files[name]), f"--{key}={value}"
         lines = [new if _key(line) == key else line for line in lines]
         edited[name] = lines if new in lines else [*lines, new]
+    for toml, changes in for_toml.items():
+        check_toml(toml, changes)
     with transaction(ledger_path=os.devnull), output_folder(output):
         for name, path in files.items():
             with open_output(os.path.join(output, name)) as file:

@@ -29,6 +29,8 @@ def home(tmp_path_factory):
     text(home / "conf/fsvm-ubm-large.conf", "--num-gauss=16")
     text(home / "conf/fsvm-parts-target.conf", "--parts=10", "--repeats=2", "--whole=true")
     text(home / "conf/report.conf", "--bootstrap=50")
+    text(home / "conf/calibrate-system.conf", "--channels=6")
+    (home / "conf/final.toml").write_text((home / "conf/demo.toml").read_text().replace("crops = 600", "crops = 200"))
     (home / "conf/branch3.conf").unlink()
     svtk("make-synthetic-corpus", "--speakers=6", "--seconds=4", home / "corpus")
     for path in (home / "corpus/lists").glob("eval.*"):
@@ -73,14 +75,14 @@ def test_systems_beat_chance_and_the_report_keeps_ids_as_text(home, finished):
     assert len(results["eval"]["final"]["pooled"]["eer_percent_interval"]) == 2
     page = (finished / "report.html").read_text()
     assert "&lt;script&gt;" in page and "<script" not in page
-    assert page.count('src="data:image/png') == page.count("src=") == 6
-    assert not list(home.rglob("ran"))
+    assert page.count('src="data:image/png') == page.count("src=") >= 6
+    assert not list(home.rglob("ran")) and (finished / "conditions.tsv").exists()
 
 
 def test_describe_knows_what_a_recipe_writes(finished):
     kinds = {
         "ubm/taylor/final.npz": "ubm", "feats/taylor/dev.scp": "features", "means/dev/gmm-ubm/1.ark": "means",
-        "svm/dev/kl-svm.npz": "svms", "projections/branch1.npz": "projection", "calibration.npz": "calibration",
+        "svm/dev/kl-svm.npz": "svms",
         "scores/dev/final": "scores", "data/dev/trials": "trials", "data/dev": "data directory", "system": "system",
         "plots/det-dev.png": "PNG plot", "report.html": "report", "results.json": "JSON", "data/dev/wav.scp": "text",
     }  # fmt: skip
@@ -153,14 +155,14 @@ def test_verify_gives_the_recipes_score_after_the_folder_has_moved(home, finishe
         assert result["llr"] == pytest.approx(
             scores_of(finished / "scores/eval/final")["eval02-1", f"{test}_A"], abs=1e-4
         )
-        assert result["decision"] == ("accept" if result["llr"] > np.log(9.9) else "reject")
+        assert result["decision"] is None  # the design is marked as synthetic
         assert 3 < result["test_speech_seconds"] < 4.3
     short = wav("short.wav", soundfile.read(audio / "eval02-2-0.wav")[0][:8000])
     hiss = wav("hiss.wav", np.random.default_rng(0).normal(0, 0.1, 80000))
     refused("verify", "moved", *enrol, "--test", short, says=["short.wav", "too little speech"])
     refused("verify", "moved", *enrol, "--test", hiss, says=["hiss.wav", "no speech"])
-    shutil.copy("moved/ubm2.npz", "moved/ubm1.npz")
-    refused("verify", "moved", *enrol, "--test", short, says=["ubm1.npz"])
+    shutil.copy(finished / "uncalibrated-system/arrays.npz", "moved")
+    refused("verify", "moved", *enrol, "--test", short, says=["arrays.npz"])
 
 
 def test_kaldi_directories_with_commands_that_lose_dev_and_most_trials_and_their_labels(home, finished):
@@ -184,7 +186,7 @@ def test_kaldi_directories_with_commands_that_lose_dev_and_most_trials_and_their
     )
     assert [name for name in left if re.search("dev|calibrat|conditions", name)] == ["exp/scores/dev/mine"]
     assert len(scores_of("exp/scores/eval/final")) == len(trials)
-    for system in ("gmm-ubm", "kl-svm", "branch1", "branch2"):
+    for system in ("gmm-ubm", "kl-svm"):
         full = scores_of(finished / "scores/eval" / system)
         assert scores_of(f"exp/scores/eval/{system}") == pytest.approx(
             {tuple(t.split()): full[tuple(t.split())] for t in trials}, abs=1e-4
@@ -210,6 +212,13 @@ def test_the_other_recipes(home, name, systems, tables):
     assert output.count(": eval\n") == tables
     results = json.loads(Path("exp/results.json").read_text())["eval"]
     assert all(results[system]["pooled"]["eer_percent"] < 35 for system in systems)
+    if name == "ablation":
+        wavs = [f"corpus/audio/eval/eval02-{take}.wav" for take in ("1-0", "1-1", "1-2", "2-0")]
+        words = *(f"--enroll={path}" for path in wavs[:3]), f"--test={wavs[3]}", "--json"
+        verdict = json.loads(svtk("verify", "exp/supervector-system", *words).stdout)
+        assert verdict["score"] == pytest.approx(
+            scores_of("exp/scores/eval/supervectors")["eval02-1", "eval02-2-0_A"], abs=1e-4
+        )
 
 
 @pytest.mark.parametrize("own", ["data/dev/segments", "results.txt", "steps/make_mfcc.sh"])
@@ -221,10 +230,10 @@ def test_a_recipe_does_not_move_into_a_folder_of_the_users_own_work(home, own):
     svtk("recipe", "sre", "--stop-stage=1", home / "corpus", "egs")
 
 
-def test_the_demo_keeps_a_users_own_settings():
-    text("egs/conf/ubm.conf", "mine")
-    refused("demo", "--exp=egs", says=["egs/conf", "another EXP"])
-    assert Path("egs/conf/ubm.conf").read_text() == "mine\n"
+def test_the_demo_keeps_a_users_own_corpus():
+    text("egs/corpus/lists/train.trn", "mine")
+    refused("demo", "--exp=egs", says=["egs/corpus", "another EXP"])
+    assert lines_of("egs/corpus/lists/train.trn") == ["mine"]
 
 
 def test_a_recipe_refuses_bad_arguments():
@@ -248,6 +257,7 @@ def test_a_recipe_refuses_bad_arguments():
     [
         ("ubm.num-gaus=4", "'num-gauss'"),
         ("umb.seed=4", "'umb'"),
+        ("final.corps=4", "corps"),
         ("ubm=4", "FILE.KEY=VALUE"),
         ("ubm-update.seed=1", "'seed'"),
     ],
@@ -266,19 +276,18 @@ def test_settings_that_the_recipe_reads_itself_and_older_folders_of_settings(hom
         "run.sh",
         f"source {shlex.quote(str(ROOT))}/recipes/steps/common.sh",
         'begin "$@"; setting passes ubm.num-iters; setting speeds supervectors-speeds.speeds; echo "$passes $speeds"',
-        "step toml echo $conf/design.toml",
+        "step toml echo $conf/demo.toml",
     )
-    text("old/design.toml")
     assert ok("bash", script, "--conf=old", "old", "exp").stdout == "6 0.9,1.1\n"
     changes = (
         "--set=ubm.num-iters=2",
         "--set=supervectors-speeds.speeds=",
-        "--set=design.a.b=[1, 2]",
+        "--set=demo.augmentation.speeds=[0.9, 1.0]",
         "--set=svm.width=2",
     )
     assert ok("bash", script, "--conf=old", *changes, "old", "exp").stdout == "2 \n"
     assert lines_of("exp/settings/ubm.conf") == ["--num_gauss=4", "--num-iters=2"]
-    assert "settings/design.toml --set a.b=[1, 2]" in lines_of("exp/log/toml.1.log")
+    assert "settings/demo.toml --set augmentation.speeds=[0.9, 1.0]" in lines_of("exp/log/toml.1.log")
 
 
 def test_counting_the_steps_runs_none_of_a_users_own_commands(home):

@@ -106,6 +106,12 @@ def _options_of(name: str) -> list[str]:
     return [spelling[2:] for option in options for spelling in option.opts if spelling.startswith("--")]
 
 
+def _check_design(path: str, overrides: list[str]) -> None:
+    from svtk.system.training.design import read_design
+
+    read_design(path, overrides)
+
+
 @stage("gather-settings --set ubm.num-gauss=512 conf my-conf exp/sre/settings")
 @arguments("DEFAULT CHOSEN OUTPUT")
 @click.option("--set", "overrides", multiple=True, metavar="FILE.KEY=VALUE", help="Change one setting.")
@@ -113,7 +119,7 @@ def gather_settings(default: str, chosen: str, output: str, overrides: tuple[str
     """Write a recipe's settings: CHOSEN's files, DEFAULT's where it has none, and then each --set."""
     from svtk.jobs.settings import gather
 
-    gather(default, chosen, overrides, output, _options_of)
+    gather(default, chosen, overrides, output, _options_of, _check_design)
 
 
 @stage("code-digest")
