@@ -18,7 +18,7 @@ RATE = 8000
 _CLAIMS = ("lists/**/*.trn", "lists/**/*.ndx", "lists/**/*.key", "lists/**/*.seg", "train/wav.scp", "eval/wav.scp")
 
 
-class Session(NamedTuple):
+class SpeakerSession(NamedTuple):
     """Recordings of one speaker on one occasion."""
 
     id: str
@@ -41,7 +41,7 @@ def write_recording(root: str, name: str, recording: str, samples: np.ndarray, s
         file.write(data.getvalue())
 
 
-def write_lists(root: str, name: str, models: list[Session], sessions: list[Session]) -> None:
+def write_lists(root: str, name: str, models: list[SpeakerSession], sessions: list[SpeakerSession]) -> None:
     """Train gets a model key. Elsewhere each model is tried on every other session of its sex."""
     stem = os.path.join(root, "lists", name)
     enrolments = (f"{m.id} {m.sex} " + ",".join(f"{name}/{file}.wav:A" for file in m.recordings) for m in models)

@@ -8,7 +8,7 @@ import numpy as np
 import soxr
 
 from svtk.audio.reading import Source, read_audio
-from svtk.corpus.building import RATE, Session, corpus_folder, write_lists, write_recording
+from svtk.corpus.building import RATE, SpeakerSession, corpus_folder, write_lists, write_recording
 from svtk.errors import InputError
 from svtk.io.text import read_lines
 
@@ -40,7 +40,7 @@ def _segments(chapter: Path, most: int) -> list[np.ndarray]:
     return segments
 
 
-def _models(name: str, chapters: list[Session]) -> list[Session]:
+def _models(name: str, chapters: list[SpeakerSession]) -> list[SpeakerSession]:
     size = ENROLMENT_SEGMENTS
     if name != "train":
         return [
@@ -71,7 +71,7 @@ def build(trees: list[Path], root: str, track: Callable[[list[Path]], Iterable[P
                 speaker = folder.parent.name
                 if sexes.get(speaker) not in ("m", "f"):
                     raise InputError(f"{source / 'SPEAKERS.TXT'}: expected the sex of the reader {speaker}, found none")
-                chapter = Session(f"{speaker}-{folder.name}", speaker, sexes[speaker], [])
+                chapter = SpeakerSession(f"{speaker}-{folder.name}", speaker, sexes[speaker], [])
                 for number, samples in enumerate(_segments(folder, 12 if name == "train" else 8)):
                     chapter.recordings.append(f"{chapter.id}-{number:02d}")
                     write_recording(root, name, chapter.recordings[-1], samples, "GSM610")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svtk.corpus.building import RATE, Session, corpus_folder, write_lists, write_recording
+from svtk.corpus.building import RATE, SpeakerSession, corpus_folder, write_lists, write_recording
 from svtk.seeding import generator
 
 _VOWELS = np.array([[300, 2250, 2950], [500, 1850, 2500], [720, 1150, 2450], [520, 880, 2400], [330, 900, 2250]])
@@ -53,7 +53,7 @@ def write_corpus(root: str, speakers: int, seconds: float, seed: int) -> None:
                 rng = generator(seed, speaker)
                 voice = Voice.draw(rng, sex)
                 for model in (f"{speaker}-1", f"{speaker}-2"):
-                    sessions.append(Session(model, speaker, sex, [f"{model}-{take}" for take in range(3)]))
+                    sessions.append(SpeakerSession(model, speaker, sex, [f"{model}-{take}" for take in range(3)]))
                     for recording in sessions[-1].recordings:
                         write_recording(root, name, recording, voice.speak(rng, seconds), "PCM_16")
             write_lists(root, name, sessions, sessions)
