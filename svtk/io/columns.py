@@ -9,6 +9,7 @@ from itertools import takewhile
 from svtk.errors import InputError
 
 LABELS = {"target": True, "tgt": True, "nontarget": False, "non-target": False, "imp": False, "impostor": False}
+LABELS |= {"known_target": True, "known_nontarget": False, "unknown_nontarget": False}  # SRE12's
 TRUTH = LABELS | {"1": True, "0": False, "1.0": True, "0.0": False, "true": True, "false": False}
 NOT_SCORED = "bad"  # SRE06's label
 BLANKS = " "  # the separator that stands for any run of blanks and tabs
@@ -129,9 +130,9 @@ def _from_header(lines: list[str], separator: str, needed: str | None) -> Layout
 def _layout(form: str, width: int, separator: str) -> Layout:
     *columns, last = form.split()
     more = max(width - len(columns), 0)
-    if last == "flags":  # SRE10's first flag, of ten, says whether the trial is scored
-        scored = ["scored"] * (more == 10)
-        columns += scored + [f"condition{number + 1}" for number in range(max(more - len(scored), 1))]
+    if last == "flags":  # the first of SRE10's ten and of SRE12's six is no condition
+        first = {10: ["scored"], 6: ["column5"]}.get(more, [])
+        columns += first + [f"condition{number + 1}" for number in range(max(more - len(first), 1))]
     else:
         columns += ["-"] * more if last == "..." else [last]
     return Layout(tuple(columns), separator)
@@ -178,5 +179,6 @@ def tell_layout(lines: list[str], kind: str) -> tuple[Layout, int]:
 
     for other, count in readings:
         if count == len(lines) - comments and other.separator == best.separator and meaning(other) != meaning(best):
-            raise InputError(f"the columns could be `{best}` or `{other}`: add one of these as a first line")
+            one, two = (each.separator.join(each.columns) for each in (best, other))
+            raise InputError(f"the columns could be `{one}` or `{two}`: add the right one as a header")
     return best, comments

@@ -59,35 +59,6 @@ class TrialsBuilder:
         return Trials(list(self._models), list(self._tests), *indices)
 
 
-def parse_label(text: str) -> bool:
-    """True for a target."""
-    try:
-        return LABELS[text.lower()]
-    except KeyError:
-        raise InputError(f"expected the label target or nontarget, found {text[:40]!r}") from None
-
-
-class ConditionsBuilder:
-    """Each trial's conditions, in four bytes: trials are many, and their combinations few."""
-
-    def __init__(self) -> None:
-        self._combinations: defaultdict[tuple[str, ...], int] = defaultdict(count().__next__)
-        self._index = array("i")
-
-    def add(self, conditions: tuple[str, ...]) -> None:
-        """Append the next trial's conditions."""
-        self._index.append(self._combinations[conditions])
-
-    def names(self) -> list[str]:
-        """Every condition seen, sorted."""
-        return sorted({name for combination in self._combinations for name in combination})
-
-    def masks(self, names: list[str], rows: np.ndarray) -> dict[str, np.ndarray]:
-        """For each name, an (N,) mask over the trials at `rows`."""
-        of_trial = np.frombuffer(self._index, np.int32)[rows]
-        return {name: np.array([name in each for each in self._combinations])[of_trial] for name in names}
-
-
 def _first_row(column: Column, allowed: list[bool]) -> tuple[int, str]:
     """The first row whose value is not allowed, and that value."""
     code = allowed.index(False)

@@ -57,7 +57,8 @@ def require_inputs(calibration: Loaded[tuple[Calibration, list[Input]]], given: 
         raise InputError(f"{calibration.name}: expected the systems in the order {expected}, found {names}")
     for number, (ours, theirs) in enumerate(zip(given, trained, strict=False), 1):
         cause = difference(ours.system, theirs.system)
-        if not cause and ours.spread and theirs.spread and not theirs.spread.admits(ours.spread):
+        recorded = all("ubm" in (each.system or {}) for each in (ours, theirs))
+        if not (cause or recorded) and ours.spread and theirs.spread and not theirs.spread.admits(ours.spread):
             cause = f"scores run {ours.spread}, not {theirs.spread}"
         if cause:
             raise InputError(

@@ -80,6 +80,8 @@ def test_flags_are_conditions_and_unscored_trials_are_left_out(caplog):
     assert (trials.tests, targets.tolist()) == (["x_A", "x_B"], [True, False])
     assert (conditions["condition1"].tolist(), conditions["condition2"].tolist()) == ([False, True], [True, False])
     assert "left out 2 trials" in caplog.text
+    _, targets, conditions = read_full_key(text("sre12", "1,t.sph,A,known_nontarget,Y,N,Y,N,N,N"))
+    assert not targets[0] and [name for name, mask in conditions.items() if mask[0]] == ["column5", "condition2"]
 
 
 @pytest.mark.parametrize(
