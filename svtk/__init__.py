@@ -1,3 +1,58 @@
-"""Speaker verification with GMMs, supervectors and SVMs."""
+"""Speaker verification with GMMs, supervectors, i-vectors and SVMs. docs/python.md describes the names below."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+__all__ = [
+    "Audio",
+    "Costs",
+    "Identification",
+    "InputError",
+    "Measures",
+    "NoSpeech",
+    "Speaker",
+    "Store",
+    "System",
+    "Verdict",
+    "load_system",
+    "measure",
+    "read_audio",
+]
+
+if TYPE_CHECKING:
+    from svtk.audio.sound import Audio
+    from svtk.errors import InputError, NoSpeech
+    from svtk.metrics.detection import Costs
+    from svtk.metrics.measure import Measures, measure
+    from svtk.system.folder import load_system
+    from svtk.system.identification import Identification
+    from svtk.system.sources import read_audio
+    from svtk.system.store import Speaker, Store
+    from svtk.system.system import System
+    from svtk.system.verdict import Verdict
+else:
+    # Every stage imports this file, and a recipe starts hundreds, so a name is imported when it is first used.
+    _HOMES = {
+        "Audio": "audio.sound",
+        "Costs": "metrics.detection",
+        "Identification": "system.identification",
+        "InputError": "errors",
+        "Measures": "metrics.measure",
+        "NoSpeech": "errors",
+        "Speaker": "system.store",
+        "Store": "system.store",
+        "System": "system.system",
+        "Verdict": "system.verdict",
+        "load_system": "system.folder",
+        "measure": "metrics.measure",
+        "read_audio": "system.sources",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'svtk' has no attribute {name!r}")
+        return getattr(import_module(f"svtk.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -3,5 +3,6 @@
 HEADING = "Systems, for everyday use"
 STAGES = {
     "verify": "verify",
+    "store": "enroll identify list-speakers remove-speaker",
     "batch": "apply-system calibrate-system train-system pack-system prepare-bundled-data",
 }

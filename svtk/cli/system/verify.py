@@ -1,29 +1,48 @@
 """Trials by hand."""
 
-import json
-from dataclasses import asdict
+import os
+from typing import Any
 
 import click
 
-from svtk.audio.reading import sharing_pipes
-from svtk.audio.source import Source
-from svtk.cli.costs import cost_options
-from svtk.cli.stage import PATH, Number, stage
-from svtk.io.text import write_lines
-from svtk.metrics.detection import Costs
-from svtk.system.folder import load_system
+from svtk.cli.stage import PATH, Stage
+from svtk.cli.system.options import decision_options, system_option
+from svtk.stages import everyday
+from svtk.system.folder import MANIFEST
 
 
-@stage("verify --enroll a.wav --enroll b.wav --test c.wav")
-@click.argument("system", type=PATH, required=False)
-@click.option("--enroll", type=PATH, multiple=True, required=True, help="Audio of the known speaker.")
-@click.option("--test", type=PATH, required=True, help="Audio of the unknown speaker.")
-@click.option("--min-speech", type=Number(0), help="Seconds of speech that each side must have.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@cost_options
-def verify(system: str, enroll: tuple[str, ...], test: str, min_speech: float, as_json: bool, costs: Costs) -> None:
-    """Decide whether two recordings have the same speaker."""
-    *known, unknown = (Source(s.path, s.channel, typed=True) for s in map(Source.parse, (*enroll, test)))
-    with sharing_pipes():
-        verdict = load_system(system).verify(known, unknown, costs=costs, min_speech=min_speech)
-    write_lines("-", [json.dumps(asdict(verdict), indent=1) if as_json else str(verdict)])
+class _TakesLists(Stage):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Read `--test a b`, which is what `--test *.wav` becomes, as `--test a --test b`. SYSTEM may follow."""
+        words: list[str] = []
+        option = ""
+        for word in args:
+            if word.startswith("-") and word.upper() not in ("-", "-:A", "-:B"):
+                option = word.partition("=")[0]
+            elif option in ("--enroll", "--test") and words[-1] != option:
+                words += [] if os.path.isfile(os.path.join(word, MANIFEST)) else [option]
+            words.append(word)
+        return super().parse_args(ctx, words)
+
+
+@click.command("verify", cls=_TakesLists, example="verify --enroll a.wav b.wav --test c.wav")
+@click.argument("folder", metavar="[SYSTEM]", type=PATH, required=False)
+@click.option("--enroll", type=PATH, multiple=True, metavar="AUDIO...", help="Audio of the known speaker.")
+@click.option(
+    "--test", "tests", type=PATH, multiple=True, required=True, metavar="AUDIO...", help="Each gets its own result."
+)
+@click.option("--store", type=PATH, help="A store that svtk enroll made, in place of --enroll.")
+@click.option("--speaker", metavar="NAME", help="The known speaker's name in the store.")
+@system_option
+@decision_options
+def verify(folder: str | None, system: str | None, **given: Any) -> None:
+    """Decide whether recordings have the same speaker.
+
+    Audio is a file, FILE:A or FILE:B for a side, - for standard input, or 'COMMAND |'. The exit status is 0 for either
+    decision, and 1 if a test has no result. Replayed and synthetic voices are not detected.
+    """
+    if folder is not None and system is not None:
+        raise click.UsageError(f"expected SYSTEM or --system, found both: {folder} and {system}")
+    if [given["store"] is None, given["speaker"] is None] != [bool(given["enroll"])] * 2:
+        raise click.UsageError("expected either --enroll, or --store with --speaker")
+    everyday.verify(system if folder is None else folder, **given)

@@ -1,0 +1,76 @@
+"""Open-set identification: which of N enrolled speakers is this, if any?"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from svtk.system.system import System
+from svtk.system.verdict import Verdict
+
+SHORT_ROW = 1024  # floats: the longest row of a branch that is scored for every speaker
+SHORTLIST = 300  # speakers who get the whole system
+MARGIN = math.log(10)  # by which the best ratio must lead another that passes
+
+
+@dataclass(frozen=True)
+class Identification:
+    """What `Store.identify` returns. The figures are those of the enrolled speaker with the highest ratio."""
+
+    speaker: str | None = None  # None unless the decision is "identified"
+    llr: float | None = None  # what `verify` gives for that speaker; None with no calibration, or nobody enrolled
+    threshold: float | None = None
+    decision: str | None = None  # "identified", "stranger" or "ambiguous"; None if the system gives no decision
+    candidates: tuple[str, ...] = ()  # all who pass the threshold, the best first
+    test_speech_seconds: float | None = None
+    notes: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        """True only if a speaker is named."""
+        return self.speaker is not None
+
+
+def _short_branches(system: System) -> list[int]:
+    return [number for number, branch in enumerate(system.branches) if branch.size <= SHORT_ROW]
+
+
+def sketch_type(system: System) -> np.dtype:
+    """The fields of a model that `shortlist` reads."""
+    names = ["wide", "cohort", *(f"branch{number}" for number in _short_branches(system))]
+    return np.dtype([(name, system.side_type[name]) for name in names])
+
+
+def sketch(system: System, models: np.ndarray) -> np.ndarray:
+    """(K,) models -> (K,) records of `sketch_type`."""
+    kind = sketch_type(system)
+    return models[list(kind.names or ())].astype(kind)
+
+
+def shortlist(system: System, sketches: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """The rows of (N,) sketches that are worth the whole system, for a (1,) test.
+
+    They are the SHORTLIST best by the mean of the short branches' standardised scores, in each band, and all
+    those whom no short branch can score.
+    """
+    wide, chosen = (sketches["wide"] > 0) & (test["wide"] > 0), []
+    for band in (False, True):
+        rows = np.flatnonzero(wide == band)
+        if len(rows) > SHORTLIST and (short := [n for n in _short_branches(system) if n in system.used(band)]):
+            scores = [system.branch_scores(number, sketches, test, (rows, np.zeros_like(rows))) for number in short]
+            total = np.sum([each / (each.std() + 1e-12) for each in scores], axis=0)
+            rows = rows[np.argsort(-total)[:SHORTLIST]]
+        chosen.append(rows)
+    return np.sort(np.concatenate(chosen))
+
+
+def decide(best: Verdict, names: Sequence[str], ratios: np.ndarray) -> Identification:
+    """From the best speaker's verdict, and the names and (K,) ratios of those who were scored, the best first."""
+    speaker, decision, notes = None, "stranger" if best.decision else None, best.notes
+    passed = names[: max(1, int((ratios >= best.threshold).sum()))] if best else []
+    if len(passed) > 1 and ratios[0] - ratios[1] < MARGIN:
+        decision = "ambiguous"
+        notes += (f"{passed[0]!r} and {passed[1]!r} both pass, and neither is ten times as likely as the other",)
+    elif passed:
+        speaker, decision = passed[0], "identified"
+    return Identification(speaker, best.llr, best.threshold, decision, tuple(passed), best.test_speech_seconds, notes)
