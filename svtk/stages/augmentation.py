@@ -15,7 +15,7 @@ from svtk.audio.sound import FULL_SCALE, Audio
 from svtk.augment.policy import Policy
 from svtk.augment.transforms import Augmentation, Crop
 from svtk.errors import InputError
-from svtk.io.files import open_output
+from svtk.io.files import all_or_nothing, open_output
 from svtk.io.folders import output_folder
 from svtk.io.text import write_lines
 from svtk.seeding import generator
@@ -84,6 +84,7 @@ def _write_wav(path: str, audio: Audio) -> None:
         file.write(wav.getvalue())
 
 
+@all_or_nothing()
 def augment_data(data: str, new: str, copies: Copies, *, skip_bad: bool = False, replace: bool = False) -> None:
     """Write the data directory `new`, with its audio: copies of each utterance of the data directory `data`."""
     from svtk.corpus.dataset import LISTS, load_data_dir

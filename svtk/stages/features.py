@@ -24,6 +24,7 @@ from svtk.stages.speech import frame_times, open_labels, write_seconds
 log = logging.getLogger(__name__)
 
 
+@all_or_nothing()
 def extract_features(
     wavs: str, feats: str, front_end: FrontEnd, *,
     segments: str | None = None, speech: str | None = None, skip_bad: bool = False,
@@ -78,16 +79,16 @@ def extract_features(
             spoken[copy.key] = len(frames) * front_end.shift_samples / front_end.sample_rate
             yield copy.key, frames
 
-    with all_or_nothing():
-        write_table(feats, Record("features", front_end.record()), extracted())
-        write_seconds(write_utt2dur, durations)
-        write_seconds(write_utt2speech, spoken)
-        if write_utt2spk:
-            write_lines(write_utt2spk, map(" ".join, speakers_of(done, speakers).items()))
-        if write_augmentations:
-            write_records(write_augmentations, done)
+    write_table(feats, Record("features", front_end.record()), extracted())
+    write_seconds(write_utt2dur, durations)
+    write_seconds(write_utt2speech, spoken)
+    if write_utt2spk:
+        write_lines(write_utt2spk, map(" ".join, speakers_of(done, speakers).items()))
+    if write_augmentations:
+        write_records(write_augmentations, done)
 
 
+@all_or_nothing()
 def contaminate(data: str, feats: str, mixed: str, *, share: float = 0.2, seed: int = 0) -> None:
     """Write the table `mixed`: each model's frames, with the last `share` of them replaced by another speaker's."""
     from svtk.corpus.contamination import choose_intruders, mix

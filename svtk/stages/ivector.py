@@ -1,12 +1,13 @@
 """Training the i-vector extractor, whole or in shards, and extracting. `feats` may be features or their statistics."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from svtk.errors import located
+from svtk.io.files import all_or_nothing
 from svtk.io.model_file import Loaded
 from svtk.io.provenance import require_same
 from svtk.io.tables.reading import Table
@@ -30,6 +31,7 @@ def _open(ubm: str, extractor: str, feats: str) -> tuple[Loaded[Extractor], Stat
     return replace(loaded, record=record), source
 
 
+@all_or_nothing()
 def train_ivector_extractor(ubm: str, feats: str, extractor: str, *, rank: int = 200, num_iters: int = 5) -> None:
     """Start from a PCA, run `num_iters` passes of EM, and write `extractor`."""
     source = Statistics(feats, load_ubm(ubm))
@@ -39,6 +41,7 @@ def train_ivector_extractor(ubm: str, feats: str, extractor: str, *, rank: int =
     log.info("rank %d from %d utterances", rank, rows.shape[0])
 
 
+@all_or_nothing()
 def acc_ivector_stats(ubm: str, extractor: str, feats: str, sums: str) -> None:
     """Write `sums`: the E step over one shard."""
     loaded, source = _open(ubm, extractor, feats)
@@ -53,7 +56,8 @@ def acc_ivector_stats(ubm: str, extractor: str, feats: str, sums: str) -> None:
     log.info("%d utterances done", len(keys))
 
 
-def update_ivector_extractor(extractor: str, feats: str, sums: tuple[str, ...], updated: str) -> None:
+@all_or_nothing()
+def update_ivector_extractor(extractor: str, feats: str, sums: Sequence[str], updated: str) -> None:
     """Add the shards' sums, which must cover each key of `feats` once, and write the extractor after the M step."""
     loaded, table = load_extractor(extractor), Table(feats)
     coverage, total = Coverage(table), None
@@ -74,6 +78,7 @@ def update_ivector_extractor(extractor: str, feats: str, sums: tuple[str, ...], 
         save_extractor(updated, training.update(loaded.model, total), loaded.record)
 
 
+@all_or_nothing()
 def extract_ivectors(ubm: str, extractor: str, feats: str, vectors: str, *, spk2utt: str | None = None) -> None:
     """Write an (R,) i-vector for each utterance or, from their summed statistics, for each model of `spk2utt`."""
     loaded, source = _open(ubm, extractor, feats)

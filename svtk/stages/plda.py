@@ -10,6 +10,7 @@ from svtk.backend import plda as two_covariance
 from svtk.backend import whitening
 from svtk.backend.plda import Plda
 from svtk.errors import InputError, located, some
+from svtk.io.files import all_or_nothing
 from svtk.io.model_file import Loaded
 from svtk.io.provenance import Record, digest, require_same
 from svtk.models.plda import load_plda, save_kaldi_plda, save_plda
@@ -37,6 +38,7 @@ def _read_vectors(specifiers: Sequence[str]) -> tuple[list[str], np.ndarray, Rec
     return [key for key, _ in found], np.array([row for _, row in found]), tables[0].record
 
 
+@all_or_nothing()
 def train_whitening(vectors: Sequence[str], projection: str) -> None:
     """Write the projection that centres and whitens the vectors of these tables."""
     keys, matrix, record = _read_vectors(vectors)
@@ -45,6 +47,7 @@ def train_whitening(vectors: Sequence[str], projection: str) -> None:
     log.info("%d vectors done", len(keys))
 
 
+@all_or_nothing()
 def train_plda(
     vectors: Sequence[str], plda: str, *, utt2spk: Sequence[str], num_iters: int = 10, smoothing: float = 1.0
 ) -> None:
@@ -60,6 +63,7 @@ def train_plda(
     log.info("%d vectors of %d speakers done", len(keys), len(set(labels)))
 
 
+@all_or_nothing()
 def adapt_plda(
     plda: str, vectors: str, adapted: str, *,
     within_covar_scale: float = 0.75, between_covar_scale: float = 0.25, normalise_length: bool = True,
@@ -76,6 +80,7 @@ def adapt_plda(
     log.info("%d vectors done", len(keys))
 
 
+@all_or_nothing()
 def convert_plda(plda: str, converted: str, *, to: str | None = None) -> None:
     """Write the model as `to`, "npz" or "kaldi". The default is npz if `converted` ends in .npz."""
     loaded = load_plda(plda)
@@ -107,6 +112,7 @@ class PldaBackend:
         return self.plda.test_terms(self.plda.transform(np.atleast_2d(entry)), self.normalise).mean(0)
 
 
+@all_or_nothing()
 def score_plda(
     plda: str, models: str, vectors: str, trials: str, scores: str, *,
     spk2utt: str | None = None, cohort: str | None = None, top: int | None = None, normalise_length: bool = True,

@@ -96,6 +96,7 @@ def write_seconds(path: str | None, seconds: Mapping[str, float]) -> None:
         write_lines(path, (f"{key} {round(value, 4)}" for key, value in seconds.items()))
 
 
+@all_or_nothing()
 def detect_speech(
     wavs: str, labels: str, front_end: FrontEnd, *,
     segments: str | None = None, speech: str | None = None, skip_bad: bool = False,
@@ -119,7 +120,6 @@ def detect_speech(
         durations[key], spoken[key] = audio.seconds, mask.sum() * front_end.shift_samples / front_end.sample_rate
         yield key, mask.astype(np.float32)
 
-    with all_or_nothing():
-        write_table(labels, Record("speech", front_end.record()), recordings.map(label))
-        write_seconds(write_utt2dur, durations)
-        write_seconds(write_utt2speech, spoken)
+    write_table(labels, Record("speech", front_end.record()), recordings.map(label))
+    write_seconds(write_utt2dur, durations)
+    write_seconds(write_utt2speech, spoken)

@@ -12,6 +12,7 @@ import numpy as np
 from svtk.errors import InputError, located
 from svtk.gmm.adaptation import whole_statistics
 from svtk.gmm.model import Gmm
+from svtk.io.files import all_or_nothing
 from svtk.io.model_file import Loaded
 from svtk.io.provenance import Record, require_kind, require_same
 from svtk.io.tables.reading import Table
@@ -89,6 +90,7 @@ class Statistics:
             yield StoredRows((len(sizes), *self._shape), read)
 
 
+@all_or_nothing()
 def compute_ivector_stats(ubm: str, feats: str, stats: str, *, spk2utt: str | None = None) -> None:
     """Write the table `stats`: the (M, D + 1) matrix of `whiten_statistics` for each utterance, or each model."""
     source = Statistics(feats, load_ubm(ubm))
