@@ -22,7 +22,7 @@ def whiten_statistics(ubm: Gmm, statistics: np.ndarray) -> np.ndarray:
         raise InputError(f"expected statistics of shape {(ubm.size, ubm.dim + 1)}, found {statistics.shape[-2:]}")
     whitened = statistics.astype(np.float32)
     whitened[..., :-1] -= whitened[..., -1:] * (ubm.means - ubm.centre).astype(np.float32)
-    whitened[..., :-1] *= (ubm.variances**-0.5).astype(np.float32)
+    whitened[..., :-1] /= np.sqrt(ubm.variances, dtype=np.float32)
     return whitened
 
 
