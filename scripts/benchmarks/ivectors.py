@@ -19,13 +19,17 @@ from svtk.models.extractor import load_extractor
 from svtk.models.ubm import load_ubm
 
 RANK, PASSES = 200, 5
-# Kaldi's speaker recipes' pruning. Its diagnostics, and the updates that svtk does not make, are off.
+# Kaldi's programs with the options of its speaker recipes, and lean: with no diagnostics or update that svtk lacks.
 POSTERIORS = "gmm-global-get-post --n=20 --min-post=0.025 iv.dubm scp:iv.scp ark:post.ark"
 KALDI_PASS = """
-ivector-extractor-acc-stats --compute-auxf=false --update-variances=false k.ie scp:iv.scp ark,s,cs:post.ark k.acc
-ivector-extractor-est --num-threads=1 --diagonalize=false k.ie k.acc k.ie
+ivector-extractor-acc-stats k.ie scp:iv.scp ark,s,cs:post.ark k.acc
+ivector-extractor-est --num-threads=1 k.ie k.acc k.ie
 """
-KALDI_EXTRACT = "ivector-extract --compute-objf-change=false"
+LEAN_PASS = """
+ivector-extractor-acc-stats --compute-auxf=false --update-variances=false k.ie scp:iv.scp ark,s,cs:post.ark k.acc
+ivector-extractor-est --num-threads=1 --diagonalize=false k.ie k.acc lean.ie
+"""
+LEAN_EXTRACT = "ivector-extract --compute-objf-change=false"
 
 
 def around(ours: str, theirs: str) -> tuple[float, float]:
@@ -75,13 +79,14 @@ def extractor() -> None:
 
     posteriors = measure(POSTERIORS).seconds
     train = f"svtk train-ivector-extractor --rank {RANK} --num-iters {PASSES} iv.npz scp:iv.scp extractor.npz"
-    ours, kaldi = around(train, KALDI_PASS * PASSES)
-    show("Training", ours, "Kaldi", posteriors + kaldi, densities + PASSES * (posterior + sums))
-    ours, kaldi = around(
-        "svtk extract-ivectors iv.npz extractor.npz scp:iv.scp ark:ours.ark",
-        f"{KALDI_EXTRACT} k.ie scp:iv.scp ark,s,cs:post.ark ark:theirs.ark",
-    )
-    show("Extraction", ours, "Kaldi", posteriors + kaldi, densities + posterior)
+    (ours, kaldi), limit = around(train, KALDI_PASS * PASSES), densities + PASSES * (posterior + sums)
+    show("Training", ours, "Kaldi", posteriors + kaldi, limit)
+    show("Training", ours, "lean Kaldi, from one pass,", posteriors + PASSES * measure(LEAN_PASS).seconds, limit)
+    files = "k.ie scp:iv.scp ark,s,cs:post.ark ark:theirs.ark"
+    extract = "svtk extract-ivectors iv.npz extractor.npz scp:iv.scp ark:ours.ark"
+    (ours, kaldi), limit = around(extract, f"ivector-extract {files}"), densities + posterior
+    show("Extraction", ours, "Kaldi", posteriors + kaldi, limit)
+    show("Extraction", ours, "lean Kaldi", posteriors + measure(f"{LEAN_EXTRACT} {files}").seconds, limit)
     print(f"Kaldi's posteriors are {posteriors:.2f} s of each")
 
     ours, kaldi = cosine_eer("ark:ours.ark"), cosine_eer("ark:theirs.ark")
@@ -89,7 +94,7 @@ def extractor() -> None:
     write_as_kaldi("ours.ie")
     measure(
         f"head -20 iv.scp >few.scp; gmm-global-get-post --n={size} iv.dubm scp:few.scp ark:- |\n"
-        f"{KALDI_EXTRACT} ours.ie scp:few.scp ark,s,cs:- ark:few.ark"
+        f"{LEAN_EXTRACT} ours.ie scp:few.scp ark,s,cs:- ark:few.ark"
     )
     found = Table("ark:ours.ark")
     error = max(np.abs(vector[1:] - found[key]).max() for key, vector in Table("ark:few.ark"))
