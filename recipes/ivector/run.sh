@@ -70,11 +70,13 @@ for set in "${test_sets[@]}"; do
 done
 
 stage 8 "the system folder, calibrated on dev"
+packed=(--detector energy --ivector-branch "$ubm" "$extractor" ivector/plda.npz)
 if has_key dev; then
-  step uncalibrated-system svtk pack-system --ivector-branch $ubm $extractor ivector/plda.npz uncalibrated-system
-  step system svtk calibrate-system $allow_commands --system uncalibrated-system data/dev system
+  step uncalibrated-system svtk pack-system "${packed[@]}" uncalibrated-system
+  step system \
+    svtk calibrate-system $allow_commands --config $conf/calibrate-system.conf --system uncalibrated-system data/dev system
 else
-  step system svtk pack-system --ivector-branch $ubm $extractor ivector/plda.npz system
+  step system svtk pack-system "${packed[@]}" system
 fi
 
 stage 9 "tables, plots and the report"

@@ -43,14 +43,15 @@ class FrameLabels:
         labels, front_end = self._table[key], self._front_end
         if labels.ndim != 1 or not ((labels == 0) | (labels == 1)).all():
             raise InputError(f"{self._table.name}: expected a vector of 0 and 1, one for each frame")
-        shift, length = front_end.shift_samples / front_end.sample_rate, front_end.frame_length / 1000
-        frames = int((audio.seconds - length) / shift + 1e-6) + 1
+        starts = front_end.frame_starts(round(audio.seconds * front_end.sample_rate))
+        frames = len(starts)
         if not len(labels) or abs(len(labels) - frames) > SLACK:
             raise InputError(
                 f"{self._table.name}: expected a label for each of {frames} frames, found {len(labels)}; "
                 "were they made from other audio, or with another frame shift?"
             )
-        places = np.rint((times - length / 2) / shift).astype(int) + int((len(labels) - frames) / 2)
+        numbers = (times * front_end.sample_rate - front_end.frame_samples / 2 - starts.start) / starts.step
+        places = np.rint(numbers).astype(int) + int((len(labels) - frames) / 2)  # surplus labels lie at both ends
         return labels.take(places, mode="clip") == 1
 
 

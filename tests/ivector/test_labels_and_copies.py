@@ -154,3 +154,17 @@ def test_kaldis_vad_selects_the_loud_frames(snip):
     energies = features(speech="scp:vad.scp")["u0"][:, 0]
     assert (energies > 18).sum() == 151
     assert len(energies) == load("scp:vad.scp")["u0"].sum()
+
+
+@pytest.mark.kaldi
+@pytest.mark.parametrize("snip", ["true", "false"])
+def test_kaldis_conf_and_vad_give_its_voiced_frames(snip):
+    text("mfcc.conf", "--sample-frequency=8000", f"--snip-edges={snip}", "--dither=0")
+    wavs = "scp:" + text("w.scp", *(f"u{n} {wav(f'n{n}.wav', noise(1 + n / 400))}" for n in range(4)))
+    ok("compute-mfcc-feats", "--config=mfcc.conf", wavs, "ark:raw.ark")
+    ok("compute-vad", "--vad-energy-threshold=10", "ark:raw.ark", "ark:vad.ark")
+    ok("select-voiced-frames", "ark:raw.ark", "ark:vad.ark", "ark:voiced.ark")
+    svtk("extract-features", "--mfcc-config=mfcc.conf", "--speech=ark:vad.ark", wavs, "ark:f.ark")
+    for key, frames in load("ark:voiced.ark").items():
+        assert len(frames) < 90
+        np.testing.assert_allclose(load("ark:f.ark")[key], frames, atol=5e-3)
