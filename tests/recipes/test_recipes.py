@@ -137,7 +137,7 @@ def test_slurm_gives_the_same_results(home, finished, cold):
 
 
 @pytest.mark.parametrize("cmd", ["", pytest.param("svtk run-slurm", marks=pytest.mark.slurm)])
-def test_a_failed_job_stops_the_recipe_and_shows_its_log(home, cmd):
+def test_a_failed_job_stops_the_recipe_and_shows_its_log(home, cmd, cold):
     shutil.copytree(home / "corpus", "corpus")
     # A steady slope passes validation, but each frame of it is too faint.
     wav("corpus/audio/train/train05-2-2.wav", np.linspace(0, 40, 8000).astype(np.int16))
@@ -159,7 +159,7 @@ def test_verify_gives_the_recipes_score_after_the_folder_has_moved(home, finishe
         assert 3 < result["test_speech_seconds"] < 4.3
     short = wav("short.wav", soundfile.read(audio / "eval02-2-0.wav")[0][:8000])
     hiss = wav("hiss.wav", np.random.default_rng(0).normal(0, 0.1, 80000))
-    refused("verify", "moved", *enrol, "--test", short, says=["short.wav", "too little speech"])
+    refused("verify", "moved", *enrol, "--test", short, "--min-speech=3", says=["short.wav", "too little speech"])
     refused("verify", "moved", *enrol, "--test", hiss, says=["hiss.wav", "no speech"])
     shutil.copy(finished / "uncalibrated-system/arrays.npz", "moved")
     refused("verify", "moved", *enrol, "--test", short, says=["arrays.npz"])
@@ -192,7 +192,7 @@ def test_kaldi_directories_with_commands_that_lose_dev_and_most_trials_and_their
             {tuple(t.split()): full[tuple(t.split())] for t in trials}, abs=1e-4
         )
     result = json.loads(svtk("verify", "exp/system", "--enroll=relative.wav", "--test=relative.wav", "--json").stdout)
-    assert (result["score"], result["decision"]) == (pytest.approx(1), None)
+    assert result["llr"] is None and result["score"] > max(scores_of("exp/scores/eval/final").values())
 
 
 @pytest.mark.parametrize(
@@ -214,7 +214,7 @@ def test_the_other_recipes(home, name, systems, tables):
     assert all(results[system]["pooled"]["eer_percent"] < 35 for system in systems)
     if name == "ablation":
         wavs = [f"corpus/audio/eval/eval02-{take}.wav" for take in ("1-0", "1-1", "1-2", "2-0")]
-        words = *(f"--enroll={path}" for path in wavs[:3]), f"--test={wavs[3]}", "--json"
+        words = *(f"--enroll={path}" for path in wavs[:3]), f"--test={wavs[3]}", "--json", "--min-speech=1"
         verdict = json.loads(svtk("verify", "exp/supervector-system", *words).stdout)
         assert verdict["score"] == pytest.approx(
             scores_of("exp/scores/eval/supervectors")["eval02-1", "eval02-2-0_A"], abs=1e-4
