@@ -179,6 +179,6 @@ def tell_layout(lines: list[str], kind: str) -> tuple[Layout, int]:
 
     for other, count in readings:
         if count == len(lines) - comments and other.separator == best.separator and meaning(other) != meaning(best):
-            one, two = (each.separator.join(each.columns) for each in (best, other))
-            raise InputError(f"the columns could be `{one}` or `{two}`: add the right one as a header")
+            first, second = (each.separator.join(each.columns) for each in (best, other))
+            raise InputError(f"the columns could be `{first}` or `{second}`: add the right one as a header")
     return best, comments
