@@ -164,7 +164,8 @@ class System:
         used = self.used(wide)
         places = sorted({self.analysers.index(self.branches[number].analyser) for number in used})
         fit, cohort = sides["fit"][:, places], sides["cohort"][:, [n for n in used if self.cohorts[n]], 0]
-        return np.column_stack([np.log(sides["seconds"]), sides["channel"], *fit.swapaxes(0, 1), cohort]).astype(float)
+        seconds = np.maximum(sides["seconds"], 1e-3)  # a side without speech has 0, and is in no trial
+        return np.column_stack([np.log(seconds), sides["channel"], *fit.swapaxes(0, 1), cohort]).astype(float)
 
     def compare(
         self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], raw: bool = False
