@@ -50,16 +50,19 @@ def sketch(system: System, models: np.ndarray) -> np.ndarray:
 def shortlist(system: System, sketches: np.ndarray, test: np.ndarray) -> np.ndarray:
     """The rows of (N,) sketches that are worth the whole system, for a (1,) test.
 
-    They are the SHORTLIST best by the mean of the short branches' standardised scores, in each band, and all
-    those whom no short branch can score.
+    In each band the short branches add their standardised scores in turn. Each keeps the best quarter, but at least
+    2 SHORTLIST, and the last keeps SHORTLIST. Speakers whom no short branch can score are all kept.
     """
     wide, chosen = (sketches["wide"] > 0) & (test["wide"] > 0), []
     for band in (False, True):
         rows = np.flatnonzero(wide == band)
-        if len(rows) > SHORTLIST and (short := [n for n in _short_branches(system) if n in system.used(band)]):
-            scores = [system.branch_scores(number, sketches, test, (rows, np.zeros_like(rows))) for number in short]
-            total = np.sum([each / (each.std() + 1e-12) for each in scores], axis=0)
-            rows = rows[np.argsort(-total)[:SHORTLIST]]
+        short, total = [n for n in _short_branches(system) if n in system.used(band)], np.zeros(len(rows))
+        for number in short if len(rows) > SHORTLIST else ():
+            scores = system.branch_scores(number, sketches, test, (rows, np.zeros_like(rows)))
+            total += scores / (scores.std() + 1e-12)
+            best = np.argsort(-total)[: SHORTLIST if number == short[-1] else max(2 * SHORTLIST, len(rows) // 4)]
+            best.sort()  # neighbouring rows are scored in one block
+            rows, total = rows[best], total[best]
         chosen.append(rows)
     return np.sort(np.concatenate(chosen))
 
