@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import noise, scores_of, svtk, wav
+from helpers import noise, refused, scores_of, svtk, wav
+from sounds import pcm, voice
 
 from svtk.errors import InputError
 from svtk.io.tables.reading import Table
@@ -29,9 +30,11 @@ def test_files_of_format_version_1():
 
 
 def test_a_system_folder_of_0_1_0_gives_the_ratio_that_it_gave():
-    sides = "--enroll", wav("a.wav", noise(4, seed=1)), "--test", wav("b.wav", noise(4, seed=2))
-    result = json.loads(svtk("verify", Path(__file__).parent / "format1/system", *sides, "--json").stdout)
-    assert result["llr"] == pytest.approx(0.52889, abs=1e-3)
+    """The ratio is that of 0.1.0's `verify` on the same samples. It scored noise too, which is now refused."""
+    words = "verify", Path(__file__).parent / "format1/system", "--enroll", wav("a.wav", pcm(voice(0))), "--test"
+    result = json.loads(svtk(*words, wav("b.wav", pcm(voice(1))), "--json").stdout)
+    assert result["llr"] == pytest.approx(0.20961, abs=1e-3)
+    refused(*words, wav("noise.wav", noise(4, seed=2)), says=["noise.wav: no speech"])
 
 
 def test_a_pipe_that_0_1_0_wrote_to_a_file_keeps_its_record_and_its_end():

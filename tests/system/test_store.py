@@ -1,0 +1,239 @@
+"""The speaker store's file."""
+
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import text, wav
+from in_process import refused, svtk
+
+from svtk import InputError, Speaker, Store
+from svtk.system import database
+from svtk.system import store as store_module
+from svtk.system.identification import sketch
+
+
+def sql(statement, *values):
+    with closing(sqlite3.connect("store")) as connection, connection:
+        return connection.execute(statement, values).fetchall()
+
+
+def names():
+    return [speaker.name for speaker in Store("store").speakers()]
+
+
+def test_audio_adds_up_and_the_same_audio_counts_once(small):
+    (first, second, third), test = small.files(2), small.files(2, 2)[0]
+    Store("store", small.system).enroll("a", [first, first])
+    Store("store").enroll("a", [wav("copy.flac", *soundfile.read(first, dtype="int16")), second])
+    expected = small.system.verify([first, second, third], test)
+    assert Store("store").enroll("a", third) == Speaker("a", 3, expected.enroll_speech_seconds)
+    assert Store("store").verify("a", test) == expected
+
+
+def test_the_commands_list_and_remove_names_of_any_text(small, capfd):
+    odd = ["007", "7", "O'Neil\"; DROP TABLE speakers;--", "two\nlines\x1b[2J", "李 雷", "%", "Zo\u00eb", "-x"]
+    for name in odd:
+        svtk("enroll", "--system", small.folder, "--", "a?b#c%20.db", name, small.files(2)[0])
+    svtk("enroll", "a?b#c%20.db", "Zoe\u0308", small.files(2)[1])
+    assert "2 recordings" in capfd.readouterr().out.splitlines()[-1]
+    svtk("list-speakers", "a?b#c%20.db")
+    assert len((listed := capfd.readouterr().out).splitlines()) == len(odd) and "\x1b" not in listed
+    refused("remove-speaker", "a?b#c%20.db", "7", "nobody", says=["no speaker is named 'nobody'"])
+    svtk("remove-speaker", "a?b#c%20.db", "7", "%")
+    svtk("list-speakers", "--json", "a?b#c%20.db")
+    assert [each["name"] for each in json.loads(capfd.readouterr().out)] == sorted(set(odd) - {"7", "%"})
+    assert os.listdir() == ["a?b#c%20.db"]
+
+
+def test_a_refused_enrolment_creates_and_adds_nothing(small):
+    good, silent = small.files(2), wav("silent.wav", np.zeros(8000))
+    for _ in ("a new store", "an existing one"):
+        words = "enroll", "--system", small.folder, "store"
+        refused(*words, "a", good[1], silent, says=["silent.wav: no speech"])
+        refused(*words, "a", good[1], "--min-speech=60", says=["'a': too little speech"])
+        refused(*words, "", good[1], says=["name"])
+        refused(*words, *good, says=["name before the audio"])
+        svtk(*words, "a", good[0])
+
+
+def test_a_store_keeps_its_own_system_and_refuses_another(small, monkeypatch):
+    monkeypatch.setattr(store_module, "load_system", lambda *path: small.system)
+    Store("store").enroll("a", small.files(2)[0])
+    upgraded = replace(small.system, calibrations=small.system.calibrations[::-1])
+    monkeypatch.setattr(store_module, "load_system", lambda *path: upgraded)
+    Store("store").enroll("a", small.files(2)[1])
+    expected = small.system.verify(small.files(2)[:2], test := small.files(2, 2)[0])
+    assert Store("store").verify("a", test) == expected
+    with pytest.raises(InputError, match="another system"):
+        Store("store", upgraded)
+
+
+def test_every_command_refuses_another_system(small):
+    late = Store("store", small.root / "raw")  # before there is a file to compare with
+    Store("store", small.system).enroll("a", test := small.files(2)[0])
+    with pytest.raises(InputError, match="another system"):
+        late.enroll("b", test)
+    for words in (
+        ["enroll", "store", "b"],
+        ["identify", "store"],
+        ["verify", "--store=store", "--speaker=a", "--test"],
+    ):
+        refused(*words, test, "--system", small.root / "raw", says=["another system"])
+        svtk(*words, test, "--system", small.folder)
+
+
+def test_a_store_of_an_svtk_with_fewer_settings_still_takes_its_system(small):
+    Store("store", small.system).enroll("a", test := small.files(2)[0])
+    manifest = json.loads(sql("SELECT manifest FROM system")[0][0])
+    del manifest["system"]["synthetic"]
+    sql("UPDATE system SET manifest = ?", json.dumps(manifest).encode())
+    assert Store("store", small.system).verify("a", test) == small.system.verify(test, test)
+
+
+def test_what_is_no_store_of_this_version_is_refused_and_left_alone(small):
+    Store("newer", small.system).enroll("a", test := small.files(2)[0])
+    Path("cut").write_bytes(Path("newer").read_bytes()[:30000])
+    for name, statement in (("newer", "PRAGMA user_version = 2"), ("other", "CREATE TABLE speakers (name)")):
+        with closing(sqlite3.connect(name)) as connection:
+            connection.execute(statement)
+    os.mkdir("folder")
+    causes = dict.fromkeys([wav("a.wav"), text("notes", "mine"), text("line", ""), "other"], "another kind of file")
+    for name, cause in (causes | {"newer": "newer svtk", "cut": "malformed", "folder": "folder"}).items():
+        mode = os.stat(name).st_mode
+        refused("enroll", "--system", small.folder, name, "a", test, says=[f"{name}: ", cause])
+        refused("identify", name, test, says=[cause])
+        refused("remove-speaker", name, "a", says=[cause])
+        assert os.stat(name).st_mode == mode
+
+
+def test_a_mistyped_path_creates_nothing(small):
+    test, path = small.files(2)[0], "new/stroe"
+    for words in (
+        ["identify", path, test],
+        ["identify", "--system", small.folder, path, test],
+        ["verify", "--store", path, "--speaker=a", "--test", test],
+        ["list-speakers", path],
+        ["remove-speaker", path, "a"],
+    ):
+        refused(*words, says=[path, "no such file"])
+    assert not os.listdir()
+
+
+@pytest.mark.parametrize("touched", [False, True])
+def test_the_store_and_its_journal_are_the_owners_alone_and_hold_no_audio(small, monkeypatch, touched):
+    modes, save = {}, database.Tables.save
+
+    def watched(*given):
+        save(*given)
+        modes.update({name: os.stat(name).st_mode & 0o777 for name in os.listdir()})
+
+    monkeypatch.setattr(database.Tables, "save", watched)
+    mask = os.umask(0)
+    try:
+        if touched:
+            Path("store").touch()
+        Store("store", small.system).enroll("a", small.files(2)[0])
+    finally:
+        os.umask(mask)
+    assert modes == {"store": 0o600, "store-journal": 0o600}
+    samples = soundfile.read(small.files(2)[0], dtype="int16")[0]
+    assert not any(samples[500:508].astype(kind).tobytes() in Path("store").read_bytes() for kind in ("i2", "f4"))
+    assert sql("SELECT length(recording) FROM recordings")[0][0] < samples.nbytes / 10
+
+
+def test_removal_leaves_nothing_even_of_rows_that_have_moved(small, rng):
+    """Each speaker's name, model and recordings repeat a mark of their own, so that any scrap of them is found."""
+    store = Store("store", small.system)
+    store.enroll("first", small.files(2)[0])
+    recording, size = small.system.listen(small.files(2)[0])[0], small.system.side_type.itemsize
+    marks = [f"<{number:06d}>" for number in range(150)]
+    with database.open_tables(store.path, write=True) as tables:
+        for mark in rng.choice(marks, 500).tolist():
+            model = np.frombuffer((mark.encode() * size)[:size], small.system.side_type)
+            summaries = (np.frombuffer(mark.encode() * int(rng.integers(10, 600)), np.float32),)
+            added = [replace(recording, digest=mark, summaries=summaries)]
+            tables.save(mark * 3, added, model, sketch(small.system, model))
+    left = rng.permutation([name for name in names() if name != "first"]).tolist()
+    while left:
+        gone, left = left[:6], left[6:]
+        store.remove(*gone)
+        content = Path("store").read_bytes()
+        assert not [name for name in gone if name[:8].encode() in content]
+        assert all(name.encode() in content for name in left[:3])
+    voiceprint = [store.model("first")["branch0"], recording.summaries[0]]
+    assert all(any(part.tobytes()[at : at + 32] in content for at in (0, 64)) for part in voiceprint)
+    store.remove("first")
+    content = Path("store").read_bytes()
+    assert not any(part.tobytes()[at : at + 32] in content for at in (0, 64) for part in voiceprint)
+    assert os.listdir() == ["store"] and names() == []
+
+
+WRITER = """
+import sys, svtk
+system, own, *files = sys.argv[1:]
+store = svtk.Store("store", system)
+print(flush=True), input()
+for path in files:
+    store.enroll(own, path), store.enroll("shared", path), store.enroll(own + "-gone", path)
+    store.remove(own + "-gone")
+"""
+
+
+def test_writers_at_once_lose_nothing_even_while_the_store_is_created(small):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    commands = [[sys.executable, "-c", WRITER, small.folder, f"s{n}", *small.files(n)] for n in range(3)]
+    writers = [subprocess.Popen(command, **pipes) for command in commands]
+    for writer in writers:
+        writer.stdout.readline()
+    for writer in writers:
+        writer.stdin.write(b"\n")
+        writer.stdin.flush()
+    for writer in writers:
+        writer.communicate()
+        assert writer.returncode == 0
+    store, test = Store("store"), small.files(0, 2)[0]
+    assert {each.name: each.recordings for each in store.speakers()} == {"s0": 3, "s1": 3, "s2": 3, "shared": 9}
+    every = [path for number in range(3) for path in small.files(number)]
+    assert store.verify("shared", test).llr == pytest.approx(small.system.verify(every, test).llr, abs=1e-3)
+
+
+KILLED = """
+import os, signal, sys, svtk
+from svtk.system.database import Tables
+
+def dying(method):
+    def run(self, *given):
+        self._run("PRAGMA cache_size = 1")  # so that the file itself is half written
+        method(self, *given)
+        os.kill(os.getpid(), signal.SIGKILL)
+    return run
+
+Tables.save, Tables.remove = dying(Tables.save), dying(Tables.remove)
+store = svtk.Store("store", sys.argv[1])
+store.enroll("a", sys.argv[2:]) if sys.argv[2:] else store.remove("a")
+"""
+
+
+def test_a_killed_writer_leaves_the_store_as_it_was(small):
+    def kill(*files):
+        before = Path("store").read_bytes() if os.path.exists("store") else b""
+        assert subprocess.run([sys.executable, "-c", KILLED, small.folder, *files]).returncode == -signal.SIGKILL
+        assert os.path.exists("store-journal") and Path("store").read_bytes() != before
+
+    known, test = small.files(2), small.files(2, 2)[0]
+    kill(*known)
+    Store("store", small.system).enroll("a", known)
+    for files in (small.files(3), []):
+        kill(*files)
+        assert Store("store").verify("a", test) == small.system.verify(known, test)
+        assert sql("PRAGMA integrity_check") == [("ok",)] and os.listdir() == ["store"]
