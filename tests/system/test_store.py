@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -19,7 +20,6 @@ from in_process import refused, svtk
 from svtk import InputError, Speaker, Store
 from svtk.system import database
 from svtk.system import store as store_module
-from svtk.system.identification import sketch
 
 
 def sql(statement, *values):
@@ -151,31 +151,41 @@ def test_the_store_and_its_journal_are_the_owners_alone_and_hold_no_audio(small,
     assert sql("SELECT length(recording) FROM recordings")[0][0] < samples.nbytes / 10
 
 
-def test_removal_leaves_nothing_even_of_rows_that_have_moved(small, rng):
-    """Each speaker's name, model and recordings repeat a mark of their own, so that any scrap of them is found."""
-    store = Store("store", small.system)
-    store.enroll("first", small.files(2)[0])
-    recording, size = small.system.listen(small.files(2)[0])[0], small.system.side_type.itemsize
-    marks = [f"<{number:06d}>" for number in range(150)]
-    with database.open_tables(store.path, write=True) as tables:
-        for mark in rng.choice(marks, 500).tolist():
-            model = np.frombuffer((mark.encode() * size)[:size], small.system.side_type)
-            summaries = (np.frombuffer(mark.encode() * int(rng.integers(10, 600)), np.float32),)
-            added = [replace(recording, digest=mark, summaries=summaries)]
-            tables.save(mark * 3, added, model, sketch(small.system, model))
-    left = rng.permutation([name for name in names() if name != "first"]).tolist()
+def test_removal_leaves_neither_the_name_nor_the_voiceprint(small):
+    store, known = Store("store", small.system), small.files(2)
+    for name, files in (("Alice Example", known[:1]), ("Bob", small.files(3)), ("Alice Example", known[1:])):
+        store.enroll(name, files)
+    model, expected = store.model("Alice Example"), store.verify("Bob", known[0])
+    arrays = [model["branch0"], model["branch1"], *small.system.listen(known[0])[0].summaries]
+
+    def found():
+        content = Path("store").read_bytes()  # a page may end inside one of two scraps
+        return [b"Alice" in content, *(any(a.tobytes()[at : at + 24] in content for at in (0, 32)) for a in arrays)]
+
+    assert all(found())
+    store.remove("Alice Example")
+    assert not any(found()) and os.listdir() == ["store"]
+    assert names() == ["Bob"] and store.verify("Bob", known[0]) == expected
+
+
+@pytest.mark.parametrize("seed", [4, 5])
+def test_removal_leaves_no_old_copy_of_a_row_that_has_moved(monkeypatch, seed):
+    """All that is stored of a speaker repeats their mark. With these seeds, secure_delete alone leaves scraps."""
+    monkeypatch.setattr(database, "_pack", lambda recording: recording)
+    rng, path = np.random.default_rng(seed), Path("store").resolve()
+    database.create_file(path)
+    with database.open_tables(path, write=True) as tables:
+        tables.create(b"", "", b"")
+        for number in rng.choice(300, 500).tolist():
+            mark = b"<%06d>" % number
+            model = np.frombuffer(mark * 60, [("seconds", "f4"), ("rest", "V476")])
+            recordings, sketch = [mark * int(rng.integers(10, 200))], np.frombuffer(mark * 20, np.uint8)
+            tables.save(mark.decode() * (1 + number % 9), recordings, model, sketch)
+    left = rng.permutation(names()).tolist()
     while left:
-        gone, left = left[:6], left[6:]
-        store.remove(*gone)
-        content = Path("store").read_bytes()
-        assert not [name for name in gone if name[:8].encode() in content]
-        assert all(name.encode() in content for name in left[:3])
-    voiceprint = [store.model("first")["branch0"], recording.summaries[0]]
-    assert all(any(part.tobytes()[at : at + 32] in content for at in (0, 64)) for part in voiceprint)
-    store.remove("first")
-    content = Path("store").read_bytes()
-    assert not any(part.tobytes()[at : at + 32] in content for at in (0, 64) for part in voiceprint)
-    assert os.listdir() == ["store"] and names() == []
+        Store("store").remove(*left[:20])
+        left = left[20:]
+        assert set(re.findall(rb"<\d{6}>", path.read_bytes())) == {name[:8].encode() for name in left}
 
 
 WRITER = """
