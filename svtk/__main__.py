@@ -1,3 +1,5 @@
+"""`python -m svtk` is the command line."""
+
 from svtk.cli.main import main
 
 main()

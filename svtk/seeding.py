@@ -6,4 +6,5 @@ import numpy as np
 
 
 def generator(seed: int, key: str) -> "np.random.Generator":
+    """The same stream for the same seed and key."""
     return np.random.default_rng([seed, int.from_bytes(hashlib.sha256(key.encode()).digest()[:8])])

@@ -73,8 +73,10 @@ def keep_freed_memory() -> None:
 
 
 def main() -> None:
+    """Run the command line. Only here does svtk set a process's threads, signals and log."""
     # Stages work in small blocks and run side by side: BLAS threads would only fight.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
     keep_freed_memory()
     signal.signal(signal.SIGINT, _stop)
     signal.signal(signal.SIGTERM, _stop)

@@ -30,7 +30,7 @@ def home(tmp_path_factory):
     text(home / "conf/fsvm-parts-target.conf", "--parts=10", "--repeats=2", "--whole=true")
     text(home / "conf/report.conf", "--bootstrap=50")
     text(home / "conf/calibrate-system.conf", "--channels=6")
-    (home / "conf/final.toml").write_text((home / "conf/demo.toml").read_text().replace("crops = 600", "crops = 200"))
+    (home / "conf/final.toml").write_text((home / "conf/demo.toml").read_text().replace("count = 500", "count = 200"))
     (home / "conf/branch3.conf").unlink()
     svtk("make-synthetic-corpus", "--speakers=6", "--seconds=4", home / "corpus")
     for path in (home / "corpus/lists").glob("eval.*"):

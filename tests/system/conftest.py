@@ -12,13 +12,16 @@ from svtk import load_system
 
 DESIGN = """
 detector = "energy"
-crops = 400
+[crops]
+short = { count = 400 }
+cohort = { count = 100 }
 [augmentation]
 min-seconds = 2
 max-seconds = 4
 speeds = [1.0]
 clean-share = 0.8
 [front-end]
+crops = "short"
 num-ceps = 14
 deltas = 0
 c0 = "keep"
@@ -33,9 +36,9 @@ sample-rate = 8000
 sample-rate = 16000
 high-freq = 7600
 [branches]
-nap = { analyser = "narrow", kind = "nap", rank = 5 }
-plda = { analyser = "narrow", kind = "plda", rank = 16, cohort = 100 }
-wide = { analyser = "wide", kind = "wccn", rank = 5, cohort = 100 }
+nap = { analyser = "narrow", crops = "short", kind = "nap", rank = 5 }
+plda = { analyser = "narrow", crops = "short", kind = "plda", rank = 16, cohort = 100 }
+wide = { analyser = "wide", crops = "short", kind = "wccn", rank = 5, cohort = 100 }
 """
 
 

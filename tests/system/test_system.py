@@ -120,7 +120,7 @@ def test_other_sounds_are_refused_alone_and_barely_count_before_a_voice(with_sil
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ("crops =", "crop ="),
+        ("count =", "counts ="),
         ("speeds =", "speed ="),
         ("num-gauss =", "num-gaus ="),
         ("high-freq =", "hi-freq ="),

@@ -52,7 +52,7 @@ def calibrate_system(noise_folder: str, room_folder: str, without: tuple[str, ..
 @stage("train-system --design conf/final.toml data/train uncalibrated-system", reads_audio=True)
 @arguments("DATA SYSTEM")
 @click.option("--design", type=PATH, required=True, help="A TOML file such as conf/final.toml.")
-@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in crops=5000.")
+@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in seed=1.")
 @pool_options
 def train_system(system: str, **given: Any) -> None:
     """Train a system's UBMs and branches on altered crops of a Kaldi data directory.

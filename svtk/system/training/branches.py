@@ -33,7 +33,7 @@ def _cosine(design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray,
         for label in np.unique(classes):
             vectors[classes == label] -= vectors[classes == label].mean(0)
         if not vectors.any():
-            raise InputError("WCCN needs several crops of a speaker, found one of each: raise `crops` or `reuse`")
+            raise InputError("WCCN needs several crops of a speaker, found one of each: raise `count` or `reuse`")
     variances, axes = leading_axes(vectors, design.rank)
     shrink = np.ones(len(axes)) if design.kind == "nap" else 1 - np.sqrt(variances[-1] / variances)
     projection = Projection(mean, round_to_eight_bits(axes), shrink.astype(np.float32))
@@ -48,15 +48,17 @@ def _plda(design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray, c
 TRAINERS = {"nap": _cosine, "wccn": _cosine, "plda": _plda}
 
 
-def train_branch(
-    design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray, classes: np.ndarray, seed: int
-) -> tuple[Branch, Cohort | None]:
+def train_branch(design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray, classes: np.ndarray) -> Branch:
     """From (N, M, D + 1) whitened statistics and their (N,) classes."""
     most = min(len(statistics) // CROPS_PER_DIRECTION, analyser.ubm.means.size // 4)
-    branch = TRAINERS[design.kind](replace(design, rank=max(1, min(design.rank, most))), analyser, statistics, classes)
-    if not design.cohort:
-        return branch, None
-    chosen = statistics[np.sort(np.random.default_rng(seed).permutation(len(statistics))[: design.cohort])]
-    rows = branch.prepare(list(np.pad(chosen.reshape(len(chosen), -1).astype(np.float32), ((0, 0), (1, 0)))))
-    rows = round_to_eight_bits(rows.astype(np.float32)) if isinstance(branch, CosineBranch) else rows.astype(np.float32)
-    return branch, Cohort(rows, rows, min(design.top, max(2, len(rows) // 4)))
+    return TRAINERS[design.kind](replace(design, rank=max(1, min(design.rank, most))), analyser, statistics, classes)
+
+
+def make_cohort(design: BranchDesign, branch: Branch, statistics: np.ndarray) -> Cohort:
+    """From an even sample of the (N, M, D + 1) whitened statistics of the cohort's crops."""
+    chosen = statistics[np.unique(np.linspace(0, len(statistics) - 1, design.cohort).astype(int))]
+    summaries = np.pad(chosen.reshape(len(chosen), -1).astype(np.float32), ((0, 0), (1, 0)))
+    rows = branch.prepare(list(summaries)).astype(np.float32)
+    if isinstance(branch, CosineBranch):
+        rows = round_to_eight_bits(rows)
+    return Cohort(rows, rows, min(design.top, max(2, len(rows) // 4)))

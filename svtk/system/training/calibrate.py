@@ -79,8 +79,7 @@ def _evidence(system: System, sides: np.ndarray, made: MadeTrials, targets: np.n
     rows = np.flatnonzero(usable[made.pairs[0]] & usable[made.pairs[1]])
     pairs = made.pairs[0][rows], made.pairs[1][rows]
     scores = np.column_stack([system.branch_scores(number, sides, sides, pairs) for number in system.used(wide)])
-    with np.errstate(divide="ignore"):  # the log of an unusable side's seconds
-        qualities = system.qualities(sides, wide)
+    qualities = system.qualities(sides, wide)
     return Evidence(rows, scores, qualities[pairs[0]], qualities[pairs[1]], targets[rows], made.shared()[rows])
 
 

@@ -12,7 +12,7 @@ from svtk.audio.reading import probe
 from svtk.audio.sound import Audio
 from svtk.audio.utterances import Utterance
 from svtk.augment.policy import Policy
-from svtk.augment.transforms import Codec
+from svtk.augment.transforms import TELEPHONE_RATE, Codec
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, NoSpeech, located
 from svtk.frontend.settings import FrontEnd
@@ -21,9 +21,8 @@ from svtk.seeding import generator
 from svtk.system.analysers import features
 from svtk.system.recordings import find_speech
 from svtk.system.sides import join
-from svtk.system.training.design import Design
+from svtk.system.training.design import CropsDesign
 
-_SHARE_POWER = 0.4  # a speaker's crops grow as this power of their audio: voices count for more than hours
 _MIN_CHUNKS = 16  # half a second of speech
 
 
@@ -34,7 +33,8 @@ class Session:
     name: str
     speaker: str
     utterances: tuple[Utterance, ...]
-    crops: int
+    seconds: float  # of audio, roughly
+    crops: int = 0
 
 
 def _seconds(utterance: Utterance) -> float:
@@ -47,29 +47,38 @@ def _seconds(utterance: Utterance) -> float:
     return shape.frames / shape.rate - utterance.start
 
 
-def plan_sessions(data: DataSet, design: Design) -> list[Session]:
-    """Share the design's crops out among the data's models, each with a sample of its utterances."""
+def list_sessions(data: DataSet, seed: int) -> list[Session]:
+    """The data's models, with their utterances shuffled. Only three of each are opened, to estimate its length."""
     if not data.models:
         raise InputError("expected spk2utt or utt2spk, found no speakers")
-    by_speaker, shuffled, seconds, typical = defaultdict(list), {}, {}, {}
+    sessions = []
     for name in sorted(data.models):
-        keys = sorted(data.models[name], key=lambda key: generator(design.general.seed, key).random())
-        shuffled[name] = list(map(data.utterance, keys))
-        typical[name] = max(0.1, fmean(map(_seconds, shuffled[name][:3])))
-        seconds[name] = typical[name] * len(keys)
-        by_speaker[data.speaker_of(name)].append(name)
-    weights = {
-        name: sum(seconds[each] for each in names) ** _SHARE_POWER / len(names)
-        for names in by_speaker.values()
-        for name in names
-    }
-    policy = design.augmentation
-    length = (policy.min_seconds + policy.max_seconds) / 2 if policy.max_seconds else fmean(seconds.values())
-    total = min(design.general.crops, design.general.reuse * sum(seconds.values()) / length)
-    counts = np.diff(np.round(np.cumsum([0, *weights.values()]) * total / sum(weights.values()))).astype(int)
+        keys = sorted(data.models[name], key=lambda key: generator(seed, key).random())
+        utterances = tuple(map(data.utterance, keys))
+        seconds = max(0.1, fmean(map(_seconds, utterances[:3]))) * len(keys)
+        sessions.append(Session(name, data.speaker_of(name), utterances, seconds))
+    return sessions
+
+
+def share_out(
+    sessions: list[Session], policy: Policy, design: CropsDesign, most_seconds: float = np.inf
+) -> list[Session]:
+    """The sessions that get crops, each with its count and with no more utterances than those need."""
+    spoken: dict[str, float] = defaultdict(float)
+    for session in sessions:
+        spoken[session.speaker] += session.seconds
+    weights = np.array([each.seconds * spoken[each.speaker] ** (design.balance - 1) for each in sessions])
+    typical = fmean(session.seconds for session in sessions)
+    length = min(typical, (policy.min_seconds + policy.max_seconds) / 2 if policy.max_seconds else typical)
+    total = min(design.count, min(design.reuse * sum(spoken.values()), most_seconds) / length)
+    counts = np.diff(np.round(np.cumsum([0, *weights]) * total / weights.sum())).astype(int).tolist()
     return [
-        Session(name, data.speaker_of(name), tuple(shuffled[name][: 1 + int(count * length / typical[name])]), count)
-        for name, count in zip(weights, counts.tolist(), strict=True)
+        replace(
+            each,
+            utterances=each.utterances[: 2 + int(count * length / each.seconds * len(each.utterances))],
+            crops=count,
+        )
+        for each, count in zip(sessions, counts, strict=True)
         if count
     ]
 
@@ -83,7 +92,7 @@ def is_wide(session: Session, rate: int, detector: str) -> bool:
 
 
 def crop_features(
-    session: Session, policy: Policy, front_ends: Sequence[FrontEnd], detector: str, seed: int
+    session: Session, policy: Policy, front_ends: Sequence[FrontEnd], detector: str, rng: "np.random.Generator"
 ) -> Iterator[tuple[str, list[np.ndarray | None]]]:
     """For each crop that holds speech: its class, and each front end's frames, or None if its band is too narrow.
 
@@ -91,7 +100,7 @@ def crop_features(
     serves the others too.
     """
     with located(f"the model {session.name!r}"):
-        audio, rng = join([Audio(*each.read()) for each in session.utterances]), generator(seed, session.name)
+        audio = join([Audio(*each.read()) for each in session.utterances])
         if audio.rate < (lowest := min(front_end.sample_rate for front_end in front_ends)):
             raise InputError(f"expected a sample rate of {lowest} Hz or more, found {audio.rate} Hz")
     for _ in range(session.crops):
@@ -102,6 +111,8 @@ def crop_features(
             activity, channel = find_speech(crop, detector)
             if activity.sum() < _MIN_CHUNKS:
                 continue
+            if codecs and audio.rate <= TELEPHONE_RATE:  # it has met its codec, and a second would not be real
+                codecs = (Codec("mu-law"),)
             narrow = replace(drawn, transforms=codecs).apply(crop).at(lowest)
             sounds = [narrow if each.sample_rate == lowest else crop if channel.wide else None for each in front_ends]
             frames = [

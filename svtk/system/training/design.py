@@ -18,9 +18,19 @@ class General:
 
     detector: str = setting("silero", "What finds the speech.", "silero", "energy")
     synthetic: bool = setting(False, "The voices are synthetic, so the system gives no decision.")
-    crops: int = setting(18000, "Altered crops to train on, however large the corpus.", 50, 200000)
-    reuse: float = setting(5.0, "At most this many seconds of crops for a second of the corpus.", 0.01, 1000)
     seed: int = setting(0, "Seed of the random choices.", 0, 1 << 31)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+
+@dataclass(frozen=True)
+class CropsDesign:
+    """The settings in a table [crops.NAME], beside those of its augmentation."""
+
+    count: int = setting(10000, "Crops, however large the corpus.", 1, 200000)
+    reuse: float = setting(4.0, "At most this many seconds of crops for a second of the corpus.", 0.01, 1000)
+    balance: float = setting(1.0, "A speaker's crops grow as this power of their audio.", 0, 1)
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -30,8 +40,9 @@ class General:
 class UbmDesign:
     """The settings in a table [analysers.NAME], beside those of its front end."""
 
+    crops: str = setting("", "The NAME of the crops that the UBM is trained on.")
     num_gauss: int = setting(256, "Components.", 1, 16384)
-    ubm_frames: int = setting(600000, "Frames that the UBM is trained on.", 100, 1 << 26)
+    ubm_frames: int = setting(400000, "Frames that the UBM is trained on.", 100, 1 << 26)
     ubm_passes: int = setting(4, "Passes of EM over them, after the start.", 0, 100)
 
     def __post_init__(self) -> None:
@@ -43,15 +54,20 @@ class BranchDesign:
     """The settings in a table [branches.NAME]."""
 
     analyser: str = setting("", "The NAME of its analyser.")
+    crops: str = setting("", "The NAME of the crops that it is trained on.")
     kind: str = setting("nap", "One-class NAP or WCCN with a cosine, or i-vectors with PLDA.", "nap", "wccn", "plda")
     rank: int = setting(200, "Directions removed, whitened or kept; lowered for a small corpus.", 1, 4096)
-    cohort: int = setting(0, "Crops in the cohort of adaptive S-norm; 0 for none.", 0, 100000)
-    top: int = setting(60, "The highest cohort scores that it keeps.", 2, 100000)
+    cohort: int = setting(0, "How many of [crops.cohort] serve for adaptive S-norm; 0 for none.", 0, 100000)
+    top: int = setting(40, "The highest cohort scores that it keeps.", 2, 100000)
     relevance: float = setting(4.0, "MAP's relevance factor, for nap and wccn.", 1e-3, 1e6)
     passes: int = setting(2, "Passes of EM for the i-vector extractor.", 0, 100)
 
     def __post_init__(self) -> None:
         check_settings(self)
+
+    def needs(self) -> list[str]:
+        """The names of the crops whose statistics it is made from."""
+        return [self.crops, "cohort"] if self.cohort else [self.crops]
 
 
 @dataclass(frozen=True)
@@ -59,7 +75,7 @@ class Design:
     """The whole file."""
 
     general: General
-    augmentation: Policy
+    crops: dict[str, tuple[Policy, CropsDesign]]
     analysers: dict[str, tuple[FrontEnd, UbmDesign]]
     branches: dict[str, BranchDesign]
 
@@ -79,15 +95,31 @@ def _override(tables: dict[str, Any], assignment: str) -> None:
         tables[name] = text  # a word or a path needs no quotes
 
 
-def _analyser(settings: dict[str, Any]) -> tuple[FrontEnd, UbmDesign]:
-    own = {each.name for each in fields(UbmDesign)}
-    ubm = {name: value for name, value in settings.items() if name.replace("-", "_") in own}
-    front_end = {name: value for name, value in settings.items() if name not in ubm}
-    return from_mapping(FrontEnd, front_end), from_mapping(UbmDesign, ubm)
+def _named(tables: dict[str, Any], group: str, shared: dict[str, Any], *kinds: type) -> dict[str, Any]:
+    """Each table [group.NAME], over the shared settings, as one object of each kind. The first kind takes the rest."""
+    members, result = tables.pop(group, None), {}
+    if not (isinstance(members, dict) and members and all(isinstance(each, dict) for each in members.values())):
+        raise InputError(f"expected at least one table [{group}.NAME]")
+    own = {each.name.replace("_", "-") for kind in kinds[1:] for each in fields(kind)}
+    for name, given in members.items():
+        settings = {key.replace("_", "-"): value for key, value in (shared | given).items()}
+        with located(f"[{group}.{name}]"):
+            first: Any = from_mapping(kinds[0], {key: value for key, value in settings.items() if key not in own})
+            rest = {key: value for key, value in settings.items() if key in own}
+            result[name] = (first, from_mapping(kinds[1], rest)) if own else first
+    return result
+
+
+def _require(table: str, what: str, name: str, among: dict[str, Any]) -> None:
+    if name not in among:
+        raise InputError(f"[{table}]: expected {what} among {', '.join(among)}, found {name!r}")
 
 
 def read_design(path: str, overrides: Sequence[str] = ()) -> Design:
-    """Read a TOML file. An override is `dotted.key=value`. The table [front-end] holds what all analysers share."""
+    """Read a TOML file. An override is `dotted.key=value`.
+
+    The table [augmentation] holds what all crops share, and [front-end] what all analysers share.
+    """
     with open_input(path) as file, located(path):
         try:
             tables: dict[str, Any] = {"augmentation": {}, "front-end": {}} | tomllib.loads(
@@ -97,18 +129,14 @@ def read_design(path: str, overrides: Sequence[str] = ()) -> Design:
             raise InputError(f"expected TOML: {error}") from None
         for assignment in overrides:
             _override(tables, assignment)
-        named = [tables.pop(name, {}) for name in ("analysers", "branches")]
-        if not all(isinstance(each, dict) and each and {type(v) for v in each.values()} == {dict} for each in named):
-            raise InputError("expected at least one table [analysers.NAME] and one [branches.NAME]")
-        shared, policy = tables.pop("front-end"), from_mapping(Policy, tables.pop("augmentation"))
-        analysers, branches = {}, {}
-        for name, settings in named[0].items():
-            with located(f"[analysers.{name}]"):
-                analysers[name] = _analyser(shared | settings)
-        for name, settings in named[1].items():
-            with located(f"[branches.{name}]"):
-                branches[name] = from_mapping(BranchDesign, settings)
-                if branches[name].analyser not in analysers:
-                    raise InputError(f"expected an analyser among {', '.join(analysers)}")
+        crops = _named(tables, "crops", tables.pop("augmentation"), Policy, CropsDesign)
+        analysers = _named(tables, "analysers", tables.pop("front-end"), FrontEnd, UbmDesign)
+        branches = _named(tables, "branches", {}, BranchDesign)
+        for name, (_, ubm) in analysers.items():
+            _require(f"analysers.{name}", "crops", ubm.crops, crops)
+        for name, branch in branches.items():
+            _require(f"branches.{name}", "an analyser", branch.analyser, analysers)
+            for wanted in branch.needs():
+                _require(f"branches.{name}", "crops", wanted, crops)
         used = {name: each for name, each in analysers.items() if any(b.analyser == name for b in branches.values())}
-        return Design(from_mapping(General, tables), policy, used, branches)
+        return Design(from_mapping(General, tables), crops, used, branches)

@@ -2,11 +2,12 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,28 +16,52 @@ from svtk.errors import InputError, located
 from svtk.gmm import training
 from svtk.gmm.statistics import accumulate
 from svtk.jobs.pool import Pool
+from svtk.seeding import generator
 from svtk.system.analysers import GmmAnalyser
 from svtk.system.cohort import Cohort
 from svtk.system.protocols import Branch
 from svtk.system.system import System
-from svtk.system.training.branches import train_branch
-from svtk.system.training.crops import Session, crop_features, is_wide, plan_sessions
+from svtk.system.training.branches import make_cohort, train_branch
+from svtk.system.training.crops import Session, crop_features, is_wide, list_sessions, share_out
 from svtk.system.training.design import Design
 
-TASK = 150  # crops in one task
-FRAMES_PER_CROP = 300  # that a UBM takes: neighbouring frames add little
+TASK = 100  # crops in one task
+UBM_FRAMES_A_SECOND = 35  # a UBM takes every second frame of the speech, since neighbours add little
 log = logging.getLogger(__name__)
 
 
-def _batches(sessions: Sequence[Session]) -> list[list[Session]]:
-    numbered = zip(np.cumsum([session.crops for session in sessions]) // TASK, sessions, strict=True)
-    return [[session for _, session in batch] for _, batch in groupby(numbered, lambda pair: pair[0])]
+class _Task(NamedTuple):
+    crops: str  # their name in the design
+    analysers: list[str]
+    sessions: list[Session]
+    number: int
 
 
-def _crops(design: Design, sessions: list[Session], seed: int) -> Iterator[tuple[str, list[np.ndarray | None]]]:
-    front_ends = [front_end for front_end, _ in design.analysers.values()]
-    for session in sessions:
-        yield from crop_features(session, design.augmentation, front_ends, design.general.detector, seed)
+def _tasks(
+    design: Design, sessions: list[Session], needs: set[tuple[str, str]], seconds: float = np.inf
+) -> list[_Task]:
+    """The work for these (crops, analyser) pairs. Each crop is made once, for all analysers that need it."""
+    tasks: list[_Task] = []
+    for crops, (policy, settings) in design.crops.items():
+        if analysers := [name for name in design.analysers if (crops, name) in needs]:
+            chosen = share_out(sessions, policy, settings, seconds)
+            numbered = zip(np.cumsum([session.crops for session in chosen]) // TASK, chosen, strict=True)
+            for _, batch in groupby(numbered, lambda pair: pair[0]):
+                tasks.append(_Task(crops, analysers, [session for _, session in batch], len(tasks)))
+    return tasks
+
+
+def _features(design: Design, task: _Task) -> Iterator[tuple[str, str, np.ndarray]]:
+    """The analyser, the class and the frames of each crop that an analyser can use."""
+    front_ends = [design.analysers[name][0] for name in task.analysers]
+    for session in task.sessions:
+        rng = generator(design.general.seed, f"{task.crops} {session.name}")
+        for label, found in crop_features(
+            session, design.crops[task.crops][0], front_ends, design.general.detector, rng
+        ):
+            yield from (
+                (name, label, each) for name, each in zip(task.analysers, found, strict=True) if each is not None
+            )
 
 
 def _without_wide_band(design: Design, sessions: list[Session]) -> Design:
@@ -50,12 +75,8 @@ def _without_wide_band(design: Design, sessions: list[Session]) -> Design:
     return replace(design, analysers=kept, branches={n: b for n, b in design.branches.items() if b.analyser in kept})
 
 
-def _sample_frames(design: Design, sessions: list[Session]) -> list[list[np.ndarray]]:
-    crops = [frames for _, frames in _crops(design, sessions, design.general.seed + 1)]
-    return [
-        [each[:: -(-len(each) // FRAMES_PER_CROP)] for frames in crops if (each := frames[place]) is not None]
-        for place in range(len(design.analysers))
-    ]
+def _sample_frames(design: Design, task: _Task) -> list[tuple[str, np.ndarray]]:
+    return [(name, frames[::2].copy()) for name, _, frames in _features(design, task)]
 
 
 def _train_ubm(design: Design, task: tuple[str, list[np.ndarray]]) -> GmmAnalyser:
@@ -65,66 +86,73 @@ def _train_ubm(design: Design, task: tuple[str, list[np.ndarray]]) -> GmmAnalyse
         if not crops:
             raise InputError("expected speech to train on, found none")
         frames = np.concatenate(crops)
-        gmm = training.initialise(frames[:: max(1, len(frames) // (600 * settings.num_gauss))], settings.num_gauss, 3)
+        gmm = training.initialise(frames[:: max(1, len(frames) // (500 * settings.num_gauss))], settings.num_gauss, 3)
     for _ in range(settings.ubm_passes):
         gmm = training.update(gmm, accumulate(gmm, [frames]))
     return GmmAnalyser(front_end, gmm)
 
 
-def _write_statistics(
-    design: Design, analysers: list[GmmAnalyser], folder: Path, task: tuple[int, list[Session]]
-) -> None:
-    found: list[list[tuple[str, np.ndarray]]] = [[] for _ in analysers]
-    for label, features in _crops(design, task[1], design.general.seed):
-        for analyser, frames, rows in zip(analysers, features, found, strict=True):
-            if frames is not None:
-                rows.append((label, analyser.statistics([analyser.of_frames(frames)])[0].astype(np.float16)))
-    for place, rows in enumerate(found):
-        if rows:
-            classes, statistics = zip(*rows, strict=True)
-            np.savez(folder / f"{place}-{task[0]:06d}.npz", classes=classes, statistics=statistics)
+def _train_analysers(design: Design, sessions: list[Session], pool: Pool) -> dict[str, GmmAnalyser]:
+    needs = {(settings.crops, name) for name, (_, settings) in design.analysers.items()}
+    seconds = max(settings.ubm_frames for _, settings in design.analysers.values()) / UBM_FRAMES_A_SECOND
+    frames: dict[str, list[np.ndarray]] = {name: [] for name in design.analysers}
+    for found in pool.map(
+        partial(_sample_frames, design), _tasks(design, sessions, needs, seconds), "batches of crops"
+    ):
+        for name, each in found:
+            frames[name].append(each)
+    return dict(zip(frames, pool.map(partial(_train_ubm, design), list(frames.items()), "UBMs"), strict=True))
+
+
+def _prefix(design: Design, crops: str, analyser: str) -> str:
+    return f"{list(design.crops).index(crops)}-{list(design.analysers).index(analyser)}"
+
+
+def _write_statistics(design: Design, analysers: dict[str, GmmAnalyser], folder: Path, task: _Task) -> None:
+    found: dict[str, list[tuple[str, np.ndarray]]] = {}
+    for name, label, frames in _features(design, task):
+        statistics = analysers[name].statistics([analysers[name].of_frames(frames)])[0]
+        found.setdefault(name, []).append((label, statistics.astype(np.float16)))
+    for name, rows in found.items():
+        classes, stacked = zip(*rows, strict=True)
+        np.savez(folder / f"{_prefix(design, task.crops, name)}-{task.number:06d}", classes=classes, statistics=stacked)
 
 
 def _train_branch(
-    design: Design, analysers: list[GmmAnalyser], folder: Path, name: str
+    design: Design, analysers: dict[str, GmmAnalyser], folder: Path, name: str
 ) -> tuple[Branch, Cohort | None]:
-    place = list(design.analysers).index(design.branches[name].analyser)
-    parts = [dict(np.load(path)) for path in sorted(folder.glob(f"{place}-*.npz"))]
+    settings = design.branches[name]
+
+    def read(crops: str, key: str) -> np.ndarray:
+        if not (paths := sorted(folder.glob(f"{_prefix(design, crops, settings.analyser)}-*.npz"))):
+            raise InputError(f"expected speech in the crops {crops!r}, found none")
+        return np.concatenate([np.load(path)[key] for path in paths])
+
     with located(f"the branch {name!r}"):
-        if not parts:
-            raise InputError("expected speech to train on, found none")
-        statistics, classes = (np.concatenate([part.pop(key) for part in parts]) for key in ("statistics", "classes"))
-        return train_branch(design.branches[name], analysers[place], statistics, classes, design.general.seed)
+        material = read(settings.crops, "statistics"), read(settings.crops, "classes")
+        branch = train_branch(settings, analysers[settings.analyser], *material)
+        return branch, make_cohort(settings, branch, read("cohort", "statistics")) if settings.cohort else None
 
 
 def train_system(data: DataSet, design: Design, pool: Pool) -> System:
     """An uncalibrated system. The result does not depend on the number of jobs."""
     with located(data.name):
-        sessions = plan_sessions(data, design)
+        sessions = list_sessions(data, design.general.seed)
     design = _without_wide_band(design, sessions)
-    total = sum(session.crops for session in sessions)
-    log.info("%d crops from %d speakers", total, len({session.speaker for session in sessions}))
-
-    share = min(1, max(ubm.ubm_frames for _, ubm in design.analysers.values()) / FRAMES_PER_CROP / total)
-    counts = np.diff(np.round(np.cumsum([0, *(session.crops for session in sessions)]) * share)).astype(int).tolist()
-    few = [replace(s, crops=n, utterances=s.utterances[: 2 * n]) for s, n in zip(sessions, counts, strict=True) if n]
-    samples = list(pool.map(partial(_sample_frames, design), _batches(few), "batches of crops for the UBMs"))
-    frames = [(name, [each for batch in samples for each in batch[n]]) for n, name in enumerate(design.analysers)]
-    analysers = list(pool.map(partial(_train_ubm, design), frames, "UBMs"))
-    del samples, frames
-
-    with tempfile.TemporaryDirectory(
-        prefix=".svtk-statistics-", dir=pool.scratch or ("." if pool.cmd else None)
-    ) as name:
+    analysers = _train_analysers(design, sessions, pool)
+    tasks = _tasks(design, sessions, {(crops, b.analyser) for b in design.branches.values() for crops in b.needs()})
+    crops, speakers = sum(each.crops for task in tasks for each in task.sessions), {each.speaker for each in sessions}
+    log.info("%d crops from %d speakers", crops, len(speakers))
+    scratch = pool.scratch or ("." if pool.cmd else None)
+    with tempfile.TemporaryDirectory(prefix=".svtk-statistics-", dir=scratch) as name:
         shared = design, analysers, Path(name).absolute()
-        list(pool.map(partial(_write_statistics, *shared), list(enumerate(_batches(sessions))), "batches of crops"))
+        list(pool.map(partial(_write_statistics, *shared), tasks, "batches of crops"))
         trained = list(pool.map(partial(_train_branch, *shared), list(design.branches), "branches"))
     # A job returns its own copy of an analyser, and branches must share the one.
-    by_name = dict(zip(design.analysers, analysers, strict=True))
     branches = tuple(
-        replace(branch, analyser=by_name[settings.analyser])  # type: ignore[type-var]
+        replace(branch, analyser=analysers[settings.analyser])  # type: ignore[type-var]
         for (branch, _), settings in zip(trained, design.branches.values(), strict=True)
     )
-    two_bands = len({analyser.rate for analyser in analysers}) > 1
+    two_bands = len({analyser.rate for analyser in analysers.values()}) > 1
     cohorts = tuple(cohort for _, cohort in trained)
     return System(branches, cohorts, (), design.general.detector, two_bands, design.general.synthetic)
