@@ -11,7 +11,8 @@ from svtk.audio.source import Source
 from svtk.corpus.dataset import DataSet, write_data_dir
 from svtk.corpus.librispeech import read_speaker_sexes
 from svtk.errors import InputError
-from svtk.io.files import all_or_nothing
+from svtk.io.files import open_input, open_output
+from svtk.io.folders import output_folder
 from svtk.io.trials import TrialsBuilder
 
 _ENROLLED, _TESTED = 8, 6  # a dev chapter's longest utterances
@@ -64,7 +65,11 @@ def _dev(speech: Path) -> DataSet:
 
 
 def write_sets(speech: str, out: str) -> None:
-    """Write OUT/train and OUT/dev, from a folder that holds LibriSpeech/ and speechocean762/."""
-    with all_or_nothing():
+    """Write OUT/train, OUT/dev and OUT/noise, from a folder that holds LibriSpeech/, speechocean762/ and esc10/."""
+    with output_folder(out):
+        for paths in _sessions(Path(speech, "esc10"), "*/[123]-*.ogg").values():  # the other two folds are for tests
+            for path in paths:
+                with open_input(str(path)) as source, open_output(os.path.join(out, "noise", path.name)) as copy:
+                    copy.write(source.read())
         for data in _train(Path(speech)), _dev(Path(speech)):
             write_data_dir(os.path.join(out, data.name), data)

@@ -29,9 +29,8 @@ def _steps(exp: str) -> Grid:
 def _settings(exp: str) -> dict[str, str]:
     """The conf files that the steps read."""
     stamps = (json.loads(path.read_bytes()) for path in Path(exp, "steps").rglob("*.json"))
-    paths = sorted(
-        {path for stamp in stamps for path, _ in stamp["files"] if path.endswith(".conf") and os.path.isfile(path)}
-    )
+    read = {Path(path) for stamp in stamps for path, _ in stamp["files"]}
+    paths = sorted(str(path) for path in read if path.parent.name == "settings" and path.suffix in (".conf", ".toml"))
     return {os.path.basename(path): Path(note_input(path)).read_text("utf-8-sig") for path in paths}
 
 

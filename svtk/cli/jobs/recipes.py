@@ -36,7 +36,7 @@ def _run(name: str, words: tuple[str, ...]) -> None:
 @click.argument("name")
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[OPTIONS] CORPUS EXP")
 def recipe(name: str, words: tuple[str, ...]) -> None:
-    """Run the recipe sre, ivector, taylor, fsvm, ablation or librispeech. `NAME --help` shows its options."""
+    """Run the recipe sre, ivector, taylor, fsvm, ablation, bundled or librispeech. `NAME --help` shows its options."""
     _run(name, words)
 
 

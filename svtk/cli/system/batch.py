@@ -76,7 +76,7 @@ def pack_system(system: str, branch: tuple, ivector_branch: tuple, calibration: 
 @stage("prepare-bundled-data /data/speech data")
 @arguments("SPEECH DATA")
 def prepare_bundled_data(speech: str, data: str) -> None:
-    """List the bundled system's speech in DATA/train and DATA/dev. SPEECH holds LibriSpeech/ and speechocean762/."""
+    """Write the bundled system's DATA/train, DATA/dev and DATA/noise, from the public corpora in SPEECH."""
     from svtk.corpus.bundled import write_sets
 
     write_sets(speech, data)
