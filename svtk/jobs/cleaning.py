@@ -10,7 +10,8 @@ from pathlib import Path
 
 from svtk.io.ledger import Entry
 
-INTERMEDIATE = [f"{folder}/*.{kind}*" for folder in ("feats", "means", "vectors") for kind in ("ark", "scp")]
+_TABLES = "feats", "means", "vectors", "ivector"
+INTERMEDIATE = [f"{folder}/*.{kind}*" for folder in _TABLES for kind in ("ark", "scp")]
 
 
 def remove_results(exp: str, patterns: Sequence[str]) -> int:

@@ -191,8 +191,11 @@ def test_kaldi_directories_with_commands_that_lose_dev_and_most_trials_and_their
         assert scores_of(f"exp/scores/eval/{system}") == pytest.approx(
             {tuple(t.split()): full[tuple(t.split())] for t in trials}, abs=1e-4
         )
-    result = json.loads(svtk("verify", "exp/system", "--enroll=relative.wav", "--test=relative.wav", "--json").stdout)
-    assert result["llr"] is None and result["score"] > max(scores_of("exp/scores/eval/final").values())
+    (model, test), score = list(scores_of("exp/scores/eval/final").items())[-1]
+    audio = home / "corpus/audio/eval"
+    words = *(f"--enroll={audio}/{model}-{take}.wav" for take in range(3)), f"--test={audio}/{test[:-2]}.wav"
+    result = json.loads(svtk("verify", "exp/system", *words, "--json").stdout)
+    assert (result["score"], result["llr"]) == (pytest.approx(score, abs=1e-4), None)
 
 
 @pytest.mark.parametrize(

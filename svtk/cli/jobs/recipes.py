@@ -71,7 +71,7 @@ def copy_recipes(folder: str, replace: bool) -> None:
 @stage("clean-exp exp/sre")
 @click.argument("exp", type=PATH)
 def clean_exp(exp: str) -> None:
-    """Free a recipe's features, means and vectors. Scores, models, the system and the report stay.
+    """Free a recipe's features, statistics, means and vectors. Scores, models, the system and the report stay.
 
     A later run in EXP makes them again.
     """
