@@ -5,6 +5,8 @@ import io
 import numpy as np
 import soundfile
 
+from svtk.audio import gsm
+
 CODECS = {"mu-law": "ULAW", "a-law": "ALAW", "gsm": "GSM610", "adpcm": "IMA_ADPCM"}
 PEAKS = (1024.0, 32767.0)  # on the 16-bit scale: louder audio would clip, and much fainter audio would round to zero
 
@@ -22,4 +24,6 @@ def through_codec(samples: np.ndarray, codec: str) -> np.ndarray:
     coded = io.BytesIO()
     soundfile.write(coded, np.rint(samples * gain).astype(np.int16), 8000, CODECS[codec], format="WAV")
     coded.seek(0)
+    if codec == "gsm":
+        return gsm.decode(coded, len(samples))[:, 0].astype(np.float32) / gain
     return soundfile.read(coded, len(samples), dtype="int16")[0].astype(np.float32) / gain
