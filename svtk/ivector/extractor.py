@@ -79,7 +79,7 @@ class Extractor:
     def extract(self, whitened: np.ndarray) -> np.ndarray:
         """(N, M, D + 1) whitened statistics -> (N, R) float32 i-vectors."""
         self.require_shape(whitened)
-        direct = len(whitened) <= FEW and "_products" not in vars(self)
+        direct = len(whitened) <= FEW
         vectors = np.empty((len(whitened), self.rank), np.float32)
         for start in range(0, len(whitened), BLOCK):
             counts, first = split_statistics(whitened[start : start + BLOCK])

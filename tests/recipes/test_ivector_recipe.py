@@ -1,0 +1,21 @@
+"""recipes/ivector, on a small synthetic corpus with small models."""
+
+from pathlib import Path
+
+import pytest
+from helpers import lines_of, scores_of, svtk
+
+from svtk.metrics.measure import measure
+
+SMALL = "ubm.num-gauss=8 ubm.num-iters=1 ivector-extractor.rank=16 calibrate-system.channels=6 report.bootstrap=50"
+
+
+def test_both_systems_beat_chance_and_the_system_folder_gives_the_recipes_scores():
+    svtk("make-synthetic-corpus", "--speakers=6", "--seconds=4", "corpus")
+    svtk("recipe", "ivector", "--nj=2", *(f"--set={setting}" for setting in SMALL.split()), "corpus", "exp")
+    for system in ("ivector-cosine", "ivector-plda"):
+        assert measure(f"exp/scores/eval/{system}", "exp/data/eval/trials").eer_percent < 25
+        assert system in Path("exp/report.html").read_text()
+    assert len(lines_of("exp/ivector/utt2spk")) == 9 * len(lines_of("exp/data/train/wav.scp"))
+    svtk("apply-system", "--raw", "--system=exp/system", "exp/data/eval", "raw")
+    assert scores_of("raw") == pytest.approx(scores_of("exp/scores/eval/ivector-plda"), abs=1e-3)
