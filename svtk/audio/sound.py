@@ -22,7 +22,7 @@ class Audio:
     def at(self, rate: int, speed: float = 1.0) -> "Audio":
         """The same sound at another rate, played `speed` times as fast."""
         if rate == self.rate * speed:
-            return self
+            return Audio(self.samples, rate)
         import soxr
 
         return Audio(soxr.resample(self.samples, self.rate * speed, rate), rate)

@@ -71,7 +71,7 @@ def calibrate_system(
     with all_or_nothing():
         with system_folder(new) as save:
             result = calibrate.calibrate_system(
-                loaded, dataset, policy or Policy(codec_share=0.3), channels, seed, pool
+                loaded, dataset, policy or Policy(codec_share=0.4), channels, seed, pool
             )
             save(result.system)
         if trial_scores:

@@ -1,12 +1,12 @@
 """The branches on a GMM's statistics: supervectors with a cosine, and i-vectors with PLDA."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from svtk.backend.plda import Plda
-from svtk.ivector.extractor import FEW, Extractor
+from svtk.ivector.extractor import Extractor
 from svtk.system.analysers import GmmAnalyser
 from svtk.vectors.projections import Projection
 from svtk.vectors.supervectors import unit_length
@@ -81,9 +81,7 @@ class PldaBranch:
 
     def prepare(self, tests: Sequence[np.ndarray]) -> np.ndarray:
         """(L, R + 1)."""
-        # An extractor that has met a large batch rounds otherwise from then on; a fresh one always gives one ratio.
-        extractor = replace(self.extractor) if len(tests) <= FEW else self.extractor
-        vectors = self.plda.transform(extractor.extract(self.analyser.statistics(tests)))
+        vectors = self.plda.transform(self.extractor.extract(self.analyser.statistics(tests)))
         return np.column_stack([vectors, np.ones(len(vectors))])
 
     def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:

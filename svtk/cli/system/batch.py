@@ -45,7 +45,7 @@ def calibrate_system(noise_folder: str, room_folder: str, without: tuple[str, ..
     It also makes short, degraded and shared-channel trials from them. DATA must not have the system's training
     speakers. Thirty speakers, each in two or more sessions, are a start.
     """
-    shares: dict[str, Any] = {"codec_share": 0.3} | {f"{kind}_share": 0.0 for kind in without}
+    shares: dict[str, Any] = {"codec_share": 0.4} | {f"{kind}_share": 0.0 for kind in without}
     stages.calibrate_system(policy=Policy(noise_folder=noise_folder, room_folder=room_folder, **shares), **given)
 
 

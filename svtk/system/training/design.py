@@ -97,7 +97,8 @@ def _override(tables: dict[str, Any], assignment: str) -> None:
 
 def _named(tables: dict[str, Any], group: str, shared: dict[str, Any], *kinds: type) -> dict[str, Any]:
     """Each table [group.NAME], over the shared settings, as one object of each kind. The first kind takes the rest."""
-    members, result = tables.pop(group, None), {}
+    members = tables.pop(group, None)
+    result: dict[str, Any] = {}
     if not (isinstance(members, dict) and members and all(isinstance(each, dict) for each in members.values())):
         raise InputError(f"expected at least one table [{group}.NAME]")
     own = {each.name.replace("_", "-") for kind in kinds[1:] for each in fields(kind)}
