@@ -1,7 +1,14 @@
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import draw, random_gmm, save, text
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from svtk.gmm.model import Gmm
 from svtk.io.provenance import Record
@@ -11,11 +18,34 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+threadpool_limits(1)  # as on the command line: on small arrays, more BLAS threads only spin
+WARM = Path(__file__).parent / "warm"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm():
+    """The svtk command starts with its imports done: see warm/server.py."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:  # a socket's path is short
+        words = sys.executable, WARM / "server.py", f"{folder}/socket"
+        threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
+        with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | threads) as server:
+            assert server.stdout.readline() == b"ready\n"
+            patch.setenv("SVTK_WARM", words[2])
+            patch.setenv("PYTHONPATH", str(WARM), prepend=os.pathsep)
+            yield
+
+
+@pytest.fixture
+def cold(monkeypatch):
+    """Every command is a new Python, as it is for users. Tests of signals, limits and start-up need that."""
+    monkeypatch.delenv("SVTK_WARM")
 
 
 @pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
+def scratch(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    if request.node.get_closest_marker("slurm"):  # its jobs must be processes that Slurm can kill
+        request.getfixturevalue("cold")
 
 
 @pytest.fixture

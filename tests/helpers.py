@@ -61,7 +61,9 @@ def refused(*words, says=(), lines=1, **settings):
 def peak_megabytes(*words):
     code = "import resource,subprocess,sys; subprocess.run(sys.argv[1:], check=True, stdout=2); "
     code += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    return int(ok(sys.executable, "-c", code, "svtk", *words).stdout) / (1 << 20 if sys.platform == "darwin" else 1024)
+    cold = {name: value for name, value in os.environ.items() if name != "SVTK_WARM"}
+    peak = int(ok(sys.executable, "-c", code, "svtk", *words, env=cold).stdout)
+    return peak / (1 << 20 if sys.platform == "darwin" else 1024)
 
 
 def text(path, *lines):

@@ -25,7 +25,7 @@ def earlier(toy):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
-def test_a_killed_stage(earlier, number):
+def test_a_killed_stage(earlier, number, cold):
     with subprocess.Popen(["svtk", "copy-table", "ark:-", OUTPUT], stdin=subprocess.PIPE) as process:
         process.stdin.write(Path("feats.ark").read_bytes()[:30000])
         process.stdin.flush()
@@ -39,7 +39,7 @@ def test_a_killed_stage(earlier, number):
 @pytest.mark.parametrize(
     "words", [("copy-table", "scp:feats.scp", OUTPUT), ("convert-ubm", "--to=npz", "ubm.npz", "out.ark")]
 )
-def test_a_full_disk(earlier, words):
+def test_a_full_disk(earlier, words, cold):
     refused(
         *words, says=["out.ark", "too large"], preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (900, 900))
     )

@@ -8,12 +8,12 @@ import sys
 
 
 def hand_over(arguments):
-    numbers = [number for number in (0, 1, 2, 9) if os.path.exists(f"/dev/fd/{number}")]  # 9 is a recipe's lock
+    numbers = [number for number in range(64) if os.path.exists(f"/dev/fd/{number}")]
     server = _socket.socket(_socket.AF_UNIX)
     server.connect(os.environ["SVTK_WARM"])
     descriptors = b"".join(number.to_bytes(4, sys.byteorder) for number in numbers)
     server.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)])
-    server.sendall(marshal.dumps((arguments, dict(os.environ), os.getcwd(), os.getpgrp(), numbers)))
+    server.sendall(marshal.dumps((arguments, dict(os.environ), os.getcwd(), os.getpgrp(), os.umask(0), numbers)))
     server.shutdown(_socket.SHUT_WR)
     worker = int.from_bytes(server.recv(4))
     for number in (_signal.SIGINT, _signal.SIGTERM):
@@ -21,7 +21,7 @@ def hand_over(arguments):
     os._exit((server.recv(1) or b"\xff")[0])
 
 
-if "SVTK_WARM" in os.environ:
+if "SVTK_WARM" in os.environ and all(os.path.exists(f"/dev/fd/{number}") for number in range(3)):
     if sys.orig_argv[1:4] == ["-P", "-m", "svtk"]:
         hand_over(sys.orig_argv[4:])
     elif os.path.basename(sys.argv[0]) == "svtk" and sys.argv[1:2] not in (["recipe"], ["demo"]):  # those become bash

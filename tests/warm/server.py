@@ -1,7 +1,7 @@
 """Runs each svtk command in a fork of one Python that has imported everything.
 
-On a tiny corpus, imports are most of a recipe's time. A fork takes its caller's arguments, environment, folder, open
-files and process group, so pipes, locks and kills work as they do without it.
+On a tiny corpus, imports are most of a command's time. A fork takes its caller's arguments, environment, folder, open
+files, umask and process group, so pipes, locks and kills of a group work as they do without it.
 """
 
 import fcntl
@@ -15,14 +15,17 @@ import socket
 import sys
 import traceback
 from contextlib import suppress
+from functools import cache
 
 import svtk
 from svtk.cli.main import main
 
+LAZY_IMPORTS = "polars psutil scipy.optimize scipy.signal sklearn.svm libsvm.svmutil matplotlib.backends.backend_pdf"
+
 
 def serve(client):
-    descriptors = socket.recv_fds(client, 1, 4)[1]
-    arguments, environment, folder, group, numbers = marshal.loads(client.makefile("rb").read())
+    descriptors = socket.recv_fds(client, 1, 64)[1]
+    arguments, environment, folder, group, umask, numbers = marshal.loads(client.makefile("rb").read())
     os.setpgid(0, group)
     client.send(os.getpid().to_bytes(4))
     reply, *copies = (fcntl.fcntl(each, fcntl.F_DUPFD_CLOEXEC, 100) for each in (client.fileno(), *descriptors))
@@ -32,6 +35,7 @@ def serve(client):
         os.dup2(copy, number)
         os.close(copy)
     os.chdir(folder)
+    os.umask(umask)
     os.environ.clear()
     os.environ.update(environment)
     sys.argv, sys.stdin = ["svtk", *arguments], os.fdopen(0, closefd=False)
@@ -46,16 +50,21 @@ def serve(client):
     os.write(reply, bytes([status]))
 
 
-for name in [module.name for module in pkgutil.walk_packages(svtk.__path__, "svtk.")] + sys.argv[2:]:
-    if name != "svtk.__main__":
-        with suppress(ImportError):  # of an extra
-            importlib.import_module(name)
-gc.freeze()
+@cache
+def import_everything():
+    for name in [module.name for module in pkgutil.walk_packages(svtk.__path__, "svtk.")] + LAZY_IMPORTS.split():
+        if name != "svtk.__main__":
+            with suppress(ImportError):  # of an extra
+                importlib.import_module(name)
+    gc.freeze()
+
+
 listener = socket.socket(socket.AF_UNIX)
 listener.bind(sys.argv[1])
 listener.listen(64)
 print("ready", flush=True)
 while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:  # until the tests close it
+    import_everything()
     with listener.accept()[0] as connection:
         if not os.fork():
             try:
