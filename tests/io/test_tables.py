@@ -149,6 +149,13 @@ def test_a_copy_or_subset_of_an_index_does_not_outlive_its_archive(with_sidecar,
             load("scp:subset.scp")
 
 
+def test_a_key_is_not_taken_for_a_longer_one_that_ends_like_it():
+    save("f", {"11": np.ones(2), "1": np.zeros(2)})
+    write_table("ark:f.ark", Record(), [("1", np.zeros(2)), ("11", np.ones(2))])  # the second offset stays
+    with pytest.raises(InputError, match="out of date"):
+        Table("scp:f.scp")["1"]
+
+
 def test_an_index_may_rename_entries_on_purpose():
     save("f", {"u1": np.ones(2), "u2": np.zeros(2)})
     one, two = (line.split()[1] for line in lines_of("f.scp"))

@@ -12,6 +12,9 @@ from svtk.io.tables.archives import walk
 from svtk.io.tables.places import Place
 from svtk.io.tables.stamps import read_sidecar
 
+# Before a key, these may make it the end of a longer one, as 1 is of 11. An entry's floats seldom end in them.
+_KEY_BYTE = re.compile(rb"[0-9a-z_./-]")
+
 
 class _Layout:
     """Which key is at which offset of an archive."""
@@ -56,8 +59,9 @@ class IndexCheck:
         if not place.offset:
             return
         label = key.encode() + b" "
-        file.seek(max(place.offset - len(label), 0))
-        if file.read(len(label)) == label:
+        start = file.seek(max(place.offset - len(label) - 1, 0))
+        found = file.read(place.offset - start)
+        if found.endswith(label) and not _KEY_BYTE.match(found[: -len(label)]):
             return
         if place.path not in self._layouts:
             self._layouts[place.path] = _Layout(place.path)
