@@ -4,7 +4,7 @@ import numpy as np
 
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError
-from svtk.metrics.bootstrap import Speakers
+from svtk.metrics.speakers import Speakers
 from svtk.seeding import generator
 
 

@@ -9,8 +9,8 @@ from itertools import chain, compress
 
 import numpy as np
 
-from svtk.audio.reading import Source
 from svtk.audio.rttm import is_rttm
+from svtk.audio.source import Source
 from svtk.audio.utterances import Utterance, parse_segment, read_segments
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some

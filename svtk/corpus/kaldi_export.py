@@ -13,7 +13,8 @@ from dataclasses import replace
 import numpy as np
 import soundfile
 
-from svtk.audio.reading import Source, probe
+from svtk.audio.reading import probe
+from svtk.audio.source import Source
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, some
 

@@ -1,16 +1,18 @@
 """LibriSRE, built from LibriSpeech. docs/librisre.md gives the rule."""
 
 import logging
-from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 import soxr
 
-from svtk.audio.reading import Source, read_audio
+from svtk.audio.reading import read_audio
+from svtk.audio.source import Source
 from svtk.corpus.building import RATE, SpeakerSession, corpus_folder, write_lists, write_recording
+from svtk.corpus.download import fetch_openslr
 from svtk.errors import InputError
 from svtk.io.text import read_lines
+from svtk.progress import progress
 
 SUBSETS = {"train": ("dev-other", "train-clean-5"), "dev": ("dev-clean",), "eval": ("test-clean",)}
 OPENSLR_RESOURCES = {"dev-clean": 12, "dev-other": 12, "test-clean": 12, "train-clean-5": 31}
@@ -54,8 +56,8 @@ def _models(name: str, chapters: list[SpeakerSession]) -> list[SpeakerSession]:
     ]
 
 
-def build(trees: list[Path], root: str, track: Callable[[list[Path]], Iterable[Path]]) -> None:
-    """Each tree holds SPEAKERS.TXT and some subsets' folders. `track` may show the progress over chapters."""
+def _build(trees: list[Path], root: str) -> None:
+    """Each tree holds SPEAKERS.TXT and some subsets' folders."""
     source = trees[0]
     sexes = {reader: sex for tree in trees for reader, sex in read_speaker_sexes(tree / "SPEAKERS.TXT").items()}
     absent = [subset for subset in OPENSLR_RESOURCES if not any((tree / subset).is_dir() for tree in trees)]
@@ -63,18 +65,28 @@ def build(trees: list[Path], root: str, track: Callable[[list[Path]], Iterable[P
         raise InputError(f"{source}: expected the folders {', '.join(absent)}, found none of them")
     if absent:
         log.warning("%s lacks %s: the result is only a part of LibriSRE", source, ", ".join(absent))
-    with corpus_folder(root):
-        for name, subsets in SUBSETS.items():
-            folders = [folder for tree in trees for subset in subsets for folder in (tree / subset).glob("*/*/")]
-            chapters = []
-            for folder in track(sorted(folders, key=lambda path: f"{path.parent.name}-{path.name}")):
-                speaker = folder.parent.name
-                if sexes.get(speaker) not in ("m", "f"):
-                    raise InputError(f"{source / 'SPEAKERS.TXT'}: expected the sex of the reader {speaker}, found none")
-                chapter = SpeakerSession(f"{speaker}-{folder.name}", speaker, sexes[speaker], [])
-                for number, samples in enumerate(_segments(folder, 12 if name == "train" else 8)):
-                    chapter.recordings.append(f"{chapter.id}-{number:02d}")
-                    write_recording(root, name, chapter.recordings[-1], samples, "GSM610")
-                chapters.append(chapter)
-            if chapters:
-                write_lists(root, name, _models(name, chapters), chapters)
+    for name, subsets in SUBSETS.items():
+        folders = [folder for tree in trees for subset in subsets for folder in (tree / subset).glob("*/*/")]
+        chapters = []
+        for folder in progress(sorted(folders, key=lambda path: f"{path.parent.name}-{path.name}"), "chapters"):
+            speaker = folder.parent.name
+            if sexes.get(speaker) not in ("m", "f"):
+                raise InputError(f"{source / 'SPEAKERS.TXT'}: expected the sex of the reader {speaker}, found none")
+            chapter = SpeakerSession(f"{speaker}-{folder.name}", speaker, sexes[speaker], [])
+            for number, samples in enumerate(_segments(folder, 12 if name == "train" else 8)):
+                chapter.recordings.append(f"{chapter.id}-{number:02d}")
+                write_recording(root, name, chapter.recordings[-1], samples, "GSM610")
+            chapters.append(chapter)
+        if chapters:
+            write_lists(root, name, _models(name, chapters), chapters)
+
+
+def prepare(root: str, source: str | None, url: str) -> None:
+    """Write the corpus `root` from the LibriSpeech folder `source`, or with none, from the archives at `url`."""
+    with corpus_folder(root):  # it refuses a user's lists before the download
+        if source is None:
+            trees = [each / "LibriSpeech" for each in fetch_openslr(url, OPENSLR_RESOURCES, Path(root, "download"))]
+        else:
+            trees = [Path(source, "LibriSpeech") if Path(source, "LibriSpeech").is_dir() else Path(source)]
+        _build(trees, root)
+    log.info("built %s from LibriSpeech (Panayotov, Chen, Povey and Khudanpur; CC BY 4.0)", root)

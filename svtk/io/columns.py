@@ -11,7 +11,7 @@ from svtk.errors import InputError
 LABELS = {"target": True, "tgt": True, "nontarget": False, "non-target": False, "imp": False, "impostor": False}
 LABELS |= {"known_target": True, "known_nontarget": False, "unknown_nontarget": False}  # SRE12's
 TRUTH = LABELS | {"1": True, "0": False, "1.0": True, "0.0": False, "true": True, "false": False}
-NOT_SCORED = "bad"  # SRE06's label
+UNSCORED_LABEL = "bad"  # SRE06's label
 BLANKS = " "  # the separator that stands for any run of blanks and tabs
 ROLES = "model", "test", "side", "label", "score"
 
@@ -52,7 +52,7 @@ _FITS: dict[str, Callable[[str], object]] = {
     "test": _is_id,
     "side": lambda cell: cell.lower() in ("a", "b"),
     "sex": lambda cell: cell.lower() in ("m", "f"),
-    "label": lambda cell: cell.lower() in TRUTH or cell.lower() == NOT_SCORED,
+    "label": lambda cell: cell.lower() in TRUTH or cell.lower() == UNSCORED_LABEL,
     "score": _is_number,
     "condition": lambda cell: cell.upper() in ("Y", "N"),
 }

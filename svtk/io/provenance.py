@@ -49,7 +49,7 @@ class Record:
         return cls(**values)
 
 
-class Source(Protocol):
+class Recorded(Protocol):
     """A table or a loaded model."""
 
     @property
@@ -72,13 +72,13 @@ def digest(*arrays: np.ndarray) -> str:
     return hashlib.sha256(b"".join(np.ascontiguousarray(array, "<f8").tobytes() for array in arrays)).hexdigest()[:16]
 
 
-def require_kind(source: Source, *kinds: str) -> None:
+def require_kind(source: Recorded, *kinds: str) -> None:
     """Refuse a table whose kind is known, and is none of these."""
     if source.record.kind not in (None, *kinds):
         raise InputError(f"{source.name}: expected {' or '.join(kinds)}, found {source.record.kind}")
 
 
-def require_same(first: Source, second: Source, *names: str) -> None:
+def require_same(first: Recorded, second: Recorded, *names: str) -> None:
     """Refuse two sources that differ in the named fields, or in any field if none is named."""
     for name in names or FIELDS:
         ours, theirs = getattr(first.record, name), getattr(second.record, name)

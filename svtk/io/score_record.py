@@ -12,7 +12,7 @@ from svtk.io.files import is_stream, note_input, open_output
 from svtk.io.provenance import FORMAT_VERSION, Record
 
 HEAD_BYTES = 256
-System = dict[str, Any]  # JSON values by name. A name that is absent is unknown, and agrees with anything
+SystemRecord = dict[str, Any]  # JSON values by name. A name that is absent is unknown, and agrees with anything
 
 
 class Extent(NamedTuple):
@@ -22,7 +22,7 @@ class Extent(NamedTuple):
     size: int
 
 
-def system_of(method: str, record: Record, **settings: Any) -> System:
+def system_of(method: str, record: Record, **settings: Any) -> SystemRecord:
     """The system that scores a table with this `record` by `method`, such as "cosine" or "plda".
 
     `settings` are whatever else shapes the scores and is the same for dev and eval, such as a PLDA's digest.
@@ -47,7 +47,7 @@ def _path(name: str) -> str:
     return os.path.join(folder, f".{base}.meta")
 
 
-def write_record(name: str, system: System, extent: Extent) -> None:
+def write_record(name: str, system: SystemRecord, extent: Extent) -> None:
     """Write the record of the score file `name`, unless that is a pipe."""
     if not is_stream(name):
         data = {"format_version": FORMAT_VERSION, "system": system, "bytes": extent.size, "head": extent.head.hex()}
@@ -55,7 +55,7 @@ def write_record(name: str, system: System, extent: Extent) -> None:
             file.write(json.dumps(data).encode() + b"\n")
 
 
-def read_record(name: str, found: Extent) -> System:
+def read_record(name: str, found: Extent) -> SystemRecord:
     """The system of a score file whose text was `found`; empty if another tool wrote it. A cut file is an error."""
     if is_stream(name) or not os.path.exists(path := note_input(_path(name))):
         return {}

@@ -10,14 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from svtk.errors import InputError, located
-from svtk.io.columns import LABELS as LABELS
-from svtk.io.columns import NOT_SCORED, ROLES, TRUTH, Layout
+from svtk.io.columns import ROLES, TRUTH, UNSCORED_LABEL, Layout
 from svtk.io.files import all_or_nothing
 from svtk.io.ids import respell, with_side
-from svtk.io.listing import MAX_TRIALS as MAX_TRIALS
 from svtk.io.listing import Column, Listing, flags_of, read_listing
 from svtk.io.listing_writer import write_listing
-from svtk.io.score_record import System, read_record, write_record
+from svtk.io.score_record import SystemRecord, read_record, write_record
 from svtk.io.text import Report, refuse
 from svtk.trials import Trials
 
@@ -37,7 +35,7 @@ class Scores(NamedTuple):
 
     trials: Trials
     values: np.ndarray
-    system: System
+    system: SystemRecord
 
 
 class TrialsBuilder:
@@ -96,11 +94,11 @@ def _key(listing: Listing, report: Report = refuse) -> Key:
     trials = _not_empty(listing.name, _distinct(listing, _trials(listing), report))
     labels = listing.columns["label"]
     words = [value.lower() for value in labels.values]
-    if not all(allowed := [word in TRUTH or word == NOT_SCORED for word in words]):
+    if not all(allowed := [word in TRUTH or word == UNSCORED_LABEL for word in words]):
         row, label = _first_row(labels, allowed)
         raise InputError(f"{listing.where(row)}: expected the label target or nontarget, or 1 or 0, found {label!r}")
     targets = np.array([TRUTH.get(word, False) for word in words])[labels.codes]
-    scored = np.array([word != NOT_SCORED for word in words])[labels.codes]
+    scored = np.array([word != UNSCORED_LABEL for word in words])[labels.codes]
     if flags := listing.columns.get("scored"):
         scored &= np.array([flag.lower() not in ("n", "no", "0", "false") for flag in flags.values])[flags.codes]
     conditions = flags_of({name: each for name, each in listing.columns.items() if name not in (*ROLES, "scored")})
@@ -216,7 +214,7 @@ def write_trials(name: str, trials: Trials, targets: np.ndarray | None = None) -
     write_listing(name, [*_ids(trials), *labels])
 
 
-def write_scores(name: str, trials: Trials, scores: np.ndarray, system: System | None = None) -> None:
+def write_scores(name: str, trials: Trials, scores: np.ndarray, system: SystemRecord | None = None) -> None:
     """`model test score` lines, and beside them the record of their size and `system` (see score_record.system_of)."""
     if len(bad := np.flatnonzero(~np.isfinite(scores))):
         raise InputError(f"the score of {trials.name(bad[0])!r} is not finite; the input's values are too large")

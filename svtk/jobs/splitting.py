@@ -83,7 +83,12 @@ def split(kind: str, path: str, sizes: str | None, parts: int, names: Iterator[s
     """
     if kind.startswith("pairs"):
         return _split_pairs(kind, path, _frame_counter(sizes), parts, names)
-    items = read_map(path)
+    if kind == "segments":
+        from svtk.audio.utterances import read_segments
+
+        items = read_segments(path)
+    else:
+        items = read_map(path)
     lines = [f"{key} {value}" for key, value in items.items()]
     if not lines:
         raise InputError(f"{path}: expected at least one line, found none")

@@ -6,7 +6,7 @@ import numpy as np
 
 from svtk.errors import InputError
 from svtk.metrics.detection import Costs, Curve
-from svtk.metrics.speakers import Speakers as Speakers
+from svtk.metrics.speakers import Speakers
 
 MIN_SPEAKERS = 5
 

@@ -8,14 +8,14 @@ from svtk.backend.calibration import Calibration, Spread
 from svtk.errors import InputError
 from svtk.io.model_file import Arrays, Loaded, load_model, save_model
 from svtk.io.provenance import Record
-from svtk.io.score_record import System, difference
+from svtk.io.score_record import SystemRecord, difference
 
 
 class Input(NamedTuple):
     """One system that a calibration takes: its score file's base name, and its record and spread if known."""
 
     name: str
-    system: System | None = None
+    system: SystemRecord | None = None
     spread: Spread | None = None
 
 

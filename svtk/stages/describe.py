@@ -7,11 +7,12 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
+from svtk.io.columns import LABELS
 from svtk.io.files import open_input
 from svtk.io.model_file import ZIP_MAGIC, load_arrays
 from svtk.io.tables.reading import Table
 from svtk.io.text import read_lines
-from svtk.io.trials import LABELS, read_scores
+from svtk.io.trials import read_scores
 from svtk.models import plda, ubm
 from svtk.models.svms import load_svms
 from svtk.stages.inputs import entries

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svtk.errors import InputError, located, some
+from svtk.errors import InputError, located
 from svtk.gmm import training
 from svtk.gmm.adaptation import Partition, map_means, part_statistics, whole_statistics
 from svtk.gmm.statistics import Statistics, accumulate
@@ -18,6 +18,7 @@ from svtk.models.ubm import encode_diag_gmm, load_statistics, load_ubm, save_sta
 from svtk.progress import progress
 from svtk.seeding import generator
 from svtk.stages.inputs import entries, open_features
+from svtk.stages.shards import Coverage
 
 MAX_PARTS = 5000
 log = logging.getLogger(__name__)
@@ -81,21 +82,16 @@ def update_ubm(
     loaded = load_ubm(ubm)
     table = open_features(feats)
     require_same(loaded, table, "front_end")
-    total, owners = None, dict.fromkeys(table.keys(), "")
+    total, coverage = None, Coverage(table)
     for name in stats:
         shard = load_statistics(name)
         require_same(loaded, shard, "ubm")
         require_same(table, shard, "front_end")
         sums, keys = shard.model
-        for key in keys:
-            if owners.get(key) != "":
-                fault = f"is given twice: it is also in {owners[key]}" if key in owners else f"is not in {feats}"
-                raise InputError(f"{name}: the utterance {key!r} {fault}")
-            owners[key] = name
+        coverage.add(name, keys)
         total = sums if total is None else total + sums
-    if total is None or not all(owners.values()):
-        missing = [key for key, owner in owners.items() if not owner]
-        raise InputError(f"a shard is missing: no statistics for {len(missing)} utterances of {feats}: {some(missing)}")
+    coverage.require_all()
+    assert total is not None  # a table has at least one key
     _log_pass(ubm, total, min_count)
     save_ubm(updated, training.update(loaded.model, total, variance_floor, min_count), shard.record.front_end)
 

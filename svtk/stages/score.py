@@ -8,7 +8,7 @@ from svtk.errors import InputError, some
 from svtk.gmm.scoring import AdaptedModels
 from svtk.io.files import all_or_nothing
 from svtk.io.provenance import require_same
-from svtk.io.score_record import System, system_of
+from svtk.io.score_record import SystemRecord, system_of
 from svtk.io.trials import read_pairs
 from svtk.models.svms import load_svms
 from svtk.models.ubm import load_ubm
@@ -59,7 +59,7 @@ class Cosine:
     """The cosine, as a VectorBackend."""
 
     @property
-    def settings(self) -> System:
+    def settings(self) -> SystemRecord:
         """The cosine has none but its name."""
         return {"method": "cosine"}
 

@@ -9,8 +9,8 @@ import numpy as np
 from svtk.backend.normalisation import cohort_statistics, normalise
 from svtk.errors import InputError, located, some
 from svtk.io.files import all_or_nothing
-from svtk.io.provenance import FIELDS, Source, require_same
-from svtk.io.score_record import System, system_of
+from svtk.io.provenance import FIELDS, Recorded, require_same
+from svtk.io.score_record import SystemRecord, system_of
 from svtk.io.tables.reading import Table
 from svtk.io.text import read_groups
 from svtk.io.trials import read_pairs, write_scores
@@ -36,7 +36,7 @@ def score_trials(trials: Trials, tests: Table, scorer: Scorer, columns: int = 1)
     return scores
 
 
-def save_scores(name: str, trials: Trials, scores: np.ndarray, system: System) -> None:
+def save_scores(name: str, trials: Trials, scores: np.ndarray, system: SystemRecord) -> None:
     """Write (N,) scores, and beside them which system gave them, so that a calibration can refuse another's."""
     write_scores(name, trials, scores, system)
     log.info("%d trials done", len(trials))
@@ -49,7 +49,7 @@ class VectorBackend(Protocol):
     """
 
     @property
-    def settings(self) -> System:
+    def settings(self) -> SystemRecord:
         """What names the system in a score file's record: its `method`, and whatever else shapes the scores."""
 
     def model_row(self, members: Sequence[np.ndarray]) -> np.ndarray:
@@ -83,7 +83,7 @@ def _cohort_rows(backend: VectorBackend, cohort: Table) -> tuple[np.ndarray, np.
     return np.array(models), np.array(tests)
 
 
-def _require_alike(sources: list[Source], any_relevance: bool) -> None:
+def _require_alike(sources: list[Recorded], any_relevance: bool) -> None:
     """Where nothing was trained on one relevance, enrolments and tests may differ in it on purpose."""
     for number, source in enumerate(sources):
         for earlier in sources[:number]:
@@ -97,7 +97,7 @@ def _require_alike(sources: list[Source], any_relevance: bool) -> None:
 @all_or_nothing()
 def score_vectors(
     backend: VectorBackend, models: str, vectors: str, trials: str, scores: str, *,
-    spk2utt: str | None = None, cohort: str | None = None, top: int | None = None, trained: Source | None = None,
+    spk2utt: str | None = None, cohort: str | None = None, top: int | None = None, trained: Recorded | None = None,
 ) -> None:  # fmt: skip
     """Score each trial's model in the table `models` against its test in `vectors`, and write the file `scores`.
 
@@ -109,7 +109,7 @@ def score_vectors(
     top = TOP if top is None else top
     enrolled, tests, wanted = open_vectors(models), open_vectors(vectors), read_pairs(trials)
     impostors = open_vectors(cohort) if cohort else None
-    sources: list[Source] = [source for source in (trained, enrolled, tests, impostors) if source]
+    sources: list[Recorded] = [source for source in (trained, enrolled, tests, impostors) if source]
     _require_alike(sources, any_relevance=trained is None)
     matrix = _model_rows(backend, enrolled, wanted.models, spk2utt)
     tests.expect_columns(enrolled.columns, models)

@@ -6,7 +6,8 @@ import pytest
 import soundfile
 from helpers import noise, shared, text, wav
 
-from svtk.audio.reading import ENDINGS, Source, check_length, probe, read_audio, read_start
+from svtk.audio.reading import ENDINGS, check_length, probe, read_audio, read_start
+from svtk.audio.source import Source
 from svtk.errors import InputError
 
 

@@ -6,7 +6,8 @@ import av
 import pytest
 from helpers import noise, sphere_bytes, wav
 
-from svtk.audio.reading import Source, check_length, probe, read_audio, read_start
+from svtk.audio.reading import check_length, probe, read_audio, read_start
+from svtk.audio.source import Source
 from svtk.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in ")

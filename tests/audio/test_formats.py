@@ -7,7 +7,8 @@ import pytest
 import soundfile
 from helpers import load, noise, refused, shared, sphere_bytes, svtk, text, wav
 
-from svtk.audio.reading import Source, check_length, read_audio
+from svtk.audio.reading import check_length, read_audio
+from svtk.audio.source import Source
 from svtk.errors import InputError
 from svtk.io.files import transaction
 

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from helpers import lines_of, load, noise, ok, svtk, text, wav
 
-from svtk.audio.reading import Source, read_audio, require_side, sharing_pipes
+from svtk.audio.reading import read_audio, require_side, sharing_pipes
 from svtk.audio.rttm import Turn, read_rttm, speech_intervals
+from svtk.audio.source import Source
 from svtk.audio.utterances import read_segments, read_utterances
 from svtk.errors import InputError
 from svtk.io.files import transaction

@@ -7,7 +7,8 @@ from helpers import noise, sphere_bytes
 from shorten_encoder import BIG_ENDIAN, LITTLE_ENDIAN, OLD_ULAW, ULAW, Encoder
 
 from svtk.audio import shorten
-from svtk.audio.reading import Source, check_length, read_audio, read_start
+from svtk.audio.reading import check_length, read_audio, read_start
+from svtk.audio.source import Source
 from svtk.errors import InputError
 
 PCM = "pcm,embedded-shorten-v2.00"

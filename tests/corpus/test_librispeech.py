@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from helpers import ROOT, lines_of, noise, ok, run, shared
+from helpers import ROOT, lines_of, noise, ok, refused, run, shared, text
 
 from svtk.cli.corpus.builders import prepare_librispeech
 from svtk.corpus import download
@@ -95,6 +95,13 @@ def test_an_archive_that_is_not_openslrs_is_not_unpacked(mirror):
     Path("out/download/dev-clean.tar.gz").write_bytes(b"copied by hand")
     assert "expected the MD5" in run(PREPARE, "--url", url, "out").stderr
     assert Path("out/download/dev-clean.tar.gz").exists()
+
+
+def test_a_users_lists_are_refused_before_the_download(mirror):
+    url, _, starts = mirror
+    text("out/lists/eval.trn", "mine")
+    refused("prepare-librispeech", "--url", url, "out", says=["eval.trn", "no record"])
+    assert not starts and lines_of("out/lists/eval.trn") == ["mine"]
 
 
 def test_an_archive_cannot_write_outside_its_folder():

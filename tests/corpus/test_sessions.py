@@ -6,7 +6,7 @@ import pytest
 from helpers import lines_of, text, wav
 from in_process import refused, svtk
 
-from svtk.audio.reading import Source
+from svtk.audio.source import Source
 from svtk.corpus.splitting.protocol import Protocol, make_sets
 from svtk.corpus.splitting.recordings import Recording
 

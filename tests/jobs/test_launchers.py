@@ -8,9 +8,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import lines_of, ok, run, svtk
+from helpers import lines_of, ok, run, svtk, text, wav
 
-from svtk.jobs.splitting import balance
+from svtk.jobs.splitting import balance, split
 
 slurm = pytest.mark.slurm
 both = pytest.mark.parametrize("launcher", ["run-local", pytest.param("run-slurm", marks=slurm)])
@@ -61,7 +61,7 @@ def test_a_failed_job_fails_the_launcher_and_shows_its_log(launcher):
 
 @both
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_no_job_running(launcher, number):
+def test_an_interrupt_leaves_no_job_running(launcher, number, cold):
     with subprocess.Popen(["svtk", launcher, "JOB=1:6", "x.JOB.log", *SLEEPER]) as process:
         wait_for(sleepers)
         process.send_signal(number)
@@ -121,6 +121,16 @@ def test_a_failure_stops_the_other_local_jobs():
     script = "if [ JOB = 2 ]; then until [ -s pid.1 ]; do sleep 0.05; done; exit 1; fi; " + SLEEPER[2]
     assert run("svtk", "run-local", "--max-jobs-run=2", "JOB=1:9", "x.JOB.log", "sh", "-c", script).returncode == 1
     assert not sleepers() and not Path("pid.3").exists()
+
+
+def test_rttm_is_split_as_segments():
+    text("wav.scp", f"call {wav('call.wav')}")
+    text("r.rttm", *(f"SPEAKER call 1 {start} 0.1 <NA> <NA> ann <NA> <NA>" for start in (0.0, 0.1)))
+    assert split("segments", "r.rttm", None, 2, iter("ab")) == 2
+    assert lines_of("a") + lines_of("b") == [
+        "call-ann-00000000-00000100 call 0.0 0.1",
+        "call-ann-00000100-00000200 call 0.1 0.2",
+    ]
 
 
 def test_parts_are_balanced_by_work_and_never_empty():

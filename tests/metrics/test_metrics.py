@@ -6,8 +6,9 @@ from llreval.quick_eval import tarnon_2_eer_cllr_mincllr
 from scipy.stats import norm
 
 from svtk.errors import InputError
-from svtk.metrics.bootstrap import Speakers, interval, resample
+from svtk.metrics.bootstrap import interval, resample
 from svtk.metrics.detection import PRESETS, Costs, Curve
+from svtk.metrics.speakers import Speakers
 from svtk.metrics.summary import summarise
 from svtk.trials import Trials
 

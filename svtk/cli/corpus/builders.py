@@ -1,13 +1,9 @@
 """Stages that build a whole corpus."""
 
-from pathlib import Path
-
 import click
 
-from svtk.cli.stage import PATH, Number, arguments, log, seed_option, stage
+from svtk.cli.stage import PATH, Number, arguments, seed_option, stage
 from svtk.corpus import librispeech, synthetic
-from svtk.corpus.download import fetch_openslr
-from svtk.progress import progress
 
 
 @stage("make-synthetic-corpus corpus")
@@ -26,10 +22,4 @@ def make_synthetic_corpus(corpus: str, speakers: int, seconds: float, seed: int)
 @click.option("--url", default="https://www.openslr.org/resources", help="OpenSLR, or a mirror with the same MD5 sums.")
 def prepare_librispeech(out: str, source: str | None, url: str) -> None:
     """Build the LibriSRE corpus from LibriSpeech."""
-    if source is None:
-        folders = fetch_openslr(url, librispeech.OPENSLR_RESOURCES, Path(out, "download"))
-        trees = [folder / "LibriSpeech" for folder in folders]
-    else:
-        trees = [Path(source, "LibriSpeech") if Path(source, "LibriSpeech").is_dir() else Path(source)]
-    librispeech.build(trees, out, lambda chapters: progress(chapters, "chapters"))
-    log.info("built %s from LibriSpeech (Panayotov, Chen, Povey and Khudanpur; CC BY 4.0)", out)
+    librispeech.prepare(out, source, url)

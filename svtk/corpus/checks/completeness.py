@@ -4,11 +4,14 @@ from collections.abc import Container
 
 import numpy as np
 
-from svtk.audio.reading import Shape, Source, check_length, choose_channel, read_audio, read_start, require_side
+from svtk.audio.decoder import Shape
+from svtk.audio.reading import check_length, choose_channel, read_audio, read_start, require_side
+from svtk.audio.sound import FULL_SCALE
+from svtk.audio.source import Source
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, located
-from svtk.frontend.speech import FULL_SCALE, SILENCE_DBFS
+from svtk.frontend.speech import SILENCE_DBFS
 from svtk.io.files import is_command, permit_command
 from svtk.metrics.detection import require_both_classes
 

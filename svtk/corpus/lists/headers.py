@@ -6,18 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from svtk.corpus.dataset import SEXES
-from svtk.corpus.lists.rows import (
-    LABELS,
-    UNSCORED_LABEL,
-    YES_NO,
-    Row,
-    pair_of_recordings,
-    parse_label,
-    split_at,
-    split_cells,
-)
+from svtk.corpus.lists.rows import YES_NO, Row, pair_of_recordings, parse_label, split_at, split_cells
 from svtk.corpus.sides import Side, is_file, parse_side
 from svtk.errors import InputError
+from svtk.io.columns import LABELS, UNSCORED_LABEL
 
 _COLUMNS = {
     "model": ("modelid", "model"),

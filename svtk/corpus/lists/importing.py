@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
-from svtk.audio.reading import Source
+from svtk.audio.source import Source
 from svtk.corpus.audio_index import AudioIndex, list_audio, strip_extension
 from svtk.corpus.dataset import SEXES, DataSet
 from svtk.corpus.lists.joining import join_trials

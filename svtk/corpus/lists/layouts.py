@@ -5,19 +5,11 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from svtk.corpus.dataset import SEXES
-from svtk.corpus.lists.rows import (
-    LABELS,
-    UNSCORED_LABEL,
-    YES_NO,
-    Row,
-    is_sex,
-    pair_of_recordings,
-    parse_label,
-    split_cells,
-)
+from svtk.corpus.lists.rows import YES_NO, Row, is_sex, pair_of_recordings, parse_label, split_cells
 from svtk.corpus.lists.speaker_layouts import parse_model_key, segment_key_parser
 from svtk.corpus.sides import SIDES, Side, is_file, parse_side
 from svtk.errors import InputError
+from svtk.io.columns import LABELS, UNSCORED_LABEL
 
 Parser = Callable[[str], list[Row]]
 TestFirst = Callable[[list[str]], bool]  # decides the order of two bare columns

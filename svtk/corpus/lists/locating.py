@@ -3,7 +3,8 @@
 import os
 from collections.abc import Mapping
 
-from svtk.audio.reading import Source, probe
+from svtk.audio.reading import probe
+from svtk.audio.source import Source
 from svtk.corpus.audio_index import AudioIndex, is_audio
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.problems import Problems

@@ -9,10 +9,8 @@ from typing import NamedTuple
 from svtk.corpus.dataset import SEXES
 from svtk.corpus.sides import Side, parse_side
 from svtk.errors import InputError
-from svtk.io import trials
+from svtk.io.columns import LABELS
 
-UNSCORED_LABEL = "bad"
-LABELS = trials.LABELS | {"known_target": True, "known_nontarget": False, "unknown_nontarget": False}  # and SRE12's
 YES_NO = dict.fromkeys(("y", "yes", "true", "1"), True) | dict.fromkeys(("n", "no", "false", "0"), False)
 
 

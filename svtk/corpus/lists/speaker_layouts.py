@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 
 from svtk.corpus.dataset import SEXES
-from svtk.corpus.lists.rows import LABELS, Row, is_sex, is_unscored, split_cells
+from svtk.corpus.lists.rows import Row, is_sex, is_unscored, split_cells
 from svtk.corpus.sides import SIDES, is_file, parse_side
 from svtk.errors import InputError
+from svtk.io.columns import LABELS
 
 
 def _is_speaker_number(text: str) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.splitting.recordings import Recording
 from svtk.errors import InputError, some
-from svtk.io.trials import MAX_TRIALS
+from svtk.io.listing import MAX_TRIALS
 from svtk.seeding import generator
 from svtk.trials import Trials
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from svtk.audio.reading import Source, probe, require_side
+from svtk.audio.reading import probe, require_side
+from svtk.audio.source import Source
 from svtk.corpus.audio_index import is_audio, list_files, prefer_converted, strip_extension
 from svtk.corpus.lists.rows import split_at
 from svtk.errors import InputError, some
