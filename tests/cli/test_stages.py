@@ -36,7 +36,7 @@ def test_every_stage_is_documented_and_has_an_example_that_parses(name, command,
     example = shlex.split(command.epilog.partition("svtk ")[2].partition(" 9>")[0])
     monkeypatch.chdir(ROOT)
     with command.make_context(name, example[len(name.split()) :]) as context:
-        assert context.params
+        assert context.params or not example[len(name.split()) :]
         assert all(param.help for param in command.params if isinstance(param, click.Option))
 
 

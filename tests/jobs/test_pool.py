@@ -62,7 +62,7 @@ def test_permission_inputs_and_warnings_cross_between_caller_and_jobs(caplog):
     assert caplog.messages == ["odd"]
 
 
-def test_an_interrupt_leaves_no_job_and_no_file():
+def test_an_interrupt_leaves_no_job_and_no_file(cold):
     code = (
         "import os; from svtk.jobs.pool import Pool; list(Pool(2, '', 's').map(os.system, ['touch up; sleep 200'] * 2))"
     )
