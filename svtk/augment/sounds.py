@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from svtk.audio.reading import ENDINGS, Source, read_audio
+from svtk.audio.reading import ENDINGS, read_audio
+from svtk.audio.source import Source
 from svtk.audio.sound import Audio
 from svtk.errors import InputError
 from svtk.io.files import note_input

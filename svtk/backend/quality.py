@@ -1,34 +1,128 @@
-"""Calibration by the quality of the two sides."""
+"""A calibration that knows each side's seconds of speech, and how much of a score its two channels explain.
+
+1. Logistic regression fuses the branches, with weights that depend on duration, on trials with no shared channel.
+2. A forest predicts how far the pair's channel would raise an impostor's fused score.
+3. Logistic regression on all trials turns the fused score and that shift into a log-likelihood ratio.
+4. The ratio shrinks towards 0 if a side is unlike any of those trials'.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from svtk.backend.calibration import Calibration, train_calibration
+from svtk.backend.calibration import Calibration
+from svtk.backend.forest import Forest, train_forest
+
+PRIOR = 0.3  # of a target: between what Cllr weighs and what a decision does
+SCORE_PENALTY, QUALITY_PENALTY = 0.005, 0.1  # a side's qualities also tell dev's few speakers apart
+SHARED_WEIGHT = 2.0  # of all shared-channel trials against all others, since a wrong accept is the worse error
+SLACK = 0.5  # deviations by which a quality may pass its range before the ratio shrinks
 
 
-def _inputs(scores: np.ndarray, known: np.ndarray, unknown: np.ndarray) -> np.ndarray:
-    h = -np.logaddexp(-known[:, :1], -unknown[:, :1])
-    return np.hstack([scores, scores * h, h, h * h])
+class Observed(NamedTuple):
+    """What is known of N trials."""
+
+    scores: np.ndarray  # (N, branches)
+    likeness: np.ndarray  # (N, C) of the two sides' channels
+    known: np.ndarray  # (N, Q) the model's qualities; the first is its log seconds of speech
+    unknown: np.ndarray  # (N, Q) the test's
+
+    def take(self, rows: np.ndarray | slice) -> "Observed":
+        """Some of the trials."""
+        return Observed(*(array[rows] for array in self))
+
+    def duration(self) -> np.ndarray:
+        """(N,) h = -log(1 / enrolled + 1 / tested seconds): the variance of a score falls as exp(-h)."""
+        return -np.logaddexp(-self.known[:, 0], -self.unknown[:, 0])
+
+    def qualities(self) -> np.ndarray:
+        """(N, 2 Q) the smaller and the larger of the two sides' values, so that their order does not matter."""
+        return np.hstack([np.minimum(self.known, self.unknown), np.maximum(self.known, self.unknown)])
+
+
+def _fusion_inputs(seen: Observed, centre: np.ndarray) -> np.ndarray:
+    """[s, h, s h, h^2, qualities], with s the scores and the likeness. `centre` is the mean of [s, h]."""
+    centred = np.column_stack([seen.scores, seen.likeness, seen.duration()]) - centre
+    return np.hstack([centred, centred * centred[:, -1:], seen.qualities()])
+
+
+def _shift_inputs(seen: Observed) -> np.ndarray:
+    return np.column_stack([seen.qualities(), seen.duration(), seen.likeness])
+
+
+def _growth(seen: Observed) -> np.ndarray:
+    """(N,) a channel's shift grows as the root of the duration, up to about 25 s on each side."""
+    return np.exp((np.minimum(seen.duration(), 2.5) - 1) / 2)
+
+
+def _final_inputs(fused: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    return np.column_stack([fused, shift, fused * shift, np.minimum(shift, 1)])
 
 
 @dataclass(frozen=True, eq=False)
 class QualityCalibration:
-    """A calibration that knows each side's seconds of speech."""
+    """The four steps above."""
 
+    centre: np.ndarray
     fusion: Calibration
+    shift: Forest
+    final: Calibration
+    lowest: np.ndarray  # (Q,) the range of the qualities that it was fitted on
+    highest: np.ndarray  # (Q,)
+    deviations: np.ndarray  # (Q,)
 
-    def apply(self, scores: np.ndarray, known: np.ndarray, unknown: np.ndarray) -> np.ndarray:
-        """(N,) ratios."""
-        return self.fusion.apply(_inputs(scores, known, unknown))
+    def apply(self, seen: Observed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(N,) log-likelihood ratios; the factors up to 1 that shrank them; and the quality that was furthest out."""
+        sides = np.array([seen.known, seen.unknown])
+        inside = sides.clip(self.lowest, self.highest)
+        outside = np.abs(sides - inside) / self.deviations
+        outside[..., 0] *= sides[..., 0] < self.lowest[0]  # more speech is no reason for doubt
+        worst = outside.max(0)
+        trust = 1 / (1 + 2 * np.maximum(worst.max(1) - SLACK, 0) ** 2)
+        seen = seen._replace(known=inside[0], unknown=inside[1])
+        fused = self.fusion.apply(_fusion_inputs(seen, self.centre))
+        shift = self.shift.predict(_shift_inputs(seen)).clip(0) * _growth(seen)
+        return self.final.apply(_final_inputs(fused, shift)) * trust, trust, worst.argmax(1)
 
-    def trust(self, known: np.ndarray, unknown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(N,) factors."""
-        return np.ones(len(known)), np.zeros(len(known), int)
+
+def _logistic(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalties: np.ndarray | float) -> Calibration:
+    """Minimise the mean cross-entropy at PRIOR, plus half of each penalty times its standardised weight squared."""
+    from sklearn.linear_model import LogisticRegression
+
+    mean, scale = inputs.mean(0), (inputs.std(0) + 1e-6) * np.sqrt(penalties)
+    weights = weights * np.where(targets, PRIOR / weights[targets].sum(), (1 - PRIOR) / weights[~targets].sum())
+    fitted = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit((inputs - mean) / scale, targets, weights)
+    slopes = fitted.coef_[0] / scale
+    return Calibration(slopes, float(fitted.intercept_[0] - slopes @ mean - np.log(PRIOR / (1 - PRIOR))))
 
 
-def train_quality_calibration(
-    scores: np.ndarray, known: np.ndarray, unknown: np.ndarray, targets: np.ndarray, shared: np.ndarray
-) -> QualityCalibration:
-    """Fit it."""
-    return QualityCalibration(train_calibration(_inputs(scores, known, unknown), targets, 0.3))
+def _channel_shifts(fused: np.ndarray, seen: Observed, targets: np.ndarray, channels: np.ndarray) -> np.ndarray:
+    """(N,) how far each trial's channel raises its impostors, per unit of `_growth`; 0 if it is not shared.
+
+    One value serves the whole channel, so that the forest gains nothing by learning who is speaking.
+    """
+    terms, plain = np.vander(seen.duration(), 3), ~targets & (channels < 0)
+    raised = fused - terms @ np.linalg.lstsq(terms[plain], fused[plain])[0]
+    growth = _growth(seen) * (~targets & (channels >= 0))
+    return (np.bincount(channels + 1, raised * growth) / (np.bincount(channels + 1, growth**2) + 1))[channels + 1]
+
+
+def train_quality_calibration(seen: Observed, targets: np.ndarray, channels: np.ndarray) -> QualityCalibration:
+    """`channels` (N,) numbers the channel that a trial's two sides share, or is -1."""
+    sides, shared = np.vstack([seen.known, seen.unknown]), channels >= 0
+    centre = np.column_stack([seen.scores, seen.likeness, seen.duration()]).mean(0)
+    inputs = _fusion_inputs(seen, centre)
+    penalties = np.where(np.arange(inputs.shape[1]) < 2 * len(centre), SCORE_PENALTY, QUALITY_PENALTY)
+    fusion = _logistic(inputs[~shared], targets[~shared], np.ones((~shared).sum()), penalties)
+    fused = fusion.apply(inputs)
+
+    # The other trials repeat the same sides many times over, so a fifth of them is enough.
+    rows = np.flatnonzero(shared | (np.random.default_rng(0).random(len(shared)) < max(0.2, 2000 / len(shared))))
+    weights = np.where(shared[rows], SHARED_WEIGHT / max(shared.sum(), 1), 1 / (~shared[rows]).sum())
+    shifts, some = _channel_shifts(fused, seen, targets, channels)[rows], seen.take(rows)
+    forest = train_forest(_shift_inputs(some), shifts, weights, leaf=max(20, len(rows) // 300))
+    predicted = forest.predict(_shift_inputs(some)).clip(0) * _growth(some)
+    final = _logistic(_final_inputs(fused[rows], predicted), targets[rows], weights, 3e-4)
+    lowest, highest = np.percentile(sides, [0.1, 99.9], axis=0)
+    return QualityCalibration(centre, fusion, forest, final, lowest, highest, sides.std(0) + 1e-6)

@@ -11,6 +11,8 @@ from svtk.system.analysers import GmmAnalyser
 from svtk.vectors.projections import Projection
 from svtk.vectors.supervectors import unit_length
 
+CHANNEL_DIRECTIONS = 40
+
 
 def unit_supervectors(weights: np.ndarray, statistics: np.ndarray, relevance: float, root_lengths: bool) -> np.ndarray:
     """(N, M, D + 1) whitened statistics -> (N, M D) rows of length 1, of the blocks b = sqrt(w) f / (n + r).
@@ -45,9 +47,22 @@ class CosineBranch:
 
     def prepare(self, tests: Sequence[np.ndarray]) -> np.ndarray:
         """(L, size) unit vectors."""
-        statistics = self.analyser.statistics(tests)
-        vectors = unit_supervectors(self.analyser.ubm.weights, statistics, self.relevance, self.root_lengths)
-        return unit_length(self.projection.apply(vectors))
+        return unit_length(self.projection.apply(self._supervectors(tests)))
+
+    def _supervectors(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
+        statistics = self.analyser.statistics(summaries)
+        return unit_supervectors(self.analyser.ubm.weights, statistics, self.relevance, self.root_lengths)
+
+    @property
+    def channel_size(self) -> int:
+        """WCCN's leading directions are those of channels. NAP's, which it removes whole, mix channels and voices."""
+        shrink = self.projection.shrink
+        return 0 if shrink is None or shrink.min() == 1 else min(CHANNEL_DIRECTIONS, len(shrink))
+
+    def channel(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+        """(K, channel_size) coordinates along them."""
+        vectors = self._supervectors([np.sum(summaries, axis=0) for summaries in speakers])
+        return (vectors - self.projection.mean) @ self.projection.basis[: self.channel_size].T
 
     def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
         """(K, L) cosines."""

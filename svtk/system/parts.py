@@ -22,6 +22,7 @@ KINDS = {
     "extractor": "svtk.ivector.extractor.Extractor",
     "plda": "svtk.backend.plda.Plda",
     "linear-calibration": "svtk.backend.calibration.Calibration",
+    "forest": "svtk.backend.forest.Forest",
     "quality-calibration": "svtk.backend.quality.QualityCalibration",
 }
 

@@ -1,7 +1,7 @@
 """What a system asks of its parts. Each is a frozen dataclass of settings, arrays and other parts."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -44,3 +44,15 @@ class Branch(Protocol):
 
     def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
         """(K, L) scores. Each depends on its model and its test alone."""
+
+
+@runtime_checkable
+class KnowsChannels(Protocol):
+    """A branch that can also place a side among channels, so that the calibration can tell when two share one."""
+
+    @property
+    def channel_size(self) -> int:
+        """The number of coordinates, which may be 0."""
+
+    def channel(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+        """(K, channel_size) coordinates, whose dot product grows with what two sides' channels have in common."""

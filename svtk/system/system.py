@@ -9,12 +9,12 @@ import numpy as np
 
 from svtk.audio.sound import Audio
 from svtk.backend.calibration import Calibration
-from svtk.backend.quality import QualityCalibration
+from svtk.backend.quality import Observed, QualityCalibration
 from svtk.errors import InputError, NoSpeech, located
 from svtk.frontend.channel import MEASURES
 from svtk.metrics.detection import Costs
 from svtk.system.cohort import Cohort
-from svtk.system.protocols import QUALITIES, Analyser, Branch
+from svtk.system.protocols import QUALITIES, Analyser, Branch, KnowsChannels
 from svtk.system.recordings import Recording, analyse
 from svtk.system.sources import AudioLike, load_all
 from svtk.system.verdict import Verdict, threshold_for
@@ -110,10 +110,15 @@ class System:
         return [number for number, branch in enumerate(self.branches) if every or branch.analyser.rate == lowest]
 
     @cached_property
+    def _channel_branches(self) -> dict[int, KnowsChannels]:
+        return {n: each for n, each in enumerate(self.branches) if isinstance(each, KnowsChannels) and each.channel_size}
+
+    @cached_property
     def side_type(self) -> np.dtype:
         """The record of a model or a test. What belongs to the wide branches is zero in a narrow one."""
         fields = [("seconds", ()), ("wide", ()), ("channel", (len(MEASURES),))]
         shapes = [("fit", (len(self.analysers), QUALITIES)), ("cohort", (len(self.branches), 2))]
+        shapes += [(f"channel{number}", (branch.channel_size,)) for number, branch in self._channel_branches.items()]
         rows = [(f"branch{number}", (branch.size,)) for number, branch in enumerate(self.branches)]
         return np.dtype([(name, "<f4", shape) for name, shape in [*fields, *shapes, *rows]])
 
@@ -140,6 +145,8 @@ class System:
                 if rows and branch.analyser is analyser:
                     vectors = branch.enroll(summaries) if enrolled else branch.prepare([own[0] for own in summaries])
                     sides[f"branch{number}"][rows] = vectors
+                    if number in self._channel_branches:
+                        sides[f"channel{number}"][rows] = self._channel_branches[number].channel(summaries)
                     sides["cohort"][rows, number] = cohort.statistics(branch, vectors, enrolled) if cohort else (0, 1)
         return sides
 
@@ -167,6 +174,15 @@ class System:
         seconds = np.maximum(sides["seconds"], 1e-3)  # a side without speech has 0, and is in no trial
         return np.column_stack([np.log(seconds), sides["channel"], *fit.swapaxes(0, 1), cohort]).astype(float)
 
+    def observe(self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], wide: bool) -> Observed:
+        """All that the calibration of one band is told of N trials."""
+        scores = np.column_stack([self.branch_scores(number, models, tests, pairs) for number in self.used(wide)])
+        names = [f"channel{number}" for number in self.used(wide) if number in self._channel_branches]
+        likeness = np.empty((len(scores), len(names)))
+        for column, name in enumerate(names):
+            likeness[:, column] = np.einsum("nk,nk->n", models[name][pairs[0]], tests[name][pairs[1]])
+        return Observed(scores, likeness, self.qualities(models, wide)[pairs[0]], self.qualities(tests, wide)[pairs[1]])
+
     def compare(
         self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], raw: bool = False
     ) -> Scores:
@@ -176,16 +192,13 @@ class System:
         result = Scores(np.empty(count), np.ones(count), np.zeros(count, np.int16), wide)
         for band in np.unique(wide).tolist():
             rows = np.flatnonzero(wide == band)
-            own = pairs[0][rows], pairs[1][rows]
-            scores = np.column_stack([self.branch_scores(number, models, tests, own) for number in self.used(band)])
+            seen = self.observe(models, tests, (pairs[0][rows], pairs[1][rows]), band)
             if raw or not self.calibrations:
-                result.values[rows] = scores.mean(1)
+                result.values[rows] = seen.scores.mean(1)
             elif isinstance(calibration := self.calibrations[band], Calibration):
-                result.values[rows] = calibration.apply(scores)
+                result.values[rows] = calibration.apply(seen.scores)
             else:
-                known, unknown = self.qualities(models, band)[own[0]], self.qualities(tests, band)[own[1]]
-                result.trust[rows], result.strangest[rows] = calibration.trust(known, unknown)
-                result.values[rows] = calibration.apply(scores, known, unknown) * result.trust[rows]
+                result.values[rows], result.trust[rows], result.strangest[rows] = calibration.apply(seen)
         return result
 
     def verdict(self, model: np.ndarray, test: np.ndarray, threshold: float) -> Verdict:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svtk.augment.policy import Policy
-from svtk.backend.quality import QualityCalibration, train_quality_calibration
+from svtk.backend.quality import Observed, QualityCalibration, train_quality_calibration
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, located
 from svtk.jobs.pool import Pool
-from svtk.metrics.bootstrap import MIN_SPEAKERS, Speakers
+from svtk.metrics.bootstrap import MIN_SPEAKERS
+from svtk.metrics.speakers import Speakers
 from svtk.metrics.detection import require_both_classes
 from svtk.system.sides import compute_sides
 from svtk.system.system import SHORTEST_SPEECH, System
@@ -27,20 +28,17 @@ class Evidence:
     """What one calibration is fitted on: N of the made trials."""
 
     rows: np.ndarray  # (N,) among the made trials
-    scores: np.ndarray  # (N, branches)
-    known: np.ndarray  # (N, Q) qualities of the models
-    unknown: np.ndarray  # (N, Q) and of the tests
+    seen: Observed
     targets: np.ndarray  # (N,)
-    shared: np.ndarray  # (N,)
+    channels: np.ndarray  # (N,) the channel that both sides share, or -1
 
     def enough(self, chosen: np.ndarray | slice = slice(None)) -> bool:
         """Whether these trials can bear a calibration."""
-        return np.bincount(self.targets[chosen][~self.shared[chosen]], minlength=2).min() >= MIN_TRIALS
+        return np.bincount(self.targets[chosen][self.channels[chosen] < 0], minlength=2).min() >= MIN_TRIALS
 
     def fit(self, chosen: np.ndarray | slice = slice(None)) -> QualityCalibration:
         """The calibration of these trials."""
-        arrays = self.scores, self.known, self.unknown, self.targets, self.shared
-        return train_quality_calibration(*(array[chosen] for array in arrays))
+        return train_quality_calibration(self.seen.take(chosen), self.targets[chosen], self.channels[chosen])
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +61,7 @@ class Calibrated:
             targets[own.rows] = own.targets
             for fold in range(FOLDS):
                 if own.enough(others := (first != fold) & (second != fold)):
-                    calibration, held = own.fit(others), first == fold
-                    sides = own.known[held], own.unknown[held]
-                    ratios[own.rows[held]] = calibration.apply(own.scores[held], *sides) * calibration.trust(*sides)[0]
+                    ratios[own.rows[first == fold]] = own.fit(others).apply(own.seen.take(first == fold))[0]
         yield "condition\tenroll_seconds\ttest_seconds\ttarget\tllr"
         columns = *(self.seconds[side].tolist() for side in self.made.pairs), targets.tolist(), ratios.tolist()
         for condition, enrolled, tested, target, ratio in zip(self.made.conditions(), *columns, strict=True):
@@ -77,10 +73,8 @@ def _evidence(system: System, sides: np.ndarray, made: MadeTrials, targets: np.n
     """Wide-band pairs serve the narrow calibration too, as telephone audio with no codec."""
     usable = sides["wide" if wide else "seconds"] > 0
     rows = np.flatnonzero(usable[made.pairs[0]] & usable[made.pairs[1]])
-    pairs = made.pairs[0][rows], made.pairs[1][rows]
-    scores = np.column_stack([system.branch_scores(number, sides, sides, pairs) for number in system.used(wide)])
-    qualities = system.qualities(sides, wide)
-    return Evidence(rows, scores, qualities[pairs[0]], qualities[pairs[1]], targets[rows], made.shared()[rows])
+    seen = system.observe(sides, sides, (made.pairs[0][rows], made.pairs[1][rows]), wide)
+    return Evidence(rows, seen, targets[rows], made.shared_channels()[rows])
 
 
 def _narrow_only(system: System) -> System:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from svtk.augment.policy import KINDS, Policy
-from svtk.augment.transforms import Augmentation, Crop, Transform
+from svtk.augment.transforms import Augmentation, BandLimit, Crop, Transform
 from svtk.corpus.dataset import DataSet
 from svtk.system.sides import Side, sides_of
 
 _MODELS, _TESTS = 10, 20  # that share one channel
-_SECONDS = {True: (1.5, 30.0), False: (1.2, 16.0)}  # the range of a degraded model's crop, and of a test's
-_CLEAN_SECONDS = {True: (1.5, 80.0), False: (1.2, 25.0)}
+# The ranges of a model's crop and of a test's, in seconds.
+Lengths = tuple[tuple[float, float], tuple[float, float]]
+_DEGRADED, _CLEAN, _LONG = ((3, 30), (2.5, 20)), ((1.5, 60), (1.2, 25)), ((30, 150), (25, 150))
 _JOINED = 8  # utterances of a model that its crops come from
 
 
@@ -36,10 +37,10 @@ class MadeTrials:
     pairs: tuple[np.ndarray, np.ndarray]  # (N,) numbers of the model's take and of the test's
     rows: np.ndarray  # (N,) the dev trial that each is a version of
 
-    def shared(self) -> np.ndarray:
-        """(N,) whether both sides went through the same channel."""
-        channels = np.array([take.channel for take in self.takes])
-        return (channels[self.pairs[0]] == channels[self.pairs[1]]) & (channels[self.pairs[0]] >= 0)
+    def shared_channels(self) -> np.ndarray:
+        """(N,) the number of the channel that both sides went through, or -1."""
+        first, second = np.array([take.channel for take in self.takes])[np.array(self.pairs)]
+        return np.where(first == second, first, -1)
 
     def conditions(self) -> list[str]:
         """The name of each trial's condition."""
@@ -63,6 +64,11 @@ class _Maker:
         self.sources = sides_of(data, self.trials.models, self.trials.tests)
         self.ends = self.trials.model_index, self.trials.test_index + len(self.trials.models)
         self.target_rows = np.flatnonzero(self.targets)
+        # A test that also enrols a model can be lengthened with the rest of that enrolment, unless enrolments overlap.
+        enrolments = [side.utterances for side in self.sources if side.enrolled]
+        self.sessions = {utterance: each for each in enrolments for utterance in each}
+        if len(self.sessions) < sum(map(len, enrolments)):
+            self.sessions = {}
         self.takes: list[Take] = []
 
     def group(self, models: int, tests: int) -> list[int]:
@@ -76,25 +82,34 @@ class _Maker:
     def codec(self) -> list[Transform]:
         return [self.policy.transform("codec", self.rng)] if self.rng.random() < self.policy.codec_share else []
 
-    def add(self, source: int, transforms: list[Transform], kind: str, channel: int = -1) -> None:
+    def transform(self, kind: str) -> Transform:
+        if kind != "telephone":
+            return self.policy.transform(kind, self.rng)
+        # The commonest shared channel of all, and random band limits are seldom as sharp.
+        return BandLimit(self.rng.uniform(150, 450), self.rng.uniform(2900, 3800), int(self.rng.integers(3, 13)))
+
+    def add(self, source: int, lengths: Lengths, transforms: list[Transform], kind: str, channel: int = -1) -> None:
         side = self.sources[source]
-        seconds = np.exp(self.rng.uniform(*np.log((_SECONDS if channel >= 0 else _CLEAN_SECONDS)[side.enrolled])))
+        seconds = np.exp(self.rng.uniform(*np.log(lengths[not side.enrolled])))
         augmentation = Augmentation((Crop(seconds, self.rng.random()), *transforms), int(self.rng.integers(1 << 31)))
-        side = replace(side, utterances=side.utterances[:_JOINED], augmentation=augmentation)
+        utterances = side.utterances
+        if lengths == _LONG and not side.enrolled:  # a dev set's tests are seldom as long as users' recordings
+            utterances = self.sessions.get(utterances[0], utterances)
+        side = replace(side, utterances=utterances[:_JOINED], augmentation=augmentation)
         self.takes.append(Take(source, side, kind, channel))
 
     def add_channel(self, number: int) -> None:
         """Each kind has its turn alone, and every fourth channel mixes two or three."""
         kinds = [kind for kind in KINDS[:-1] if self.policy.share(kind)]
-        turns = [*kinds, *(kind for kind in ("noise", "room") if kind in kinds)]
+        turns = [*kinds, *(kind for kind in ("noise", "room") if kind in kinds), *["telephone"] * ("band" in kinds)]
         chosen = [turns[(number - number // 4) % len(turns)]]
         if number % 4 == 3:
             mixed = self.rng.permutation(kinds)[: self.rng.integers(2, 4)]
             chosen = [kind for kind in kinds if kind in mixed]
-        transforms = [self.policy.transform(kind, self.rng) for kind in chosen]
+        transforms = list(map(self.transform, chosen))
         transforms = self.codec() + transforms if self.rng.random() < 0.5 else transforms + self.codec()
         for source in self.group(_MODELS, _TESTS):
-            self.add(source, transforms, chosen[0] if len(chosen) == 1 else "several", number)
+            self.add(source, _DEGRADED, transforms, chosen[0] if len(chosen) == 1 else "several", number)
 
     def rows_among(self, takes: list[int]) -> np.ndarray:
         present = np.zeros(len(self.sources), bool)
@@ -129,10 +144,14 @@ def make_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> Made
         maker.takes.append(Take(source, maker.sources[source], "as given"))
     for _ in range(-(-channels // 3)):
         for source in maker.group(_MODELS + 5, _TESTS + 5):
-            maker.add(source, maker.codec(), "clean")
+            maker.add(source, _CLEAN, maker.codec(), "clean")
+    start = len(maker.takes)
+    for source in maker.group(channels // 2, 2 * channels // 3):
+        maker.add(source, _LONG, maker.codec(), "clean")
+    long = list(range(start, len(maker.takes)))
     clean = list(range(len(maker.takes)))
     given = [number for number in clean if maker.takes[number].kind == "as given"]
-    parts = [maker.pair(given, given, 80 * channels), maker.pair(clean, clean, 400 * channels)]
+    parts = [maker.pair(given, given, 80 * channels), maker.pair(long, long), maker.pair(clean, clean, 400 * channels)]
     for number in range(channels if any(policy.share(kind) for kind in KINDS[:-1]) else 0):
         start = len(maker.takes)
         maker.add_channel(number)
