@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from svtk.audio.reading import ENDINGS, read_audio
-from svtk.audio.source import Source
 from svtk.audio.sound import Audio
+from svtk.audio.source import Source
 from svtk.errors import InputError
 from svtk.io.files import note_input
 

@@ -86,7 +86,9 @@ class QualityCalibration:
         return self.final.apply(_final_inputs(fused, shift)) * trust, trust, worst.argmax(1)
 
 
-def _logistic(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalties: np.ndarray | float) -> Calibration:
+def _logistic(
+    inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalties: np.ndarray | float
+) -> Calibration:
     """Minimise the mean cross-entropy at PRIOR, plus half of each penalty times its standardised weight squared."""
     from sklearn.linear_model import LogisticRegression
 

@@ -52,19 +52,7 @@ def _plan(front_end: FrontEnd) -> tuple:
     window = _window(front_end.window, front_end.frame_samples)
     framing = front_end.shift_samples, front_end.frame_samples, single(window), front_end.preemphasis
     fft = bins, bit_reversed, single(np.cos(angles)), single(np.sin(angles))
-    last = np.eye(front_end.num_bands) if front_end.denoise else _dct(front_end)
-    return *framing, *fft, front_end.num_bands, spans, single(filters), len(last), single(last)
-
-
-def _denoise(log_bands: np.ndarray, log_energy: np.ndarray, depth: float) -> np.ndarray:
-    """(T, bands) -> log(max(P - N, 0) + S 10^(-depth / 10)), for each band's power P, its mean S and its noise N.
-
-    N is the mean over the quietest tenth of the frames. Clean audio gets the same floor as noisy audio is left with.
-    """
-    power = np.exp(log_bands)
-    noise = power[log_energy <= np.percentile(log_energy, 10)].mean(0)
-    cleaned = np.maximum(power - noise, 0)
-    return np.log(cleaned + (cleaned.mean(0) * np.float32(10 ** (-depth / 10)) + np.float32(1e-6)))
+    return *framing, *fft, front_end.num_bands, spans, single(filters), front_end.num_ceps, single(_dct(front_end))
 
 
 def cepstra(samples: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
@@ -78,12 +66,10 @@ def cepstra(samples: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.nd
     frames = len(starts)
     if front_end.pad_edges:
         samples = np.pad(samples, front_end.frame_samples, "symmetric")[front_end.frame_samples + starts.start :]
-    result = np.empty((frames, front_end.num_bands if front_end.denoise else front_end.num_ceps), np.float32)
+    result = np.empty((frames, front_end.num_ceps), np.float32)
     log_energy = np.empty(frames, np.float32)
     work = np.empty((5 * front_end.frame_samples + front_end.num_bands, native.LANES), np.float32)
     native.cepstra(single(samples), frames, *_plan(front_end), work, result, log_energy)
-    if front_end.denoise:
-        result = _denoise(result, log_energy, front_end.denoise) @ single(_dct(front_end).T)
     if front_end.c0 == "energy":
         result[:, 0] = log_energy
     return result, log_energy

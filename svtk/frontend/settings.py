@@ -6,7 +6,7 @@ from typing import Any
 from svtk.errors import InputError
 from svtk.settings import check_settings, setting
 
-_ADDED_AFTER_VERSION_1 = ("noise_margin", "denoise", "pad_edges")
+_ADDED_AFTER_VERSION_1 = ("noise_margin", "pad_edges")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,6 @@ class FrontEnd:
     )
     vad_range: float = setting(30.0, "Speech is within this many dB of the 99th percentile of energy.", 1, 200)
     noise_margin: float = setting(0.0, "Drop frames within this many dB of the noise floor, up to half of all.", 0, 100)
-    denoise: float = setting(0.0, "Subtract steady noise from the bands, down to this many dB under speech.", 0, 100)
     normalise: str = setting(
         "mean",
         "Normalisation over the speech frames; level removes the mean of c0 alone.",

@@ -1,7 +1,7 @@
 """Projections as files."""
 
 from svtk.io.model_file import Loaded, load_model, save_model
-from svtk.io.provenance import Record
+from svtk.io.provenance import Record, digest
 from svtk.vectors.projections import Projection
 
 
@@ -15,3 +15,8 @@ def save_projection(name: str, projection: Projection, record: Record) -> None:
 def load_projection(name: str) -> Loaded[Projection]:
     """An LDA, NAP, WCCN or whitening."""
     return load_model(name, "projection", lambda a: Projection(a["mean"], a["basis"], a.get("shrink")))
+
+
+def transform_name(projection: Projection) -> str:
+    """How the record of projected vectors names it."""
+    return "projection " + digest(*(array for array in vars(projection).values() if array is not None))

@@ -13,10 +13,10 @@ import numpy as np
 
 from svtk.errors import InputError
 from svtk.io.files import all_or_nothing
-from svtk.io.provenance import Record, digest, require_same
+from svtk.io.provenance import Record, require_same
 from svtk.io.tables.reading import Table
 from svtk.io.text import read_map
-from svtk.models.projection import load_projection, save_projection
+from svtk.models.projection import load_projection, save_projection, transform_name
 from svtk.progress import progress
 from svtk.seeding import generator
 from svtk.stages.inputs import entries, map_table, open_vectors, transformed
@@ -120,5 +120,5 @@ def apply_projection(projection: str, vectors: str, projected: str) -> None:
     if table.record.taylor and len(table.record.taylor["orders"]) > 1:
         raise InputError(f"{vectors}: expected one Taylor order, found several: a projection would mix them")
     model = loaded.model
-    name = "projection " + digest(*(array for array in vars(model).values() if array is not None))
+    name = transform_name(model)
     map_table(table, projected, transformed(table.record, name), model.apply)

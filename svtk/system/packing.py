@@ -6,11 +6,11 @@ from svtk.errors import InputError, located
 from svtk.frontend.settings import FrontEnd
 from svtk.gmm.model import Gmm
 from svtk.io.model_file import Loaded
-from svtk.io.provenance import digest, require_same
+from svtk.io.provenance import require_same
 from svtk.models.calibration import Input, load_calibration, require_inputs
 from svtk.models.extractor import load_extractor
 from svtk.models.plda import load_plda
-from svtk.models.projection import load_projection
+from svtk.models.projection import load_projection, transform_name
 from svtk.models.ubm import load_ubm
 from svtk.settings import from_mapping
 from svtk.system.analysers import GmmAnalyser
@@ -33,7 +33,7 @@ def _cosine_branch(ubm_path: str, projection_path: str) -> tuple[Branch, Input]:
     root_lengths = record.transforms == ["root-lengths", "unit-length"]
     if not (record.relevance and (root_lengths or record.transforms == ["unit-length"])):
         raise InputError(f"{projection_path}: expected a projection of svtk's unit-length supervectors")
-    applied = "projection " + digest(*(array for array in vars(projection.model).values() if array is not None))
+    applied = transform_name(projection.model)
     facts = {"method": "cosine", "ubm": ubm.record.ubm, "transforms": [*(record.transforms or ()), applied]}
     return CosineBranch(analyser, projection.model, record.relevance, root_lengths), Input(projection_path, facts)
 

@@ -111,7 +111,9 @@ class System:
 
     @cached_property
     def _channel_branches(self) -> dict[int, KnowsChannels]:
-        return {n: each for n, each in enumerate(self.branches) if isinstance(each, KnowsChannels) and each.channel_size}
+        return {
+            n: each for n, each in enumerate(self.branches) if isinstance(each, KnowsChannels) and each.channel_size
+        }
 
     @cached_property
     def side_type(self) -> np.dtype:
@@ -174,7 +176,9 @@ class System:
         seconds = np.maximum(sides["seconds"], 1e-3)  # a side without speech has 0, and is in no trial
         return np.column_stack([np.log(seconds), sides["channel"], *fit.swapaxes(0, 1), cohort]).astype(float)
 
-    def observe(self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], wide: bool) -> Observed:
+    def observe(
+        self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], wide: bool
+    ) -> Observed:
         """All that the calibration of one band is told of N trials."""
         scores = np.column_stack([self.branch_scores(number, models, tests, pairs) for number in self.used(wide)])
         names = [f"channel{number}" for number in self.used(wide) if number in self._channel_branches]

@@ -63,10 +63,10 @@ def test_vectors_of_another_relevance_are_refused_by_what_was_trained_on_one(toy
 def test_a_ubm_of_version_1_takes_features_whose_later_settings_are_at_their_defaults():
     ubm = load_ubm(str(Path(__file__).parent.parent / "io/format1/system/ubm1.npz"))
     stored, frames = ubm.record.front_end, {"u": np.zeros((3, ubm.model.dim), np.float32)}
-    assert "denoise" not in stored
+    assert "noise_margin" not in stored
     open_features(save("new", frames, Record("features", FrontEnd(**stored).record())), ubm)
-    with pytest.raises(InputError, match=r"ubm1\.npz has denoise=default, but scp:new\.scp has denoise=20"):
-        open_features(save("new", frames, Record("features", FrontEnd(**stored, denoise=20).record())), ubm)
+    with pytest.raises(InputError, match=r"ubm1\.npz has noise-margin=default, but .* has noise-margin=6"):
+        open_features(save("new", frames, Record("features", FrontEnd(**stored, noise_margin=6).record())), ubm)
 
 
 @pytest.mark.parametrize("form", ["scp:{}.scp", "ark:{}.ark", "ark:cat {}.ark |"])

@@ -12,8 +12,8 @@ from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, located
 from svtk.jobs.pool import Pool
 from svtk.metrics.bootstrap import MIN_SPEAKERS
-from svtk.metrics.speakers import Speakers
 from svtk.metrics.detection import require_both_classes
+from svtk.metrics.speakers import Speakers
 from svtk.system.sides import compute_sides
 from svtk.system.system import SHORTEST_SPEECH, System
 from svtk.system.training.conditions import MadeTrials, make_trials
