@@ -13,6 +13,8 @@ venv/bin/svtk demo
 test -s exp/demo/report.html
 venv/bin/svtk verify exp/demo/system --enroll exp/demo/corpus/audio/eval/eval00-1-0.wav \
   --test exp/demo/corpus/audio/eval/eval00-2-0.wav
+venv/bin/svtk describe "$(venv/bin/python -c 'from svtk.system.folder import BUNDLED; print(BUNDLED)')"
+venv/bin/svtk verify --enroll exp/demo/corpus/audio/eval/eval00-1-?.wav --test exp/demo/corpus/audio/eval/eval00-2-0.wav
 venv/bin/svtk copy-recipes copy
 diff -r "$root/recipes" copy/recipes
 diff -r "$root/conf" copy/conf

@@ -22,7 +22,7 @@ class Recording:
 
     digest: str  # of the samples
     seconds: float  # of speech
-    wide: bool  # whether the analysers of a higher rate ran
+    wide: bool  # whether it has sound above the telephone band, at a rate that all analysers can use
     channel: np.ndarray  # its measures
     summaries: tuple[np.ndarray, ...]  # one for each analyser; empty for one that did not run
 
@@ -45,7 +45,7 @@ def analyse(audio: Audio, analysers: Sequence[Analyser], detector: str, two_band
     digest = hashlib.sha256(np.ascontiguousarray(audio.samples).data).hexdigest()[:32]
     copies = {rate: audio.at(rate) for rate in {silero.RATE, *(rate for rate in rates if rate <= audio.rate)}}
     activity, channel = find_speech(copies[silero.RATE], detector)
-    wide = two_bands and channel.wide and audio.rate >= max(rates)
+    wide = channel.wide and audio.rate >= max(rates)
     summaries = tuple(
         each.summarise(copies[each.rate], activity) if wide or each.rate <= needed else np.empty(0, np.float32)
         for each in analysers

@@ -20,6 +20,7 @@ from svtk.system.sources import AudioLike, load_all
 from svtk.system.verdict import Verdict, threshold_for
 
 BLOCK = 256  # sides on each edge of one matrix of scores
+WIDE_BAND_TRUST = 1 / 3
 SHORTEST_SPEECH = 0.5  # seconds: the speech in a word or two
 
 
@@ -28,7 +29,7 @@ class Scores(NamedTuple):
 
     values: np.ndarray  # log-likelihood ratios, or with no calibration the mean of the branches' scores
     trust: np.ndarray  # what each ratio was multiplied by: 1, or less for a pair unlike the calibration's
-    strangest: np.ndarray  # the column of `qualities` that lowered it most
+    strangest: np.ndarray  # the column of `qualities` that lowered it most, or -1 for the bandwidth
     wide: np.ndarray  # whether the whole band was used
 
 
@@ -45,6 +46,7 @@ class System:
     calibrations: tuple[Calibration | QualityCalibration, ...] = ()
     detector: str = "silero"  # or "energy"
     two_bands: bool = False
+    telephone_only: bool = False  # its calibration heard next to no wide-band audio
     synthetic: bool = False  # trained on synthetic voices, so it decides nothing
 
     def verify(
@@ -192,7 +194,8 @@ class System:
     ) -> Scores:
         """Score N trials, given as (N,) rows of models and of tests. `raw` leaves out the calibration."""
         count = len(pairs[0])
-        wide = (models["wide"][pairs[0]] > 0) & (tests["wide"][pairs[1]] > 0)
+        both_wide = (models["wide"][pairs[0]] > 0) & (tests["wide"][pairs[1]] > 0)
+        wide = both_wide & self.two_bands
         result = Scores(np.empty(count), np.ones(count), np.zeros(count, np.int16), wide)
         for band in np.unique(wide).tolist():
             rows = np.flatnonzero(wide == band)
@@ -203,6 +206,11 @@ class System:
                 result.values[rows] = calibration.apply(seen.scores)
             else:
                 result.values[rows], result.trust[rows], result.strangest[rows] = calibration.apply(seen)
+        if self.telephone_only and not raw:
+            # The lack of a telephone is itself a shared channel, and one that no augmentation of calls can make.
+            result.values[both_wide] *= WIDE_BAND_TRUST
+            result.trust[both_wide] *= WIDE_BAND_TRUST
+            result.strangest[both_wide] = -1
         return result
 
     def verdict(self, model: np.ndarray, test: np.ndarray, threshold: float) -> Verdict:
@@ -214,7 +222,7 @@ class System:
         elif not calibrated:
             notes.append("this system has no calibration; svtk calibrate-system fits one")
         if trust < 0.95:
-            cause = ("amount of speech", *MEASURES)[strangest] if strangest <= len(MEASURES) else "sound"
+            cause = ("amount of speech", *MEASURES, "bandwidth")[strangest] if strangest <= len(MEASURES) else "sound"
             notes.append(
                 f"the ratio is shrunk to {trust:.0%}: a recording's {cause} is unlike any that the system was "
                 "calibrated on"

@@ -8,6 +8,7 @@ from helpers import lines_of, scores_of, svtk
 from svtk.metrics.measure import measure
 
 SMALL = "ubm.num-gauss=8 ubm.num-iters=1 ivector-extractor.rank=16 calibrate-system.channels=6 report.bootstrap=50"
+SMALL += " pack-system.detector=energy"
 
 
 def test_both_systems_beat_chance_and_the_system_folder_gives_the_recipes_scores():

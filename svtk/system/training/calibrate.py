@@ -106,5 +106,6 @@ def calibrate_system(system: System, data: DataSet, policy: Policy, channels: in
     if system.two_bands and (len(evidence[1].rows) < len(evidence[0].rows) / 10 or not evidence[1].enough()):
         log.warning("%s has too little wide-band audio, so the new system uses the telephone band alone", data.name)
         system, evidence = _narrow_only(system), evidence[:1]
-    calibrated = replace(system, calibrations=tuple(own.fit() for own in evidence))
+    telephone_only = bool(sides["wide"].mean() < 0.05)
+    calibrated = replace(system, calibrations=tuple(own.fit() for own in evidence), telephone_only=telephone_only)
     return Calibrated(calibrated, made, sides["seconds"].copy(), evidence, speakers)

@@ -155,4 +155,4 @@ def train_system(data: DataSet, design: Design, pool: Pool) -> System:
     )
     two_bands = len({analyser.rate for analyser in analysers.values()}) > 1
     cohorts = tuple(cohort for _, cohort in trained)
-    return System(branches, cohorts, (), design.general.detector, two_bands, design.general.synthetic)
+    return System(branches, cohorts, (), design.general.detector, two_bands, synthetic=design.general.synthetic)

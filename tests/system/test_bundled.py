@@ -1,0 +1,89 @@
+"""The system in the package, and what systems of earlier releases must keep doing."""
+
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import ROOT, shared, wav
+from in_process import refused, svtk
+from sounds import other_sound, pcm, voice, widened
+
+from svtk import NoSpeech, Store, load_system
+from svtk.system import parts
+from svtk.system.folder import BUNDLED, save_system
+
+RELEASED = ROOT / "tests/system/released"
+
+
+@pytest.fixture(scope="module")
+def bundled():
+    return load_system()
+
+
+def test_verify_needs_no_system_and_refuses_other_sounds():
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 30e6
+    speech = wav("a.wav", pcm(voice(0, 10)))
+    result = json.loads(svtk("verify", "--enroll", speech, "--test", wav("b.wav", pcm(voice(1, 10))), "--json").stdout)
+    assert result["calibrated"] and result["sample_rate"] == 8000 and 5 < result["test_speech_seconds"] < 10.5
+    refused("verify", "--enroll", speech, "--test", wav("tone.wav", pcm(other_sound("tone"))), says=["no speech"])
+
+
+def test_real_speech_is_judged_alike_after_other_sounds(bundled):
+    folder = shared("faults/audio")
+
+    def verdict(first, second):
+        return bundled.verify(folder / f"{first}.wav", folder / f"{second}.wav")
+
+    clean = verdict("clean-x", "clean-y")
+    assert clean.llr < -2
+    for kind in ("beep", "ring", "music"):
+        assert verdict(f"{kind}-x", f"{kind}-y").llr == pytest.approx(clean.llr, abs=0.5)
+    assert verdict("noise-x", "noise-y").llr < 0
+    word = verdict("word-x", "word-y")
+    assert not word and word.test_speech_seconds == pytest.approx(1, abs=0.3)
+    for kind in ("taps", "fan"):
+        with pytest.raises(NoSpeech):
+            verdict(f"{kind}-x", f"{kind}-y")
+    assert verdict("clean-x", "hold-x2").llr == pytest.approx(verdict("clean-x", "clean-x2").llr, abs=0.5)
+
+
+def test_real_speakers_are_told_apart_in_the_whole_band(bundled):
+    chapters = sorted(shared("librispeech-slice").glob("dev-clean/*/*"))
+    first, *others = (sorted(chapter.glob("*.flac")) for chapter in (chapters[0], chapters[-1]))
+    same, different = bundled.verify(first[:-1], first[-1]), bundled.verify(first[:-1], others[0][-1])
+    assert (same.decision, different.decision, same.sample_rate) == ("accept", "reject", 16000)
+
+
+def test_a_calibration_on_telephone_audio_doubts_a_wide_band_pair(small):
+    calls = replace(small.system, telephone_only=True)
+    narrow, wide = ((pcm(voice(0)), 8000), (widened(pcm(voice(1))), 16000))
+    assert calls.verify(narrow, wide) == small.system.verify(narrow, wide)
+    trial = small.files(2), small.files(2, session=2)[0]
+    assert calls.verify(*trial).llr == pytest.approx(small.system.verify(*trial).llr / 3)
+    assert "bandwidth" in calls.verify(*trial).notes[0]
+
+
+def test_a_folder_of_version_2_and_a_store_of_version_1_give_the_ratios_that_they_gave():
+    known, unknown = (widened(pcm(voice(0))), 16000), (widened(pcm(voice(1))), 16000)
+    expected = json.loads((RELEASED / "ratios.json").read_text())
+    system, store = load_system(RELEASED / "system"), Store(shutil.copy(RELEASED / "store.db", "."))
+    for name, test in (("wide", unknown), ("narrow", (pcm(voice(1)), 8000))):
+        assert system.verify(known, test).llr == pytest.approx(expected[name], abs=0.05)
+        assert store.verify("first", test).llr == pytest.approx(expected[name], abs=0.05)
+    store.enroll("first", unknown)
+    assert store.verify("first", known).llr == pytest.approx(system.verify([known, unknown], known).llr, abs=0.05)
+
+
+def test_the_manuals_new_branch_scores_and_is_stored(small, monkeypatch):
+    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)[1]
+    exec(code, scope := {"__name__": parts.__name__})
+    monkeypatch.setattr(parts, "CountsBranch", scope["CountsBranch"], raising=False)
+    monkeypatch.setitem(parts.KINDS, "counts-branch", f"{parts.__name__}.CountsBranch")
+    branch = scope["CountsBranch"](small.system.analysers[0])
+    save_system("counts", type(small.system)((branch,), (None,), detector="energy"))
+    system, (one, _, _), (other, _, _) = load_system("counts"), small.files(2), small.files(3)
+    assert system.verify(one, one).score == pytest.approx(1, abs=1e-5)
+    assert 0 < system.verify(one, other).score < 0.99 and np.isfinite(system.verify(other, one).score)
