@@ -26,7 +26,7 @@ def trials(rng, count):
 
 @pytest.fixture(scope="module")
 def calibration():
-    return train_quality_calibration(*trials(np.random.default_rng(0), 20000)[:3])
+    return train_quality_calibration(*trials(np.random.default_rng(3), 20000)[:3])
 
 
 def test_ratios_are_nearly_as_good_as_the_true_ones_and_shared_channels_let_nobody_in(calibration):

@@ -23,10 +23,11 @@ def bundled():
     return load_system()
 
 
-def test_verify_needs_no_system_and_refuses_other_sounds():
+def test_verify_needs_no_system_and_refuses_other_sounds(capfd):
     assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 30e6
     speech = wav("a.wav", pcm(voice(0, 10)))
-    result = json.loads(svtk("verify", "--enroll", speech, "--test", wav("b.wav", pcm(voice(1, 10))), "--json").stdout)
+    svtk("verify", "--enroll", speech, "--test", wav("b.wav", pcm(voice(1, 10))), "--json")
+    result = json.loads(capfd.readouterr().out)
     assert result["calibrated"] and result["sample_rate"] == 8000 and 5 < result["test_speech_seconds"] < 10.5
     refused("verify", "--enroll", speech, "--test", wav("tone.wav", pcm(other_sound("tone"))), says=["no speech"])
 
