@@ -11,6 +11,7 @@ from svtk.system.verdict import Verdict
 
 SHORT_ROW = 1024  # floats: the longest row of a branch that is scored for every speaker
 SHORTLIST = 300  # speakers who get the whole system
+FEW_SPEAKERS = 5  # chosen on dev, where with 20 enrolled it keeps strangers under 3% even on a shared channel
 MARGIN = math.log(10)  # by which the best ratio must lead another that passes
 
 
@@ -65,6 +66,11 @@ def shortlist(system: System, sketches: np.ndarray, test: np.ndarray) -> np.ndar
             rows, total = rows[best], total[best]
         chosen.append(rows)
     return np.sort(np.concatenate(chosen))
+
+
+def allowance(speakers: int) -> float:
+    """What the threshold rises by. A few speakers each have the costs' prior, and more than that share theirs."""
+    return math.log(max(1, speakers / FEW_SPEAKERS))
 
 
 def decide(best: Verdict, names: Sequence[str], ratios: np.ndarray) -> Identification:

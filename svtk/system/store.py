@@ -1,6 +1,5 @@
 """A store of enrolled speakers."""
 
-import math
 import os
 import threading
 import unicodedata
@@ -15,7 +14,7 @@ from svtk.errors import InputError, located
 from svtk.metrics.detection import Costs
 from svtk.system.database import Tables, create_file, open_tables
 from svtk.system.folder import decode_system, encode_system, load_system
-from svtk.system.identification import Identification, decide, shortlist, sketch, sketch_type
+from svtk.system.identification import Identification, allowance, decide, shortlist, sketch, sketch_type
 from svtk.system.recordings import Recording
 from svtk.system.sources import AudioLike, load_all
 from svtk.system.system import System
@@ -126,8 +125,8 @@ class Store:
     ) -> Identification:
         """Name the enrolled speaker of `test`, or nobody.
 
-        With N speakers the best ratio must reach the threshold of `costs` plus log N: the costs' prior is the chance
-        that the voice is any of them, and each has 1 / N of it. `threshold` replaces that sum.
+        With N > 5 speakers the best ratio must reach the threshold of `costs` plus log(N / 5), since a stranger has N
+        chances to resemble someone. `threshold` replaces that sum.
         """
         system, least = self.system, threshold_for(costs, threshold)
         heard = system.tests(system.listen([test], rate, min_speech))
@@ -144,7 +143,7 @@ class Store:
             order = np.argsort(-(ratios := np.concatenate(parts)), kind="stable")
             best = tables.models([ids[chosen[order[0]]]], system.side_type)
         # Scored again alone, since a matrix product rounds otherwise than verify's.
-        verdict = system.verdict(best, heard, least + (math.log(len(rows)) if threshold is None else 0))
+        verdict = system.verdict(best, heard, least + (allowance(len(rows)) if threshold is None else 0))
         return decide(verdict, [names[row] for row in chosen[order]], ratios[order])
 
     def speakers(self) -> list[Speaker]:

@@ -21,11 +21,11 @@ def store(small, tmp_path_factory):
     return store
 
 
-def test_the_answer_is_the_best_of_the_verifications_at_a_threshold_raised_by_log_n(small, store):
+def test_the_answer_is_the_best_of_the_verifications_at_a_threshold_raised_for_their_number(small, store):
     for test in (small.files(2)[0], small.files(5)[1], small.files(7, 2)[0], small.files(14)[0], small.files(15)[0]):
         ratios = {each.name: store.verify(each.name, test).llr for each in store.speakers()}
         result = store.identify(test, costs=Costs(1, 1, (0.4,)))
-        assert result.threshold == pytest.approx(math.log(0.6 / 0.4 * 12))
+        assert result.threshold == pytest.approx(math.log(0.6 / 0.4 * 12 / 5))
         assert result.llr == max(ratios.values())
         ranked = sorted(ratios, key=ratios.get, reverse=True)
         assert list(result.candidates) == [name for name in ranked if ratios[name] >= result.threshold]
