@@ -29,8 +29,8 @@ def enroll(**given: Any) -> None:
 def identify(**given: Any) -> None:
     """Name each recording's speaker among those of a store, or call them a stranger.
 
-    With N > 5 speakers enrolled, the threshold is that of the costs plus log(N / 5). The exit status is 1 if a file has no
-    result. Replayed and synthetic voices are not detected.
+    With N > 5 speakers enrolled, the threshold is that of the costs plus log(N / 5). The exit status is 1 if a file
+    has no result. Replayed and synthetic voices are not detected.
     """
     everyday.identify(**given)
 
