@@ -4,7 +4,7 @@
 set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$(dirname "$0")/environment.sh"
-install_svtk
+install_svtk ""
 corpus=${1:?usage: $0 LIBRISRE [RUN...]} runs=("${@:2}")
 ((${#runs[@]})) || runs=(sre ivector taylor fsvm kaldi sphere)
 scratch=$(mktemp -d)

@@ -121,6 +121,7 @@ class System:
     def side_type(self) -> np.dtype:
         """The record of a model or a test. What belongs to the wide branches is zero in a narrow one."""
         fields = [("seconds", ()), ("wide", ()), ("channel", (len(MEASURES),))]
+        shapes: list[tuple[str, tuple[int, ...]]]
         shapes = [("fit", (len(self.analysers), QUALITIES)), ("cohort", (len(self.branches), 2))]
         shapes += [(f"channel{number}", (branch.channel_size,)) for number, branch in self._channel_branches.items()]
         rows = [(f"branch{number}", (branch.size,)) for number, branch in enumerate(self.branches)]
