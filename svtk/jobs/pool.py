@@ -93,6 +93,12 @@ class Pool:
     scratch: str | None = None  # a folder that the jobs can reach; by default the temporary one, or "." with a cmd
     cmd_directory: str = "."  # where the launcher runs
 
+    def scratch_folder(self) -> str | None:
+        """Where temporary files go, made if need be; None for the system's own place."""
+        if self.scratch:
+            os.makedirs(self.scratch, exist_ok=True)
+        return self.scratch or ("." if self.cmd else None)
+
     def map(self, function: Callable[[T], R], tasks: Sequence[T], unit: str = "tasks") -> Iterator[R]:
         """The results, in the order of the tasks.
 
@@ -103,10 +109,9 @@ class Pool:
         if jobs == 0 or (jobs == 1 and not self.cmd):
             yield from map(function, progress(tasks, unit))
             return
-        scratch = self.scratch or ("." if self.cmd else None)
-        if scratch:
-            os.makedirs(scratch, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".svtk-pool-", dir=scratch, ignore_cleanup_errors=True) as name:
+        with tempfile.TemporaryDirectory(
+            prefix=".svtk-pool-", dir=self.scratch_folder(), ignore_cleanup_errors=True
+        ) as name:
             folder = Path(name).absolute()
             _save(folder / "setup", (sys.path, os.getcwd(), _commands_allowed()))
             _save(folder / "function", function)

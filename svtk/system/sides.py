@@ -112,7 +112,7 @@ def compute_sides(
 
     With `lenient`, a side with too little speech has 0 seconds, and a line in the list that is returned too.
     """
-    with tempfile.TemporaryFile(dir=pool.scratch) as file:
+    with tempfile.TemporaryFile(dir=pool.scratch_folder()) as file:
         result = np.memmap(file, system.side_type, "w+", shape=len(sides))
     tasks, faults = _tasks(sides), []
     for start in range(0, len(tasks), WAVE):

@@ -143,8 +143,7 @@ def train_system(data: DataSet, design: Design, pool: Pool) -> System:
     tasks = _tasks(design, sessions, {(crops, b.analyser) for b in design.branches.values() for crops in b.needs()})
     crops, speakers = sum(each.crops for task in tasks for each in task.sessions), {each.speaker for each in sessions}
     log.info("%d crops from %d speakers", crops, len(speakers))
-    scratch = pool.scratch or ("." if pool.cmd else None)
-    with tempfile.TemporaryDirectory(prefix=".svtk-statistics-", dir=scratch) as name:
+    with tempfile.TemporaryDirectory(prefix=".svtk-statistics-", dir=pool.scratch_folder()) as name:
         shared = design, analysers, Path(name).absolute()
         list(pool.map(partial(_write_statistics, *shared), tasks, "batches of crops"))
         trained = list(pool.map(partial(_train_branch, *shared), list(design.branches), "branches"))
