@@ -81,4 +81,4 @@ fi
 
 stage 9 "tables, plots and the report"
 report ivector
-printf 'System: %s/system (for svtk verify)\n' "$exp"
+printf 'System: %s/system\n' "$exp"

@@ -41,4 +41,4 @@ done
 
 stage 4 "tables, plots and the report"
 report sre $layout
-printf 'System: %s/system (for svtk verify)\n' "$exp"
+printf 'System: %s/system\n' "$exp"
