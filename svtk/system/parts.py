@@ -15,6 +15,8 @@ KINDS = {
     "gmm-analyser": "svtk.system.analysers.GmmAnalyser",
     "cosine-branch": "svtk.system.branches.CosineBranch",
     "plda-branch": "svtk.system.branches.PldaBranch",
+    "network-analyser": "svtk.system.network.NetworkAnalyser",
+    "embedding-branch": "svtk.system.network.EmbeddingBranch",
     "cohort": "svtk.system.cohort.Cohort",
     "front-end": "svtk.frontend.settings.FrontEnd",
     "ubm": "svtk.gmm.model.Gmm",
