@@ -13,8 +13,7 @@ from svtk.io.files import all_or_nothing
 from svtk.io.text import write_lines
 from svtk.io.trials import write_scores
 from svtk.jobs.pool import Pool
-from svtk.system.folder import encode_system, load_system, save_system, system_folder
-from svtk.system.packing import assemble
+from svtk.system.folder import encode_system, load_system, system_folder
 from svtk.system.sides import compute_sides, sides_of
 from svtk.system.training import calibrate, train
 from svtk.system.training.design import read_design
@@ -33,17 +32,6 @@ def _load(folder: str) -> DataSet:
     if unknown := sorted(data.used_by(models, data.trials).difference(data.utterance_ids())):
         raise InputError(f"{folder}: no audio for the utterance {some(unknown)}")
     return data
-
-
-def pack_system(
-    folder: str,
-    cosines: Sequence[tuple[str, str]],
-    ivectors: Sequence[tuple[str, str, str]] = (),
-    calibration: str | None = None,
-    detector: str = "silero",
-) -> None:
-    """Gather the models of single stages into a system folder. See `svtk.system.packing.assemble`."""
-    save_system(folder, assemble(cosines, ivectors, calibration, detector))
 
 
 def train_system(

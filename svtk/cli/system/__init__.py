@@ -4,5 +4,6 @@ HEADING = "Systems, for everyday use"
 STAGES = {
     "verify": "verify",
     "store": "enroll identify list-speakers remove-speaker",
-    "batch": "apply-system calibrate-system train-system pack-system prepare-bundled-data",
+    "batch": "apply-system calibrate-system train-system prepare-bundled-data",
+    "pack": "pack-system",
 }
