@@ -9,11 +9,12 @@ import numpy as np
 
 from svtk.audio.sound import Audio
 from svtk.backend.calibration import Calibration
-from svtk.backend.quality import Observed, QualityCalibration
+from svtk.backend.quality import QualityCalibration
 from svtk.errors import InputError, NoSpeech, located
 from svtk.frontend.channel import MEASURES
 from svtk.metrics.detection import Costs
 from svtk.system.cohort import Cohort
+from svtk.system.evidence import observe
 from svtk.system.protocols import QUALITIES, Analyser, Branch, KnowsChannels
 from svtk.system.recordings import Recording, analyse
 from svtk.system.sources import AudioLike, load_all
@@ -112,7 +113,8 @@ class System:
         return [number for number, branch in enumerate(self.branches) if every or branch.analyser.rate == lowest]
 
     @cached_property
-    def _channel_branches(self) -> dict[int, KnowsChannels]:
+    def channel_branches(self) -> dict[int, KnowsChannels]:
+        """The branches that place a side among channels, by their numbers."""
         return {
             n: each for n, each in enumerate(self.branches) if isinstance(each, KnowsChannels) and each.channel_size
         }
@@ -123,7 +125,7 @@ class System:
         fields = [("seconds", ()), ("wide", ()), ("channel", (len(MEASURES),))]
         shapes: list[tuple[str, tuple[int, ...]]]
         shapes = [("fit", (len(self.analysers), QUALITIES)), ("cohort", (len(self.branches), 2))]
-        shapes += [(f"channel{number}", (branch.channel_size,)) for number, branch in self._channel_branches.items()]
+        shapes += [(f"channel{number}", (branch.channel_size,)) for number, branch in self.channel_branches.items()]
         rows = [(f"branch{number}", (branch.size,)) for number, branch in enumerate(self.branches)]
         return np.dtype([(name, "<f4", shape) for name, shape in [*fields, *shapes, *rows]])
 
@@ -150,8 +152,8 @@ class System:
                 if rows and branch.analyser is analyser:
                     vectors = branch.enroll(summaries) if enrolled else branch.prepare([own[0] for own in summaries])
                     sides[f"branch{number}"][rows] = vectors
-                    if number in self._channel_branches:
-                        sides[f"channel{number}"][rows] = self._channel_branches[number].channel(summaries)
+                    if number in self.channel_branches:
+                        sides[f"channel{number}"][rows] = self.channel_branches[number].channel(summaries)
                     sides["cohort"][rows, number] = cohort.statistics(branch, vectors, enrolled) if cohort else (0, 1)
         return sides
 
@@ -171,25 +173,6 @@ class System:
         first, second = models["cohort"][:, number][pairs[0]], tests["cohort"][:, number][pairs[1]]
         return ((scores - first[:, 0]) / first[:, 1] + (scores - second[:, 0]) / second[:, 1]) / 2
 
-    def qualities(self, sides: np.ndarray, wide: bool) -> np.ndarray:
-        """(K, Q): the log seconds of speech, the channel's measures, each analyser's fit and each cohort's mean."""
-        used = self.used(wide)
-        places = sorted({self.analysers.index(self.branches[number].analyser) for number in used})
-        fit, cohort = sides["fit"][:, places], sides["cohort"][:, [n for n in used if self.cohorts[n]], 0]
-        seconds = np.maximum(sides["seconds"], 1e-3)  # a side without speech has 0, and is in no trial
-        return np.column_stack([np.log(seconds), sides["channel"], *fit.swapaxes(0, 1), cohort]).astype(float)
-
-    def observe(
-        self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], wide: bool
-    ) -> Observed:
-        """All that the calibration of one band is told of N trials."""
-        scores = np.column_stack([self.branch_scores(number, models, tests, pairs) for number in self.used(wide)])
-        names = [f"channel{number}" for number in self.used(wide) if number in self._channel_branches]
-        likeness = np.empty((len(scores), len(names)))
-        for column, name in enumerate(names):
-            likeness[:, column] = np.einsum("nk,nk->n", models[name][pairs[0]], tests[name][pairs[1]])
-        return Observed(scores, likeness, self.qualities(models, wide)[pairs[0]], self.qualities(tests, wide)[pairs[1]])
-
     def compare(
         self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], raw: bool = False
     ) -> Scores:
@@ -200,7 +183,7 @@ class System:
         result = Scores(np.empty(count), np.ones(count), np.zeros(count, np.int16), wide)
         for band in np.unique(wide).tolist():
             rows = np.flatnonzero(wide == band)
-            seen = self.observe(models, tests, (pairs[0][rows], pairs[1][rows]), band)
+            seen = observe(self, models, tests, (pairs[0][rows], pairs[1][rows]), band)
             if raw or not self.calibrations:
                 result.values[rows] = seen.scores.mean(1)
             elif isinstance(calibration := self.calibrations[band], Calibration):

@@ -14,6 +14,7 @@ from svtk.jobs.pool import Pool
 from svtk.metrics.bootstrap import MIN_SPEAKERS
 from svtk.metrics.detection import require_both_classes
 from svtk.metrics.speakers import Speakers
+from svtk.system.evidence import observe
 from svtk.system.sides import compute_sides
 from svtk.system.system import SHORTEST_SPEECH, System
 from svtk.system.training.conditions import MadeTrials, make_trials
@@ -73,7 +74,7 @@ def _evidence(system: System, sides: np.ndarray, made: MadeTrials, targets: np.n
     """Wide-band pairs serve the narrow calibration too, as telephone audio with no codec."""
     usable = sides["wide" if wide else "seconds"] > 0
     rows = np.flatnonzero(usable[made.pairs[0]] & usable[made.pairs[1]])
-    seen = system.observe(sides, sides, (made.pairs[0][rows], made.pairs[1][rows]), wide)
+    seen = observe(system, sides, sides, (made.pairs[0][rows], made.pairs[1][rows]), wide)
     return Evidence(rows, seen, targets[rows], made.shared_channels()[rows])
 
 

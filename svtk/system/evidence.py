@@ -1,0 +1,32 @@
+"""What a system tells its calibration of a trial."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from svtk.backend.quality import Observed
+
+if TYPE_CHECKING:
+    from svtk.system.system import System
+
+
+def qualities(system: "System", sides: np.ndarray, wide: bool) -> np.ndarray:
+    """(K, Q): the log seconds of speech, the channel's measures, each analyser's fit and each cohort's mean."""
+    used = system.used(wide)
+    places = sorted({system.analysers.index(system.branches[number].analyser) for number in used})
+    fit, cohort = sides["fit"][:, places], sides["cohort"][:, [n for n in used if system.cohorts[n]], 0]
+    seconds = np.maximum(sides["seconds"], 1e-3)  # a side without speech has 0, and is in no trial
+    return np.column_stack([np.log(seconds), sides["channel"], *fit.swapaxes(0, 1), cohort]).astype(float)
+
+
+def observe(
+    system: "System", models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], wide: bool
+) -> Observed:
+    """All that the calibration of one band is told of N trials."""
+    scores = np.column_stack([system.branch_scores(number, models, tests, pairs) for number in system.used(wide)])
+    names = [f"channel{number}" for number in system.used(wide) if number in system.channel_branches]
+    likeness = np.empty((len(scores), len(names)))
+    for column, name in enumerate(names):
+        likeness[:, column] = np.einsum("nk,nk->n", models[name][pairs[0]], tests[name][pairs[1]])
+    known, unknown = qualities(system, models, wide)[pairs[0]], qualities(system, tests, wide)[pairs[1]]
+    return Observed(scores, likeness, known, unknown)
