@@ -20,6 +20,18 @@ svm_system() {
     svtk score svm svm/$subset/$system.npz scp:$tests {part} {scores}
 }
 
+# parts_of FEATURES SUBSET PREFIX COMMAND...: vectors/FEATURES/SUBSET/PREFIX{target,test}, which COMMAND writes from the
+# unit supervectors of each model's parts, and of each test's.
+parts_of() {
+  local ubm=ubm/$1-${2#*-}/final.npz feats=feats/$1/$2.scp out=vectors/$1/$2/$3
+  local finish=(svtk make-supervectors "$ubm" ark:- ark:- \| svtk normalise-length ark:- ark:- \| "${@:4}" {table})
+  parallel ${out}target --split-models data/$2/spk2utt --sizes $feats \
+    svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-target.conf --spk2utt {part} $ubm scp:$feats ark:- \| \
+    "${finish[@]}"
+  parallel ${out}test --split-table $feats \
+    svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-test.conf $ubm scp:{part} ark:- \| "${finish[@]}"
+}
+
 # join_sexes SET SYSTEM...
 join_sexes() {
   local set=$1 system subset shards
@@ -85,25 +97,13 @@ for name in cms rasta warp; do
       svtk make-supervectors $ubm ark:- ark:- \| svtk normalise-length ark:- {table}
   done
   for subset in "${subsets[@]}"; do
-    ubm=ubm/$name-${subset#*-}/final.npz feats=feats/$name/$subset.scp
     dir=vectors/$name/$subset background=vectors/$name/train-${subset#*-}/background.scp
     job $dir/flda svtk train-lda --config $conf/fsvm-flda.conf scp:$background scp:$dir/classes.scp $dir/flda.npz
     parallel $dir/flda-background --split-table $background \
       svtk apply-projection $dir/flda.npz scp:{part} ark:- \| svtk normalise-length ark:- {table}
+    parts_of $name $subset flda- svtk apply-projection $dir/flda.npz ark:- ark:- \| svtk normalise-length ark:-
     # A target has 201 supervectors, so they are stored unprojected only for warp, whose other tables need them.
-    prefix=flda- finish=(svtk apply-projection "$dir/flda.npz" ark:- ark:- \| svtk normalise-length ark:-)
-    [[ $name != warp ]] || prefix='' finish=(svtk copy-table --compress ark:-)
-    parallel $dir/${prefix}target --split-models data/$subset/spk2utt --sizes $feats \
-      svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-target.conf --spk2utt {part} $ubm scp:$feats ark:- \| \
-      svtk make-supervectors $ubm ark:- ark:- \| svtk normalise-length ark:- ark:- \| "${finish[@]}" {table}
-    parallel $dir/${prefix}test --split-table $feats \
-      svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-test.conf $ubm scp:{part} ark:- \| \
-      svtk make-supervectors $ubm ark:- ark:- \| svtk normalise-length ark:- ark:- \| "${finish[@]}" {table}
-    [[ $name == warp ]] || continue
-    for role in target test; do
-      parallel $dir/flda-$role --split-table $dir/$role.scp \
-        svtk apply-projection $dir/flda.npz scp:{part} ark:- \| svtk normalise-length ark:- {table}
-    done
+    [[ $name != warp ]] || parts_of $name $subset '' svtk copy-table --compress ark:-
   done
 done
 

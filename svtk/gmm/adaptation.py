@@ -18,6 +18,7 @@ class Partition:
     repeats: int = 1
     whole: bool = False
     shuffle: bool = True
+    seed: int = 0
 
     def __post_init__(self) -> None:
         if self.repeats > 1 and not self.shuffle:
@@ -54,3 +55,15 @@ def map_means(ubm: Gmm, statistics: np.ndarray, relevance: float = 16.0) -> np.n
     """(..., M, D + 1) statistics -> (..., M, D) means m_j = (F_j + r u_j) / (N_j + r)."""
     first, counts = statistics[..., :-1], statistics[..., -1:]
     return ((first + relevance * (ubm.means - ubm.centre)) / (counts + relevance) + ubm.centre).astype(np.float32)
+
+
+def part_means(ubm: Gmm, recordings: Iterable[np.ndarray], partition: Partition, relevance: float) -> np.ndarray:
+    """(parts x M, D) stacked MAP means of the parts of these (T, D) recordings together.
+
+    A shuffle depends on the seed and the frames alone, so neither a name nor the order of the files changes a score.
+    """
+    if partition.shuffle:
+        recordings = sorted(recordings, key=lambda frames: (len(frames), frames[:1].tolist()))
+    frames = np.concatenate(list(recordings))
+    rng = np.random.default_rng([partition.seed, len(frames)])
+    return map_means(ubm, part_statistics(ubm, frames, partition, rng), relevance).reshape(-1, ubm.dim)

@@ -8,7 +8,7 @@ import numpy as np
 
 from svtk.errors import InputError, located
 from svtk.gmm import training
-from svtk.gmm.adaptation import Partition, map_means, part_statistics, whole_statistics
+from svtk.gmm.adaptation import Partition, map_means, part_means, whole_statistics
 from svtk.gmm.statistics import Statistics, accumulate
 from svtk.io.files import all_or_nothing, open_output
 from svtk.io.provenance import require_same
@@ -16,7 +16,6 @@ from svtk.io.tables.writing import write_table
 from svtk.io.text import read_groups
 from svtk.models.ubm import encode_diag_gmm, load_statistics, load_ubm, save_statistics, save_ubm
 from svtk.progress import progress
-from svtk.seeding import generator
 from svtk.stages.inputs import entries, open_features
 from svtk.stages.shards import Coverage
 
@@ -122,7 +121,7 @@ def map_adapt(
         raise InputError("--repeats, --whole and --no-shuffle need --parts")
     if parts * repeats > MAX_PARTS:
         raise InputError(f"expected at most {MAX_PARTS} parts of an utterance, found {parts * repeats}")
-    partition = Partition(parts, repeats, whole, shuffle) if parts else None
+    partition = Partition(parts, repeats, whole, shuffle, seed) if parts else None
     groups = read_groups(spk2utt) if spk2utt else None
     if groups is not None:
         table.require((utterance for utterances in groups.values() for utterance in utterances), "utterance")
@@ -130,11 +129,9 @@ def map_adapt(
     def adapt(key: str, recordings: Iterator[np.ndarray]) -> np.ndarray:
         if partition is None:
             return map_means(gmm, whole_statistics(gmm, recordings), relevance)
-        frames = np.concatenate(list(recordings))
+        matrices = list(recordings)
         with located(f"{feats}: key {key!r}"):
-            return map_means(gmm, part_statistics(gmm, frames, partition, generator(seed, key)), relevance).reshape(
-                -1, gmm.dim
-            )
+            return part_means(gmm, matrices, partition, relevance)
 
     if groups is None:
         adapted = ((key, adapt(key, iter([frames]))) for key, frames in entries(table))

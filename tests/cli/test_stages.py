@@ -142,7 +142,7 @@ def test_a_trials_score_does_not_depend_on_other_trials_or_targets(toy):
             refused("score", *scorer, text("unknown", line), "out", says=[name])
 
 
-def test_parts_are_seeded_by_key_and_a_tests_parts_are_averaged(toy):
+def test_parts_do_not_depend_on_the_tables_order_and_a_tests_parts_are_averaged(toy):
     options = "--parts=3", "--repeats=2", "--whole"
     parts = load(supervectors("parts", *options))
     assert parts["s0u0"].shape == (7, 32)
