@@ -1,11 +1,15 @@
-"""Rewrite LibriSRE in the forms that users bring, to see that a recipe's figures do not depend on the form.
+"""Rewrite LibriSRE in the forms that users bring, or as if every session were a call from another telephone.
 
-sphere  SRE06 lists, and two-channel u-law SPHERE on an upper-case disc. Only SET is rewritten
-kaldi   Kaldi directories. SET has one recording for each chapter, and `segments`
+sphere    SRE06 lists, and two-channel u-law SPHERE on an upper-case disc. Only SET is rewritten
+kaldi     Kaldi directories. SET has one recording for each chapter, and `segments`
+handsets  The same, and each chapter of SET has its own level, handset and line noise (conf/handsets.conf)
 """
 
 import argparse
 import shutil
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
@@ -14,8 +18,12 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from svtk.seeding import generator
+
 RATE = 8000
 SETS = ("train", "dev", "eval")
+HANDSETS = Path(__file__).resolve().parents[1] / "conf/handsets.conf"
+PEAKS = (-24, -1)  # dB below full scale, between which a session's peak is drawn
 
 
 @dataclass
@@ -108,10 +116,30 @@ def as_kaldi(lists: Lists, name: str, out: Path, joined: bool) -> None:
     write(folder / "segments", segments)
 
 
+def through_handsets(folder: Path) -> None:
+    """Replace each recording of a Kaldi directory by augment-data's copy of it, at a level that its id seeds.
+
+    A recording is a whole session, so all its segments share the channel. `augmentations` says what each one met.
+    """
+    recordings = dict(line.split(" ", 1) for line in (folder / "wav.scp").read_text().splitlines())
+    for session, path in recordings.items():
+        samples = soundfile.read(path)[0]
+        peak = 10 ** (generator(0, session).uniform(*PEAKS) / 20)
+        soundfile.write(path, samples * (peak / np.abs(samples).max()), RATE, "PCM_16")
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        whole, copies = Path(scratch, "whole"), Path(scratch, "copies")
+        write(whole / "wav.scp", map(" ".join, recordings.items()))
+        write(whole / "utt2spk", (f"{session} {session}" for session in recordings))
+        subprocess.run([sys.executable, "-m", "svtk", "augment-data", "--config", HANDSETS, whole, copies], check=True)
+        for session, path in recordings.items():
+            soundfile.write(path, soundfile.read(copies / f"audio/{session}-aug1.wav", dtype="int16")[0], RATE)
+        shutil.move(copies / "augmentations", folder)
+
+
 def main() -> None:
     """Run from the command line."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("form", choices=("sphere", "kaldi"))
+    parser.add_argument("form", choices=("sphere", "kaldi", "handsets"))
     parser.add_argument("librisre", type=lambda path: Path(path).resolve(strict=True))
     parser.add_argument("out", type=lambda path: Path(path).resolve(), help="a new folder")
     parser.add_argument("sets", nargs="+", choices=SETS, metavar="SET")
@@ -120,8 +148,10 @@ def main() -> None:
         parser.error(f"{given.out} exists")
     for name in SETS:
         lists = Lists.read(given.librisre, name)
-        if given.form == "kaldi":
+        if given.form != "sphere":
             as_kaldi(lists, name, given.out, joined=name in given.sets)
+            if given.form == "handsets" and name in given.sets:
+                through_handsets(given.out / name)
         elif name in given.sets:
             as_sphere(lists, name, given.out)
         else:
