@@ -7,6 +7,7 @@ import numpy as np
 from svtk import native
 from svtk.errors import InputError
 from svtk.frontend.settings import FrontEnd
+from svtk.frontend.spectra import Transform
 from svtk.native import single
 
 
@@ -43,16 +44,11 @@ def _dct(front_end: FrontEnd) -> np.ndarray:
 @cache
 def _plan(front_end: FrontEnd) -> tuple:
     """The kernel's arguments that depend on the settings alone."""
-    bits = (front_end.frame_samples - 1).bit_length() - 1
-    bins = 1 << bits
-    bit_reversed = np.arange(bins, dtype=np.int32).reshape((2,) * bits).T.ravel()
-    angles = -np.pi * np.arange(bins + 1) / bins
-    filters = _filters(front_end, bins)
+    transform = Transform(_window(front_end.window, front_end.frame_samples), front_end.shift_samples)
+    filters = _filters(front_end, transform.bins)
     spans = np.array([(used[0], used[-1] + 1) for used in map(np.flatnonzero, filters)], dtype=np.int32)
-    window = _window(front_end.window, front_end.frame_samples)
-    framing = front_end.shift_samples, front_end.frame_samples, single(window), front_end.preemphasis
-    fft = bins, bit_reversed, single(np.cos(angles)), single(np.sin(angles))
-    return *framing, *fft, front_end.num_bands, spans, single(filters), front_end.num_ceps, single(_dct(front_end))
+    dct = single(np.pad(_dct(front_end).T, ((0, 0), (0, -front_end.num_ceps % 8))))
+    return transform.struct, front_end.preemphasis, len(filters), spans, single(filters), front_end.num_ceps, dct
 
 
 def cepstra(samples: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
@@ -68,8 +64,7 @@ def cepstra(samples: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.nd
         samples = np.pad(samples, front_end.frame_samples, "symmetric")[front_end.frame_samples + starts.start :]
     result = np.empty((frames, front_end.num_ceps), np.float32)
     log_energy = np.empty(frames, np.float32)
-    work = np.empty((5 * front_end.frame_samples + front_end.num_bands, native.LANES), np.float32)
-    native.cepstra(single(samples), frames, *_plan(front_end), work, result, log_energy)
+    native.kernels.cepstra(single(samples), frames, *_plan(front_end), result, log_energy)
     if front_end.c0 == "energy":
         result[:, 0] = log_energy
     return result, log_energy

@@ -13,12 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from svtk import native
+from svtk.frontend.spectra import Transform
 from svtk.native import single
 
 RATE = 16000  # Hz
 CHUNK = 512  # samples for each probability
 _CONTEXT, _WINDOW, _HOP, _UNITS = 64, 256, 128, 128
-_BLOCK = 256  # chunks at once, so that the layers stay in the cache
+_BLOCK = 176  # chunks at once, so that the layers stay in the cache; with a power of two, rows would evict each other
 
 
 def _tensors() -> dict[str, np.ndarray]:
@@ -37,44 +38,69 @@ def _tensors() -> dict[str, np.ndarray]:
     return tensors
 
 
-@cache
-def _network() -> tuple[list[tuple[np.ndarray, np.ndarray]], np.ndarray, tuple[np.ndarray, np.ndarray]]:
-    """The (matrix, bias) of each layer up to the LSTM's gates, its recurrent weights, and the output layer."""
-    tensors, layers, length = _tensors(), [], 4
-    for number, stride in enumerate((1, 2, 2, 1)):
-        # A convolution over at most four positions is a small banded matrix.
-        weight, bias = (tensors[f"encoder.{number}.reparam_conv.{name}"] for name in ("weight", "bias"))
-        positions = range(0, length, stride)
-        matrix = np.zeros((length + 2, weight.shape[1], len(positions), len(weight)), np.float32)
-        for place, start in enumerate(positions):
-            matrix[start : start + 3, :, place] = weight.T
-        layers.append((matrix[1:-1].reshape(length * weight.shape[1], -1), np.tile(bias, len(positions))))
-        length = len(positions)
-    layers.append((tensors["decoder.rnn.weight_ih"].T, tensors["decoder.rnn.bias_ih"] + tensors["decoder.rnn.bias_hh"]))
-    recurrent = single(tensors["decoder.rnn.weight_hh"].reshape(-1, 8 * native.LANES, _UNITS).transpose(0, 2, 1))
-    return layers, recurrent, (tensors["decoder.decoder.2.weight"].ravel(), tensors["decoder.decoder.2.bias"])
+class _Network:
+    """The layers, on activations shaped (positions x channels, chunks). Each chunk starts with four positions."""
+
+    def __init__(self) -> None:
+        tensors = _tensors()
+        weights, biases = (
+            [tensors[f"encoder.{n}.reparam_conv.{name}"] for n in range(4)] for name in ("weight", "bias")
+        )
+        self._biases = [bias[:, None] for bias in biases]
+        self._transform = Transform(np.hanning(_WINDOW + 1)[:-1], 2 * _CONTEXT + CHUNK)
+        # The first convolution is most of the work. As a product of polynomials, evaluated at six points and
+        # interpolated, it takes six matrix products in place of ten.
+        powers = np.vander([0, 1, -1, 2, -0.5], 6, increasing=True)
+        at_points = [np.vstack([powers[:, :terms], np.eye(terms)[-1]]) for terms in (3, 4, 6)]  # the last is infinity
+        self._first = single(np.einsum("pk,oik->poi", at_points[0], weights[0][..., ::-1]))
+        self._evaluate, self._interpolate = single(at_points[1]), single(np.linalg.inv(at_points[2])[1:5])
+        # The others have strides of 2, 2 and 1, and each leaves out the taps that fall on padding.
+        taps = (1, slice(1, 3)), (1, slice(0, 3)), (2, slice(1, 3)), (3, slice(1, 2))
+        self._later = [single(np.hstack(list(weights[n][..., used].transpose(2, 0, 1)))) for n, used in taps]
+        self._to_gates = single(tensors["decoder.rnn.weight_ih"].T)
+        self._gate_bias = tensors["decoder.rnn.bias_ih"] + tensors["decoder.rnn.bias_hh"]
+        self._recurrent = native.panels(tensors["decoder.rnn.weight_hh"], 8 * native.kernels.lanes)
+        self._output = tensors["decoder.decoder.2.weight"].ravel(), tensors["decoder.decoder.2.bias"]
+
+    def _magnitudes(self, context: np.ndarray, chunks: np.ndarray) -> np.ndarray:
+        """The four windows' spectra, (4, 129 B). The last window runs into a mirror image of the end."""
+        padded = np.hstack([context, chunks, chunks[:, -2 : -2 - _CONTEXT : -1]]).ravel()
+        result = np.empty((4, self._transform.bins + 1, len(chunks)), np.float32)
+        for position, out in enumerate(result):
+            np.sqrt(self._transform.power(padded[position * _HOP :]), out=out)
+        return result.reshape(4, -1)
+
+    def _rectify(self, values: np.ndarray, layer: int) -> np.ndarray:
+        values += self._biases[layer]
+        return np.maximum(values, np.zeros(values.shape, np.float32), out=values)  # NumPy is slower with a scalar
+
+    def logits(self, context: np.ndarray, chunks: np.ndarray, gain: float, state: np.ndarray) -> np.ndarray:
+        """(B, 64) samples before each of (B, 512) chunks -> (B,). The LSTM's `state` is carried on in place."""
+        count = len(chunks)
+        x = ((self._evaluate * np.float32(gain)) @ self._magnitudes(context, chunks)).reshape(6, -1, count)
+        x = (self._interpolate @ (self._first @ x).reshape(6, -1)).reshape(4, -1, count)
+        x = self._rectify(x, 0)
+        x = np.stack([self._later[0] @ x[:2].reshape(-1, count), self._later[1] @ x[1:].reshape(-1, count)])
+        x = self._later[2] @ self._rectify(x, 1).reshape(-1, count)
+        x = self._later[3] @ self._rectify(x, 2)
+        gates = self._rectify(x, 3).T @ self._to_gates
+        gates += self._gate_bias
+        hidden = np.empty((count, _UNITS), np.float32)
+        native.kernels.lstm(gates, count, _UNITS, self._recurrent, state, hidden)
+        return np.maximum(hidden, 0) @ self._output[0] + self._output[1]
 
 
-def _spectra(chunks: np.ndarray) -> np.ndarray:
-    """(B, context + chunk) samples -> (B, 4 x 129) magnitudes. The last window runs into a mirror image of the end."""
-    from scipy.fft import rfft
-
-    padded = np.hstack([chunks, chunks[:, -2 : -2 - _CONTEXT : -1]])
-    windows = np.lib.stride_tricks.sliding_window_view(padded, _WINDOW, axis=1)[:, ::_HOP]
-    return np.abs(rfft(windows * single(np.hanning(_WINDOW + 1)[:-1]))).reshape(len(chunks), -1)
+_network = cache(_Network)
 
 
 def speech_probabilities(samples: np.ndarray, gain: float = 1.0) -> np.ndarray:
     """(N,) samples at 16 kHz, from -1 to 1 after `gain` -> (ceil(N / 512),) probabilities that each chunk is speech."""
-    layers, recurrent, (weight, bias) = _network()
-    padded = np.pad(single(samples), (_CONTEXT, -len(samples) % CHUNK))
-    chunks = np.lib.stride_tricks.sliding_window_view(padded, _CONTEXT + CHUNK)[::CHUNK]
     state, logits = np.zeros(2 * _UNITS, np.float32), []
-    for start in range(0, len(chunks), _BLOCK):
-        values = _spectra(chunks[start : start + _BLOCK]) * np.float32(gain)
-        for matrix, offset in layers:
-            values = np.maximum(values, 0) @ matrix + offset
-        hidden = np.empty((len(values), _UNITS), np.float32)
-        native.lstm(values, len(values), _UNITS, recurrent, state, hidden)
-        logits.append(np.maximum(hidden, 0) @ weight + bias)
+    for start in range(0, len(samples), _BLOCK * CHUNK):
+        block = samples[start : start + _BLOCK * CHUNK]
+        chunks = np.zeros((-(-len(block) // CHUNK), CHUNK), np.float32)
+        chunks.ravel()[: len(block)] = block
+        before = samples[start - _CONTEXT : start] if start else np.zeros(_CONTEXT)
+        context = np.vstack([before, chunks[:-1, -_CONTEXT:]], dtype=np.float32)
+        logits.append(_network().logits(context, chunks, gain, state))
     return 0.5 + 0.5 * np.tanh(np.concatenate(logits) / 2)

@@ -16,19 +16,31 @@ _MIN_SWING_DB = 5.0  # syllables swing the level by tens of dB; hiss, hum and to
 _NETWORK_DBFS = -17.0  # the level that the network hears every recording at, so that gain cannot change its answer
 
 
-def _noise_floor(levels: np.ndarray) -> float:
-    """The 10th percentile of (T,) levels in dBFS, apart from digital silence."""
-    audible = levels[levels > -120]
-    return float(np.percentile(audible, 10)) if len(audible) else -120.0
+def _percentile(rising: np.ndarray, percent: float) -> float:
+    """np.percentile of sorted values. That costs as much as the cepstra of a second of audio, whatever it is given."""
+    below, fraction = divmod((len(rising) - 1) * percent / 100, 1)
+    low, high = rising.item(int(below)), rising.item(int(below) + (fraction > 0))
+    return low + fraction * (high - low)
+
+
+def _above(rising: np.ndarray, level: float) -> np.ndarray:
+    return rising[rising.searchsorted(level, "right") :]
+
+
+def _noise_floor(rising: np.ndarray) -> float:
+    """The 10th percentile of (T,) sorted levels in dBFS, apart from digital silence."""
+    audible = _above(rising, -120)
+    return _percentile(audible, 10) if len(audible) else -120.0
 
 
 def _peak(levels: np.ndarray, step: float) -> tuple[float, float]:
     """For (T,) levels in dBFS, `step` seconds apart: their 99th percentile without bangs, and where bangs start."""
-    peak = float(np.percentile(levels, 99))
-    active = levels[levels > max(_noise_floor(levels) + 10, SILENCE_DBFS)]
-    if len(active) * step < 2 or peak < (loud := float(np.percentile(active, 75))) + _BANG_DB + 5:
+    rising = np.sort(levels)
+    peak = _percentile(rising, 99)
+    active = _above(rising, max(_noise_floor(rising) + 10, SILENCE_DBFS))
+    if len(active) * step < 2 or peak < (loud := _percentile(active, 75)) + _BANG_DB + 5:
         return peak, np.inf
-    return float(np.percentile(levels[levels < loud + _BANG_DB], 99)), loud + _BANG_DB
+    return _percentile(rising[rising < loud + _BANG_DB], 99), loud + _BANG_DB
 
 
 def _chunk_levels(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +66,7 @@ def energy_activity(audio: Audio) -> np.ndarray:
     """Like `voice_activity`, for synthetic voices: chunks within 35 dB of the peak, unless the level is steady."""
     _, levels = _chunk_levels(audio)
     peak, bangs = _peak(levels, CHUNK_SECONDS)
-    varies = peak - _noise_floor(levels) > _MIN_SWING_DB
+    varies = peak - _noise_floor(np.sort(levels)) > _MIN_SWING_DB
     return varies & (levels > max(peak - 35, SILENCE_DBFS)) & (levels < bangs)
 
 
@@ -80,7 +92,8 @@ def speech_frames(log_energy: np.ndarray, front_end: FrontEnd, activity: np.ndar
     if not mask.any():
         raise NoSpeech("no speech: the detector hears only other sounds")
     if front_end.noise_margin:  # such frames tell more of the channel than of the speaker
-        mask &= levels >= min(_noise_floor(levels) + front_end.noise_margin, np.median(levels[mask]))
+        median = _percentile(np.sort(levels[mask]), 50)
+        mask &= levels >= min(_noise_floor(np.sort(levels)) + front_end.noise_margin, median)
     return mask
 
 

@@ -17,7 +17,7 @@ def _extend(frames: np.ndarray, reach: int) -> np.ndarray:
 def _slope(frames: np.ndarray, reach: int) -> np.ndarray:
     """sum_k k (x[t+k] - x[t-k]) / (2 sum_k k^2), for the frames that have `reach` neighbours on both sides."""
     result = np.empty((len(frames) - 2 * reach, frames.shape[1]), np.float32)
-    native.slope(frames, *result.shape, reach, result)
+    native.kernels.slope(frames, *result.shape, reach, result)
     return result
 
 
@@ -37,7 +37,7 @@ def rasta(frames: np.ndarray, pole: float = 0.98) -> np.ndarray:
     The numerator is centred, so features stay aligned with the speech labels, and a constant gives zero throughout.
     """
     result = _slope(_extend(frames, 2), 2)
-    native.integrate(result, *result.shape, pole)
+    native.kernels.integrate(result, *result.shape, pole)
     return result
 
 
@@ -53,9 +53,9 @@ def warp(frames: np.ndarray, window: int = 301) -> np.ndarray:
     Edge frames use the first or last full window, and a shorter utterance its own length.
     """
     window = min(window, len(frames))
-    by_dimension = np.concatenate([frames.T.ravel(), np.zeros(native.LANES)], dtype=np.float32)
+    by_dimension = np.concatenate([frames.T.ravel(), np.zeros(native.kernels.lanes)], dtype=np.float32)
     result = np.empty(frames.shape, np.float32)
-    native.warp(by_dimension, *frames.shape, window, _normal_quantiles(window), result)
+    native.kernels.warp(by_dimension, *frames.shape, window, _normal_quantiles(window), result)
     return result
 
 
@@ -63,14 +63,12 @@ def subtract_sliding_mean(frames: np.ndarray, window: int) -> np.ndarray:
     """Subtract the mean of a centred window, with the same edge rule as `warp`."""
     result = np.empty(frames.shape, np.float32)
     sums = np.zeros(frames.shape[1])
-    native.subtract_sliding_mean(single(frames), *frames.shape, min(window, len(frames)), sums, result)
+    native.kernels.subtract_sliding_mean(single(frames), *frames.shape, min(window, len(frames)), sums, result)
     return result
 
 
 def normalise(frames: np.ndarray, variance: bool) -> np.ndarray:
     """Zero mean, and unit variance if asked. A constant dimension becomes zero."""
-    centred = single(frames - frames.mean(axis=0, dtype=np.float64).astype(np.float32))
-    if variance:
-        deviation = np.sqrt(np.square(centred).mean(axis=0, dtype=np.float64))
-        centred /= np.maximum(deviation, 1e-5).astype(np.float32)
-    return centred
+    result = np.array(frames, np.float32, order="C")
+    native.kernels.normalise(result, *result.shape, variance, np.zeros(2 * result.shape[1]))
+    return result

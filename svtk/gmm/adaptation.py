@@ -27,7 +27,7 @@ class Partition:
 
 def whole_statistics(ubm: Gmm, utterances: Iterable[np.ndarray]) -> np.ndarray:
     """(M, D + 1) sums of g y and of g, pooled over (T, D) matrices; y = x - the UBM's centre."""
-    sums = accumulate(ubm, utterances)
+    sums = accumulate(ubm, utterances, second_order=False)
     return np.column_stack([sums.first, sums.counts])
 
 
@@ -41,7 +41,7 @@ def part_statistics(ubm: Gmm, frames: np.ndarray, partition: Partition, rng: "np
     step = 8192  # enough frames for each part's product to be efficient, and bounded memory for an hour of speech
     for start in range(0, len(frames), step):
         chunk = frames[start : start + step]
-        posteriors = np.concatenate([block for _, block, _ in ubm.posterior_blocks(chunk)])
+        posteriors = ubm.posteriors(chunk)
         centred = np.column_stack([chunk - ubm.centre, np.ones(len(chunk))]).astype(np.float32)
         for repeat, label in enumerate(labels):
             for part in range(partition.parts):

@@ -1,6 +1,5 @@
-"""A diagonal GMM and its densities, computed in blocks that fit the cache."""
+"""A diagonal GMM and its densities."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +8,6 @@ import numpy as np
 from svtk import native
 from svtk.errors import InputError
 from svtk.native import single
-
-BLOCK_VALUES = 1 << 17  # frames x components in one block: 512 kB of float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,56 +42,43 @@ class Gmm:
         """(D,) Subtracted before any float32 product: x^2 would lose the variance of features far from zero."""
         return single(self.weights @ self.means)
 
-    @cached_property
-    def _coefficients(self) -> np.ndarray:
-        """(M padded to whole lanes, 2D + 1): log(w N(x)) as a linear function of [y, y^2, 1], y = x - centre."""
-        means = self.means - self.centre
-        constants = np.log(self.weights) - 0.5 * (np.log(2 * np.pi * self.variances) + means**2 / self.variances).sum(1)
-        padding = np.zeros((-self.size % native.LANES, 2 * self.dim + 1))
-        padding[:, -1] = -1e37
-        return single(np.vstack([np.column_stack([means / self.variances, -0.5 / self.variances, constants]), padding]))
+    def __reduce__(self) -> tuple:
+        """Without what is cached: another node may have other kernels."""
+        return Gmm, (self.weights, self.means, self.variances)
 
-    def _expanded_blocks(self, frames: np.ndarray) -> Iterator[np.ndarray]:
+    @cached_property
+    def _mixture(self) -> native.Struct:
+        """log(w N(x)) as a linear function of [1, y, y^2], y = x - centre, padded with impossible components."""
+        means, width = self.means - self.centre, 2 * native.kernels.lanes
+        constants = np.log(self.weights) - 0.5 * (np.log(2 * np.pi * self.variances) + means**2 / self.variances).sum(1)
+        padding = np.zeros((-self.size % width, 2 * self.dim + 1))
+        padding[:, 0] = -1e37
+        rows = np.vstack([np.column_stack([constants, means / self.variances, -0.5 / self.variances]), padding])
+        return native.Struct(self.size, self.dim, self.centre, native.panels(rows, width))
+
+    def kernel_arguments(self, frames: np.ndarray) -> tuple[native.Struct, np.ndarray, int]:
+        """What every kernel of native/mixture.h takes first, for (T, D) frames."""
         if frames.ndim != 2 or frames.shape[1] != self.dim or not len(frames):
             raise InputError(f"expected frames of the UBM's {self.dim} dimensions, found shape {frames.shape}")
-        step = max(64, BLOCK_VALUES // max(self.size, 128))
-        for start in range(0, len(frames), step):
-            block = frames[start : start + step]
-            expanded = np.empty((len(block), 2 * self.dim + 1), np.float32)
-            native.expand(single(block), *block.shape, self.centre, expanded)
-            yield expanded
+        return self._mixture, single(frames), len(frames)
 
-    def density_blocks(self, frames: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each block of B frames: [y, y^2, 1] (B, 2D + 1), and log(w N(x)) as the kernels take it.
+    def _evaluate(self, frames: np.ndarray, columns: int) -> tuple[np.ndarray, np.ndarray]:
+        result = np.empty((len(frames), columns), np.float32), np.empty(len(frames), np.float32)
+        native.kernels.posteriors(*self.kernel_arguments(frames), columns, *result)
+        return result
 
-        That is M rows of B, flat, with one vector's worth to spare at the end.
-        """
-        for expanded in self._expanded_blocks(frames):
-            densities = np.empty(self.size * len(expanded) + native.LANES, np.float32)
-            densities[-native.LANES :] = 0
-            rows = densities[: -native.LANES].reshape(self.size, -1)
-            np.matmul(self._coefficients[: self.size], expanded.T, out=rows)
-            yield expanded, densities
-
-    def posterior_blocks(self, frames: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """For each block of B frames: [y, y^2, 1] (B, 2D + 1), posteriors (B, M) and log-likelihoods (B,)."""
-        for expanded in self._expanded_blocks(frames):
-            posteriors = expanded @ self._coefficients.T
-            log_likelihoods = np.empty(len(expanded), np.float32)
-            native.softmax(posteriors, *posteriors.shape, log_likelihoods)
-            yield expanded, posteriors[:, : self.size], log_likelihoods
+    def posteriors(self, frames: np.ndarray) -> np.ndarray:
+        """(T, D) -> (T, M) w_j N(x; u_j, v_j) / p(x)."""
+        return self._evaluate(frames, self.size)[0]
 
     def log_likelihoods(self, frames: np.ndarray) -> np.ndarray:
         """(T, D) -> (T,) log sum_j w_j N(x; u_j, v_j)."""
-        return np.concatenate([values for _, _, values in self.posterior_blocks(frames)])
+        return self._evaluate(frames, 0)[1]
 
     def top_components(self, frames: np.ndarray, keep: int) -> tuple[np.ndarray, np.ndarray]:
         """Each frame's `keep` best components (T, keep), best first, and their log(w N(x)) (T, keep)."""
-        top = np.empty((len(frames), keep), np.int32)
-        values = np.empty((len(frames), keep), np.float32)
-        work = np.empty((2 * keep, native.LANES), np.float32)
-        start = 0
-        for expanded, densities in self.density_blocks(frames):
-            native.top_components(densities, self.size, len(expanded), keep, work, top[start:], values[start:])
-            start += len(expanded)
-        return top, values
+        if not 0 < keep <= self.size:
+            raise InputError(f"expected from 1 to {self.size} components to keep, found {keep}")
+        result = np.empty((len(frames), keep), np.int32), np.empty((len(frames), keep), np.float32)
+        native.kernels.top_components(*self.kernel_arguments(frames), keep, *result)
+        return result

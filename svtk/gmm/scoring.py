@@ -38,6 +38,6 @@ class AdaptedModels:
         """The mean over (T, D) frames of log p(x | model) - log p(x | UBM), for each model index in `chosen`."""
         totals = np.zeros(len(chosen))
         for arguments, base in self.blocks(frames, chosen):
-            native.adapted_likelihoods(*arguments, totals)
+            native.kernels.adapted_likelihoods(*arguments, totals)
             totals -= np.log(np.exp(base) @ np.ones(self.keep, np.float32)).sum(dtype=np.float64)
         return totals / len(frames)

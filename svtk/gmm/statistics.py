@@ -16,7 +16,7 @@ class Statistics:
 
     counts: np.ndarray  # (M,) sum of g
     first: np.ndarray  # (M, D) sum of g y
-    second: np.ndarray  # (M, D) sum of g y^2
+    second: np.ndarray  # (M, D) sum of g y^2, or (M, 0) if it was not asked for
     log_likelihood: float
     frames: int
 
@@ -30,13 +30,12 @@ class Statistics:
         )
 
 
-def accumulate(gmm: Gmm, utterances: Iterable[np.ndarray]) -> Statistics:
-    """One streaming pass over (T, D) matrices. No block spans two of them, so sharding cannot change the rounding."""
-    sums, likelihood, total = np.zeros((gmm.size, 2 * gmm.dim + 1)), np.zeros(1), 0
+def accumulate(gmm: Gmm, utterances: Iterable[np.ndarray], second_order: bool = True) -> Statistics:
+    """One streaming pass over (T, D) matrices. No float32 sum spans two of them, so sharding cannot change it."""
+    sums, likelihood, total = np.zeros((gmm.size, 1 + gmm.dim * (1 + second_order))), np.zeros(1), 0
     for frames in utterances:
-        for expanded, densities in gmm.density_blocks(frames):
-            native.accumulate(densities, expanded, gmm.size, len(expanded), gmm.dim, sums, likelihood)
+        native.kernels.accumulate(*gmm.kernel_arguments(frames), sums.shape[1], sums, likelihood)
         total += len(frames)
-    if total and not abs(sums[:, -1].sum() / total - 1) < 1e-3:
+    if total and not abs(sums[:, 0].sum() / total - 1) < 1e-3:
         raise InputError("expected features on the GMM's scale, found values so large that their densities overflow")
-    return Statistics(sums[:, -1], sums[:, : gmm.dim], sums[:, gmm.dim : -1], float(likelihood[0]), total)
+    return Statistics(sums[:, 0], sums[:, 1 : 1 + gmm.dim], sums[:, 1 + gmm.dim :], float(likelihood[0]), total)

@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
-LANES = 8
+INTERFACE = 1  # as in baseline.c
+VARIANTS = {16: "avx512", 8: "avx2", 4: "baseline"}  # by the floats in a vector
 
 library = np.ctypeslib.load_library("_kernels", os.path.dirname(__file__))
+if not hasattr(library, "interface") or library.interface() != INTERFACE:
+    raise ImportError("svtk's compiled kernels are from another version of its source: rebuild or reinstall it")
 
 
 class _Array:
@@ -24,10 +27,20 @@ class _Array:
         return ctypes.c_void_p(array.ctypes.data)
 
 
+class Struct:
+    """A C struct of int64 fields and pointers, in their order. It keeps its contiguous arrays alive."""
+
+    def __init__(self, *fields: int | np.ndarray) -> None:
+        self._fields = fields
+        words = [field.ctypes.data if isinstance(field, np.ndarray) else field for field in fields]
+        self._as_parameter_ = (ctypes.c_int64 * len(words))(*words)
+
+
 _TYPES: dict[str, Any] = {
     "F": _Array(np.float32),
     "D": _Array(np.float64),
     "I": _Array(np.int32),
+    "S": ctypes.c_void_p,
     "n": ctypes.c_int64,
     "f": ctypes.c_float,
 }
@@ -38,11 +51,33 @@ def _raise_if_out_of_memory(status: int) -> None:
         raise MemoryError
 
 
-def _bind(name: str, arguments: str, allocates: bool = False) -> Callable[..., None]:
-    function = library[name]
-    function.argtypes = [_TYPES[letter] for letter in arguments]
-    function.restype = _raise_if_out_of_memory if allocates else None
-    return function
+class Kernels:
+    """One variant of the vector kernels. `lanes` is the number of floats in its vectors."""
+
+    def __init__(self, lanes: int, compiled: ctypes.CDLL = library) -> None:
+        def bind(name: str, arguments: str, allocates: bool = False) -> Callable[..., None]:
+            function = compiled[f"{name}_{VARIANTS[lanes]}"]
+            function.argtypes = [_TYPES[letter] for letter in arguments]
+            function.restype = _raise_if_out_of_memory if allocates else None
+            return function
+
+        self.lanes = lanes
+        self.power_spectra = bind("power_spectra", "FnSF", allocates=True)
+        self.cepstra = bind("cepstra", "FnSfnIFnFFF", allocates=True)
+        self.slope = bind("slope", "FnnnF")
+        self.integrate = bind("integrate", "Fnnf")
+        self.subtract_sliding_mean = bind("subtract_sliding_mean", "FnnnDF")
+        self.warp = bind("warp", "FnnnFF")
+        self.normalise = bind("normalise", "FnnnD")
+        self.posteriors = bind("posteriors", "SFnnFF", allocates=True)
+        self.accumulate = bind("accumulate", "SFnnDD", allocates=True)
+        self.top_components = bind("top_components", "SFnnIF", allocates=True)
+        self.adapted_likelihoods = bind("adapted_likelihoods", "FnnnnIFFFFInD", allocates=True)
+        self.taylor_sums = bind("taylor_sums", "FnnnnIFFFFInF", allocates=True)
+        self.lstm = bind("lstm", "FnnFFF")
+
+
+kernels = Kernels(library.widest_lanes())
 
 
 def single(array: np.ndarray) -> np.ndarray:
@@ -50,15 +85,14 @@ def single(array: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(array, dtype=np.float32)
 
 
-cepstra = _bind("cepstra", "FnnnFfnIFFnIFnFFFF")
-slope = _bind("slope", "FnnnF")
-integrate = _bind("integrate", "Fnnf")
-subtract_sliding_mean = _bind("subtract_sliding_mean", "FnnnDF")
-warp = _bind("warp", "FnnnFF")
-expand = _bind("expand", "FnnFF")
-softmax = _bind("softmax", "FnnF")
-accumulate = _bind("accumulate", "FFnnnDD", allocates=True)
-top_components = _bind("top_components", "FnnnFIF")
-adapted_likelihoods = _bind("adapted_likelihoods", "FnnnnIFFFFInD", allocates=True)
-taylor_sums = _bind("taylor_sums", "FnnnnIFFFFInF", allocates=True)
-lstm = _bind("lstm", "FnnFFF")
+def aligned(array: np.ndarray) -> np.ndarray:
+    """A contiguous copy that starts a cache line, so that no vector in it straddles two."""
+    memory = np.empty(array.nbytes + 64, np.uint8)
+    copy = memory[-memory.ctypes.data % 64 :][: array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def panels(matrix: np.ndarray, width: int) -> np.ndarray:
+    """(N, K), with N a multiple of `width` -> float32 (N / width, K, width): the order in which a kernel reads it."""
+    return aligned(single(matrix).reshape(-1, width, matrix.shape[1]).transpose(0, 2, 1))

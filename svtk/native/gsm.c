@@ -2,7 +2,7 @@
 
    The standard fixes every rounding and saturation of its 16-bit arithmetic, so the samples are exact. Any bytes are a
    valid stream. */
-#include "simd.h"
+#include "common.h"
 
 enum { FRAME = 160, SUBFRAME = 40, MAX_LAG = 120, ORDER = 8 };
 
@@ -114,7 +114,7 @@ INLINE void read_frame(Bits *bits, State *state, int16_t *out) {
 }
 
 /* Decode blocks x 65 bytes to blocks x 320 samples. */
-KERNEL void decode_gsm(const uint8_t *data, idx blocks, int16_t *out) {
+void decode_gsm(const uint8_t *data, idx blocks, int16_t *out) {
     State state = {.lag = SUBFRAME};
     Bits bits = {.at = data};
     for (idx frame = 0; frame < 2 * blocks; frame++) read_frame(&bits, &state, out + frame * FRAME);

@@ -3,7 +3,7 @@
    A stream is a header and then commands. Most commands give one block of one channel, as Rice-coded residuals of a
    predictor; the channels take turns. The bytes are untrusted: every size is checked before use, and samples are
    computed modulo 2^32, so that no input overflows. */
-#include "simd.h"
+#include "common.h"
 
 enum { DONE, TRUNCATED, DAMAGED, UNSUPPORTED, OTHER_LAYOUT, TOO_LONG, NO_MEMORY }; /* as in audio/shorten.py */
 enum { MEAN, DIFF1, DIFF2, DIFF3, QUIT, BLOCK_SIZE, BIT_SHIFT, LPC, ZERO, VERBATIM };
@@ -182,8 +182,8 @@ INLINE int read_commands(Bits *bits, Settings s, const int16_t *ulaw, idx frames
 /* Decode `size` bytes to at most `frames` x `channels` linear samples in `out`, and count the frames in `done`.
    The stream must have that many channels, and be u-law if and only if `ulaw` is given: the ULAW_SHIFTS x ULAW_RANKS
    levels of the ranks -128 to 127. */
-KERNEL int decode_shorten(const uint8_t *data, idx size, const int16_t *ulaw, idx frames, idx channels, int16_t *out,
-                          idx *done) {
+int decode_shorten(const uint8_t *data, idx size, const int16_t *ulaw, idx frames, idx channels, int16_t *out,
+                   idx *done) {
     *done = 0;
     if (size < 5) return TRUNCATED;
     if (memcmp(data, "ajkg", 4)) return DAMAGED;

@@ -1,35 +1,100 @@
-/* Eight floats at a time, in the vector extension that GCC and Clang share. */
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
+/* LANES floats at a time, in the vector extension that GCC and Clang share. Three helpers name instructions, where the
+   compilers do not find them; each also has a plain form. */
+#pragma once
+#include "common.h"
 
-#define LANES 8
-typedef float vec __attribute__((vector_size(32), aligned(4), may_alias));
-typedef int32_t ivec __attribute__((vector_size(32), aligned(4), may_alias));
-typedef int64_t idx;
+typedef float vec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef int32_t ivec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
-/* A cluster's nodes differ, so the instruction set is chosen at load time, not at build time. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define KERNEL __attribute__((target_clones("arch=x86-64-v3", "default")))
-#elif defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define KERNEL __attribute__((target_clones("fma", "default")))
+/* A list of LANES indices: these four, then the same in each further group of four lanes. */
+#if LANES == 4
+#define BY_FOURS(a, b, c, d) a, b, c, d
+#elif LANES == 8
+#define BY_FOURS(a, b, c, d) a, b, c, d, a + 4, b + 4, c + 4, d + 4
 #else
-#define KERNEL
+#define BY_FOURS(a, b, c, d) a, b, c, d, a + 4, b + 4, c + 4, d + 4, a + 8, b + 8, c + 8, d + 8, a + 12, b + 12, c + 12, d + 12
 #endif
-#define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define SHUFFLE(x, y, a, b, c, d) __builtin_shufflevector(x, y, BY_FOURS(a, b, c, d))
+#else
+#define SHUFFLE(x, y, a, b, c, d) __builtin_shuffle(x, y, (ivec){BY_FOURS(a, b, c, d)})
+#endif
 
+#define LANE_NUMBERS ((ivec){BY_FOURS(0, 1, 2, 3)})
 #define SPLAT(x) ((float)(x) - (vec){0})
 #define PICK(mask, a, b) ((vec)(((mask) & (ivec)(a)) | (~(mask) & (ivec)(b))))
 
-INLINE idx smaller(idx a, idx b) { return a < b ? a : b; }
-
+/* b where either is NaN. */
 INLINE vec vmax(vec a, vec b) {
+#if defined(USE_AVX512)
+    return _mm512_max_ps(a, b);
+#elif defined(USE_AVX2)
+    return _mm256_max_ps(a, b);
+#else
     vec r;
     for (int l = 0; l < LANES; l++) r[l] = a[l] > b[l] ? a[l] : b[l];
     return r;
+#endif
 }
 
-INLINE float sum_lanes(vec a) { return ((a[0] + a[1]) + (a[2] + a[3])) + ((a[4] + a[5]) + (a[6] + a[7])); }
+/* Bit l is set if a[l] >= b[l]. */
+INLINE uint64_t at_least(vec a, vec b) {
+#if defined(USE_AVX512)
+    return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ);
+#elif defined(USE_AVX2)
+    return _mm256_movemask_ps((vec)(a >= b));
+#elif defined(__x86_64__) && LANES == 4
+    return _mm_movemask_ps((vec)(a >= b));
+#else
+    uint64_t bits = 0;
+    for (int l = 0; l < LANES; l++) bits |= (uint64_t)(a[l] >= b[l]) << l;
+    return bits;
+#endif
+}
+
+/* Four floats from place `at` of rows[0], then of rows[4], and so on. */
+INLINE vec load_fours(const float *const *rows, idx at) {
+#if defined(USE_AVX512)
+    __m512 r = _mm512_insertf32x4(_mm512_castps128_ps512(_mm_loadu_ps(rows[0] + at)), _mm_loadu_ps(rows[4] + at), 1);
+    return _mm512_insertf32x4(_mm512_insertf32x4(r, _mm_loadu_ps(rows[8] + at), 2), _mm_loadu_ps(rows[12] + at), 3);
+#elif defined(USE_AVX2)
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(rows[0] + at)), _mm_loadu_ps(rows[4] + at), 1);
+#else
+    vec r;
+    for (int l = 0; l < LANES; l += 4) memcpy((float *)&r + l, rows[l] + at, 4 * sizeof(float));
+    return r;
+#endif
+}
+
+/* out[i][l] = rows[l][at + i], for i < count: each of LANES rows goes into one lane. */
+INLINE void transpose(const float *const *rows, idx at, idx count, vec *out) {
+    idx i = 0;
+    for (; i + 4 <= count; i += 4) {
+        vec a = load_fours(rows, at + i), b = load_fours(rows + 1, at + i);
+        vec c = load_fours(rows + 2, at + i), d = load_fours(rows + 3, at + i);
+        vec ab = SHUFFLE(a, b, 0, LANES, 1, LANES + 1), ab_next = SHUFFLE(a, b, 2, LANES + 2, 3, LANES + 3);
+        vec cd = SHUFFLE(c, d, 0, LANES, 1, LANES + 1), cd_next = SHUFFLE(c, d, 2, LANES + 2, 3, LANES + 3);
+        out[i] = SHUFFLE(ab, cd, 0, 1, LANES, LANES + 1), out[i + 1] = SHUFFLE(ab, cd, 2, 3, LANES + 2, LANES + 3);
+        out[i + 2] = SHUFFLE(ab_next, cd_next, 0, 1, LANES, LANES + 1);
+        out[i + 3] = SHUFFLE(ab_next, cd_next, 2, 3, LANES + 2, LANES + 3);
+    }
+    for (; i < count; i++)
+        for (int l = 0; l < LANES; l++) out[i][l] = rows[l][at + i];
+}
+
+INLINE float sum_lanes(vec a) {
+    a += SHUFFLE(a, a, 2, 3, 0, 1), a += SHUFFLE(a, a, 1, 0, 3, 2);
+    float sum = a[0];
+    for (int l = 4; l < LANES; l += 4) sum += a[l];
+    return sum;
+}
+
+INLINE float max_lanes(vec a) {
+    a = vmax(a, SHUFFLE(a, a, 2, 3, 0, 1)), a = vmax(a, SHUFFLE(a, a, 1, 0, 3, 2));
+    float peak = a[0];
+    for (int l = 4; l < LANES; l += 4) peak = a[l] > peak ? a[l] : peak;
+    return peak;
+}
 
 /* exp(x) for x <= 0, to 3e-7. Exactly 0 below -40: denormal posteriors would slow later products a hundredfold. */
 INLINE vec vexp(vec x) {

@@ -39,7 +39,7 @@ class GmmAnalyser:
 
     def of_frames(self, frames: np.ndarray) -> np.ndarray:
         """The summary of (T, D) features."""
-        sums = accumulate(self.ubm, [frames])
+        sums = accumulate(self.ubm, [frames], second_order=False)
         whitened = whiten_statistics(self.ubm, np.column_stack([sums.first, sums.counts]))
         return np.append(np.float32(sums.log_likelihood), whitened)
 

@@ -40,7 +40,7 @@ def taylor_orders(
     if any(orders):
         sums = np.zeros((len(chosen), 3, models.ubm.means.size), np.float32)
         for arguments, _ in models.blocks(frames, chosen):
-            native.taylor_sums(*arguments, sums)
+            native.kernels.taylor_sums(*arguments, sums)
         sums /= len(frames)
         by_order |= {order: sums[:, order - 1] for order in (1, 2, 3)}
     return np.hstack([by_order[order] for order in orders])

@@ -36,16 +36,11 @@ INLINE void choose_models(const Block *b, const float *all, const int32_t *chose
     for (int l = 0; l < LANES; l++) models[l] = all + chosen[smaller(l, live - 1)] * b->components * b->dim;
 }
 
-INLINE void load_means(Block *b, const float **m, idx j) {
-    for (idx d = 0, i = j * b->dim; d < b->dim; d++, i++)
-        b->means[d] = (vec){m[0][i], m[1][i], m[2][i], m[3][i], m[4][i], m[5][i], m[6][i], m[7][i]};
-}
-
 INLINE void fill_logits(Block *b, const float **models) {
     for (idx j = 0; j < b->components; j++) {
         idx end = b->starts[j + 1];
         if (b->starts[j] == end) continue;
-        load_means(b, models, j);
+        transpose(models, j * b->dim, b->dim, b->means);
         vec offset = {0};
         for (idx d = 0; d < b->dim; d++) {
             float u = b->ubm_means[j * b->dim + d];
@@ -77,9 +72,9 @@ INLINE vec exponentiate(vec *logits, idx keep, vec *peak) {
 }
 
 /* totals[k] += sum over frames of log sum_c exp(logit), for the models chosen[0:count] of all. */
-KERNEL int adapted_likelihoods(const float *x, idx frames, idx dim, idx components, idx keep, const int32_t *top,
-                               const float *base, const float *ubm_means, const float *precisions, const float *all,
-                               const int32_t *chosen, idx count, double *totals) {
+int VARIANT(adapted_likelihoods)(const float *x, idx frames, idx dim, idx components, idx keep, const int32_t *top,
+                                 const float *base, const float *ubm_means, const float *precisions, const float *all,
+                                 const int32_t *chosen, idx count, double *totals) {
     Block b = {frames, dim, components, keep, x, base, ubm_means, precisions};
     void *memory = sort_entries(&b, top);
     if (!memory) return 1;
@@ -100,9 +95,9 @@ KERNEL int adapted_likelihoods(const float *x, idx frames, idx dim, idx componen
 }
 
 /* out[k, order - 1, j, d] += the sum over frames of Taylor orders 1 to 3 (see svtk.vectors.taylor). */
-KERNEL int taylor_sums(const float *x, idx frames, idx dim, idx components, idx keep, const int32_t *top,
-                       const float *base, const float *ubm_means, const float *precisions, const float *all,
-                       const int32_t *chosen, idx count, float *out) {
+int VARIANT(taylor_sums)(const float *x, idx frames, idx dim, idx components, idx keep, const int32_t *top,
+                         const float *base, const float *ubm_means, const float *precisions, const float *all,
+                         const int32_t *chosen, idx count, float *out) {
     Block b = {frames, dim, components, keep, x, base, ubm_means, precisions};
     void *memory = sort_entries(&b, top);
     if (!memory) return 1;
@@ -127,7 +122,7 @@ KERNEL int taylor_sums(const float *x, idx frames, idx dim, idx components, idx 
                 w[3 * i] = g, w[3 * i + 1] = h, w[3 * i + 2] = h * (1.0f - 2.0f * g);
                 occupancy += g;
             }
-            load_means(&b, models, j);
+            transpose(models, j * dim, dim, b.means);
             for (idx d = 0; d < dim; d++) {
                 vec a = b.means[d], g1 = {0}, h1 = {0}, h2 = {0}, k3 = {0};
                 for (idx i = 0; i < n; i++) {

@@ -11,7 +11,7 @@ INLINE vec vtanh(vec x) { return 2.0f * sigmoid(2.0f * x) - 1.0f; }
 /* An LSTM of `units` cells, a multiple of 2 LANES. gates (steps, 4 units) comes in as the inputs' share of the input,
    forget, candidate and output gates. weights (4 units / 8 LANES, units, 8 LANES) is the hidden state's share, in blocks
    whose sums fit the registers. state holds the hidden values and then the cells, and carries on between calls. */
-KERNEL void lstm(float *gates, idx steps, idx units, const float *weights, float *state, float *out) {
+void VARIANT(lstm)(float *gates, idx steps, idx units, const float *weights, float *state, float *out) {
     idx width = units / LANES;
     vec *hidden = (vec *)state, *cells = hidden + width;
     for (idx t = 0; t < steps; t++) {

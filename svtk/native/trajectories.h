@@ -1,0 +1,67 @@
+/* Filters and normalisers along time, for frames x dim matrices. */
+#include "simd.h"
+
+/* out[i] = sum over k = 1..reach of k (x[i + k dim] - x[i - k dim]) / (2 sum k^2); x starts reach rows early. */
+void VARIANT(slope)(const float *restrict x, idx frames, idx dim, idx reach, float *restrict out) {
+    float scale = 3.0f / (reach * (reach + 1) * (2 * reach + 1));
+    x += reach * dim;
+    memset(out, 0, frames * dim * sizeof *out);
+    for (idx k = 1; k <= reach; k++)
+        for (idx i = 0; i < frames * dim; i++) out[i] += k * scale * (x[i + k * dim] - x[i - k * dim]);
+}
+
+/* x[t] += pole x[t - 1], in place. */
+void VARIANT(integrate)(float *x, idx frames, idx dim, float pole) {
+    for (idx i = dim; i < frames * dim; i++) {
+        float sum = x[i] + pole * x[i - dim];
+        x[i] = sum > -1e-20f && sum < 1e-20f ? 0 : sum; /* digital silence would decay into denormals */
+    }
+}
+
+/* Subtract from each row the mean of a centred window of rows. sums holds dim zeros. */
+void VARIANT(subtract_sliding_mean)(const float *restrict x, idx frames, idx dim, idx window, double *restrict sums,
+                                    float *restrict out) {
+    for (idx t = 0; t < window; t++)
+        for (idx d = 0; d < dim; d++) sums[d] += x[t * dim + d];
+    double share = 1.0 / window;
+    for (idx t = 0, start = 0; t < frames; t++) {
+        if (t - window / 2 > start && start + window < frames) {
+            for (idx d = 0; d < dim; d++) sums[d] += (double)x[(start + window) * dim + d] - x[start * dim + d];
+            start++;
+        }
+        for (idx d = 0; d < dim; d++) out[t * dim + d] = x[t * dim + d] - sums[d] * share;
+    }
+}
+
+/* Each value's rank in a centred window, looked up in table[2 (rank - 1)]; ties share their mean rank.
+   x is dim x frames, with LANES floats to spare after it. out is frames x dim. */
+void VARIANT(warp)(const float *x, idx frames, idx dim, idx window, const float *table, float *out) {
+    ivec in_tail = LANE_NUMBERS < (int32_t)(window % LANES);
+    for (idx d = 0; d < dim; d++)
+        for (idx t = 0; t < frames; t++) {
+            idx start = t < window / 2 ? 0 : smaller(t - window / 2, frames - window);
+            const vec *w = (const vec *)(x + d * frames + start);
+            vec value = SPLAT(x[d * frames + t]), tail = w[window / LANES];
+            ivec below = (tail < value) & in_tail, up_to = (tail <= value) & in_tail;
+            for (idx i = 0; i < window / LANES; i++) below += w[i] < value, up_to += w[i] <= value;
+            int32_t total = 0;
+            for (int l = 0; l < LANES; l++) total -= below[l] + up_to[l];
+            out[t * dim + d] = table[total > 0 ? total - 1 : 0];
+        }
+}
+
+/* Give each column a mean of 0 and, with `scale`, a deviation of 1, in place. work holds 2 dim zeros. */
+void VARIANT(normalise)(float *restrict x, idx frames, idx dim, idx scale, double *restrict work) {
+    float *restrict factors = (float *)(work + dim);
+    for (idx t = 0; t < frames; t++)
+        for (idx d = 0; d < dim; d++) work[d] += x[t * dim + d];
+    for (idx d = 0; d < dim; d++) factors[d] = work[d] / frames, work[d] = 0;
+    for (idx t = 0; t < frames; t++)
+        for (idx d = 0; d < dim; d++) x[t * dim + d] -= factors[d];
+    if (!scale) return;
+    for (idx t = 0; t < frames; t++)
+        for (idx d = 0; d < dim; d++) work[d] += x[t * dim + d] * x[t * dim + d];
+    for (idx d = 0; d < dim; d++) factors[d] = 1 / sqrt(work[d] > 1e-10 * frames ? work[d] / frames : 1e-10);
+    for (idx t = 0; t < frames; t++)
+        for (idx d = 0; d < dim; d++) x[t * dim + d] *= factors[d];
+}
