@@ -1,19 +1,26 @@
 #!/usr/bin/env bash
-# The recommended system, beside the GMM-UBM and KL-SVM baselines. ../steps/running.sh explains step, job and parallel.
+# The recommended system, beside the GMM-UBM and KL-SVM baselines, and with --model a network as part of it.
+# ../steps/running.sh explains step, job and parallel.
 # shellcheck disable=SC2086,SC2154
 set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
 option design final "the system to train: conf/X.toml (default: final)"
 option no-baselines false "leave out stage 2, and the baselines' rows of the report"
+option model "" "a network's ONNX file, to add to the system; needs the extra onnx"
+option model-kind "" "whose it is: wespeaker or 3d-speaker"
 begin "$@"
+[[ ${model:+given} == "${model_kind:+given}" ]] || die "--model and --model-kind go together"
+[[ $model == /* || -z $model ]] || model=$origin/$model
+network=(--model "$model" --model-kind "$model_kind")
 [[ $design =~ ^[[:alnum:]_-]+$ && -f $conf/$design.toml ]] || die "--design $design: expected NAME of a conf/NAME.toml"
 
 stage 1 "check and import the corpus"
+[[ -z $model ]] || step check-network svtk check-network "${network[@]}"
 prepare_data --need-sexes=false
 
 stage 2 "the baselines: GMM-UBM and KL-SVM"
-layout=report-final.toml
+layout=report-final
 if ! $no_baselines; then
   extract_features taylor --config $conf/taylor.conf
   train_ubm feats/taylor/train.scp ubm/taylor
@@ -21,24 +28,44 @@ if ! $no_baselines; then
     gmm_ubm gmm-ubm $set ubm/taylor/final.npz feats/taylor/$set.scp
   done
   kl_svm ubm/taylor/final.npz feats/taylor
-  layout=report.toml
+  layout=report
 fi
 
 stage 3 "the recommended system, calibrated on dev"
+trained=${model:+classical-}system
+! has_key dev || trained=uncalibrated-system
+step $trained svtk train-system $allow_commands --design $conf/$design.toml data/train $trained
+
+if [[ -n $model ]]; then
+  # The classical branches alone, for the report. `final` is then those and the network.
+  if has_key dev; then
+    step classical-system \
+      svtk calibrate-system $allow_commands --config $conf/calibrate-system.conf --system $trained \
+      data/dev classical-system
+  fi
+  for set in "${test_sets[@]}"; do
+    step scores/$set/classical \
+      svtk apply-system $allow_commands --config $conf/apply-system.conf --system classical-system \
+      data/$set scores/$set/classical
+  done
+  fused=system
+  ! has_key dev || fused=uncalibrated-network-system
+  step $fused \
+    svtk add-network $allow_commands --config $conf/add-network.conf "${network[@]}" --system $trained data/train $fused
+  trained=$fused
+fi
+
 if has_key dev; then
-  step uncalibrated-system \
-    svtk train-system $allow_commands --design $conf/$design.toml data/train uncalibrated-system
   step system \
-    svtk calibrate-system $allow_commands --config $conf/calibrate-system.conf --system uncalibrated-system \
+    svtk calibrate-system $allow_commands --config $conf/calibrate-system.conf --system $trained \
     --trial-scores conditions.tsv data/dev system
-else
-  step system svtk train-system $allow_commands --design $conf/$design.toml data/train system
 fi
 for set in "${test_sets[@]}"; do
   step scores/$set/final \
-    svtk apply-system $allow_commands --config $conf/apply-system.conf --system system data/$set scores/$set/final
+    svtk apply-system $allow_commands --config $conf/apply-system.conf --system system \
+    ${model:+--network-scores scores/$set/network} data/$set scores/$set/final
 done
 
 stage 4 "tables, plots and the report"
-report sre $layout
+report sre $layout${model:+-network}.toml
 printf 'System: %s/system\n' "$exp"

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -13,13 +14,16 @@ from svtk.io.files import all_or_nothing
 from svtk.io.text import write_lines
 from svtk.io.trials import write_scores
 from svtk.jobs.pool import Pool
-from svtk.system.folder import encode_system, load_system, system_folder
+from svtk.models.network import load_network
+from svtk.system.folder import BUNDLED, MANIFEST, load_system, system_folder
+from svtk.system.network import plain_branches
 from svtk.system.sides import compute_sides, sides_of
-from svtk.system.training import calibrate, train
+from svtk.system.training import calibrate, network, train
 from svtk.system.training.design import read_design
 
 TRIALS_AT_ONCE = 1 << 18
 IN_PROCESS = Pool()
+CALIBRATION_POLICY = Policy(codec_share=0.4)
 log = logging.getLogger(__name__)
 
 
@@ -34,6 +38,11 @@ def _load(folder: str) -> DataSet:
     return data
 
 
+def _digest(system: str | None) -> str:
+    """Of a system's manifest, which holds the checksums of its other files."""
+    return hashlib.sha256(Path(system or BUNDLED, MANIFEST).read_bytes()).hexdigest()[:16]
+
+
 def train_system(
     design: str, data: str, folder: str, *, overrides: Sequence[str] = (), pool: Pool = IN_PROCESS
 ) -> None:
@@ -43,12 +52,29 @@ def train_system(
         save(train.train_system(dataset, plan, pool))
 
 
+def add_network(
+    system: str | None,
+    data: str,
+    new: str,
+    *,
+    model: str,
+    model_kind: str,
+    design: network.NetworkDesign | None = None,
+    policy: Policy = network.POLICY,
+    pool: Pool = IN_PROCESS,
+) -> None:
+    """Write an uncalibrated copy of the system with the network of the ONNX file `model`, adapted on `data`."""
+    published, loaded, dataset = load_network(model, model_kind), load_system(system), _load(data)
+    with system_folder(new) as save:
+        save(network.add_network(loaded, published, dataset, policy, design or network.NetworkDesign(), pool))
+
+
 def calibrate_system(
     system: str | None,
     data: str,
     new: str,
     *,
-    policy: Policy | None = None,
+    policy: Policy = CALIBRATION_POLICY,
     channels: int = 120,
     seed: int = 0,
     trial_scores: str | None = None,
@@ -58,9 +84,7 @@ def calibrate_system(
     loaded, dataset = load_system(system), _load(data)
     with all_or_nothing():
         with system_folder(new) as save:
-            result = calibrate.calibrate_system(
-                loaded, dataset, policy or Policy(codec_share=0.4), channels, seed, pool
-            )
+            result = calibrate.calibrate_system(loaded, dataset, policy, channels, seed, pool)
             save(result.system)
         if trial_scores:
             write_lines(trial_scores, result.held_out())
@@ -74,10 +98,14 @@ def apply_system(
     raw: bool = False,
     allow_no_speech: bool = False,
     min_speech: float | None = None,
+    network_scores: str | None = None,
     pool: Pool = IN_PROCESS,
 ) -> None:
-    """Score a data directory's trials, in their order."""
-    loaded, dataset = load_system(system), _load(data)
+    """Score a data directory's trials, in their order. `network_scores` is for those of the network alone."""
+    loaded, digest, dataset = load_system(system), _digest(system), _load(data)
+    plain = plain_branches(loaded)
+    if network_scores and not plain:
+        raise InputError("--network-scores needs a system with a network; svtk add-network makes one")
     if (trials := dataset.trials) is None:
         raise InputError(f"{data}: expected a file named trials, found none")
     if not (raw or loaded.calibrations):
@@ -89,13 +117,19 @@ def apply_system(
         log.warning("%s; its trials get 0", fault)
     models, tests = sides[: len(trials.models)], sides[len(trials.models) :]
     rows = np.flatnonzero((models["seconds"][trials.model_index] > 0) & (tests["seconds"][trials.test_index] > 0))
-    values, shrunk = np.zeros(len(trials)), 0
+    values, cosines, shrunk = np.zeros(len(trials)), np.zeros(len(trials)), 0
     for part in np.split(rows, range(TRIALS_AT_ONCE, len(rows), TRIALS_AT_ONCE)):
-        result = loaded.compare(models, tests, (trials.model_index[part], trials.test_index[part]), raw)
+        pairs = trials.model_index[part], trials.test_index[part]
+        result = loaded.compare(models, tests, pairs, raw)
+        for wide, number in plain.items() if network_scores else ():
+            own = result.wide == wide
+            cosines[part[own]] = loaded.branch_scores(number, models, tests, (pairs[0][own], pairs[1][own]))
         values[part] = result.values
         shrunk += int((result.trust < 0.5).sum())
     if shrunk:
         log.warning("%d ratios were shrunk by half or more, since their audio is unlike the calibration's", shrunk)
-    digest = hashlib.sha256(encode_system(loaded)[0]).hexdigest()[:16]
-    write_scores(scores, trials, values, {"method": "system", "system": digest, "raw": raw})
+    with all_or_nothing():
+        write_scores(scores, trials, values, {"method": "system", "system": digest, "raw": raw})
+        if network_scores:
+            write_scores(network_scores, trials, cosines, {"method": "system's network", "system": digest})
     log.info("%d trials done", len(trials))

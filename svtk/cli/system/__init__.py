@@ -5,5 +5,6 @@ STAGES = {
     "verify": "verify",
     "store": "enroll identify list-speakers remove-speaker",
     "batch": "apply-system calibrate-system train-system prepare-bundled-data",
+    "network": "extract-embeddings add-network check-network",
     "pack": "pack-system",
 }

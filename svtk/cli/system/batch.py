@@ -1,17 +1,20 @@
 """Commands that make a system, and run one over a data directory."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
-from svtk.augment.policy import KINDS, Policy
+from svtk.augment.policy import KINDS
 from svtk.cli.jobs.options import pool_options
-from svtk.cli.stage import PATH, Number, arguments, seed_option, stage
+from svtk.cli.stage import PATH, arguments, options, seed_option, stage
+from svtk.cli.system.options import min_speech_option
 from svtk.stages import system as stages
 
 system_option = click.option("--system", type=PATH, help="A system folder. Default: the bundled system.")
-min_speech_option = click.option(
-    "--min-speech", type=Number(0), help="Seconds of speech that each side must have. Default: the system's own limit."
+sound_options = options(
+    click.option("--noise-folder", type=PATH, default="", help="Recorded noises to use beside generated ones."),
+    click.option("--room-folder", type=PATH, default="", help="Impulse responses to use in place of simulated rooms."),
 )
 
 
@@ -20,6 +23,7 @@ min_speech_option = click.option(
 @system_option
 @click.option("--raw", is_flag=True, help="Leave out the calibration, and write the mean of the branches' scores.")
 @click.option("--allow-no-speech", is_flag=True, help="Give a side with too little speech a ratio of 0, and list it.")
+@click.option("--network-scores", type=PATH, help="Also write the plain cosines of the system's network here.")
 @min_speech_option
 @pool_options
 def apply_system(**given: Any) -> None:
@@ -33,8 +37,7 @@ def apply_system(**given: Any) -> None:
 @click.option(
     "--channels", type=click.IntRange(3, 2000), default=120, help="Random channels to put both sides through."
 )
-@click.option("--noise-folder", type=PATH, default="", help="Recorded noises to use beside generated ones.")
-@click.option("--room-folder", type=PATH, default="", help="Impulse responses to use in place of simulated rooms.")
+@sound_options
 @click.option("--without", type=click.Choice(KINDS), multiple=True, help="A kind of channel to leave out.")
 @click.option("--trial-scores", type=PATH, help="Write the trials that were made, with held-out ratios, as a table.")
 @seed_option
@@ -45,8 +48,9 @@ def calibrate_system(noise_folder: str, room_folder: str, without: tuple[str, ..
     It also makes short, degraded and shared-channel trials from them. DATA must not have the system's training
     speakers. Thirty speakers, each in two or more sessions, are a start.
     """
-    shares: dict[str, Any] = {"codec_share": 0.4} | {f"{kind}_share": 0.0 for kind in without}
-    stages.calibrate_system(policy=Policy(noise_folder=noise_folder, room_folder=room_folder, **shares), **given)
+    shares: dict[str, Any] = {f"{kind}_share": 0.0 for kind in without}
+    policy = replace(stages.CALIBRATION_POLICY, noise_folder=noise_folder, room_folder=room_folder, **shares)
+    stages.calibrate_system(policy=policy, **given)
 
 
 @stage("train-system --design conf/final.toml data/train uncalibrated-system", reads_audio=True)

@@ -1,10 +1,12 @@
 """The training material: short, altered crops of each speaker's sessions. No altered audio is stored."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -91,17 +93,21 @@ def is_wide(session: Session, rate: int, detector: str) -> bool:
     return False
 
 
-def crop_features(
-    session: Session, policy: Policy, front_ends: Sequence[FrontEnd], detector: str, rng: "np.random.Generator"
-) -> Iterator[tuple[str, list[np.ndarray | None]]]:
-    """For each crop that holds speech: its class, and each front end's frames, or None if its band is too narrow.
+class Crop(NamedTuple):
+    """One altered crop that holds speech."""
 
-    A class is a speaker at one speed. A codec is heard only by the front ends of the lowest rate, so that every crop
-    serves the others too.
-    """
+    label: str  # its class: a speaker at one speed
+    sounds: dict[int, Audio]  # for each of the wanted rates that its band is wide enough for
+    activity: np.ndarray  # the mask of its 32 ms chunks that are speech
+
+
+def make_crops(
+    session: Session, policy: Policy, rates: Collection[int], detector: str, rng: "np.random.Generator"
+) -> Iterator[Crop]:
+    """The session's crops. A codec is heard only at the lowest of the rates, so that every crop serves the others."""
     with located(f"the model {session.name!r}"):
         audio = join([Audio(*each.read()) for each in session.utterances])
-        if audio.rate < (lowest := min(front_end.sample_rate for front_end in front_ends)):
+        if audio.rate < (lowest := min(rates)):
             raise InputError(f"expected a sample rate of {lowest} Hz or more, found {audio.rate} Hz")
     for _ in range(session.crops):
         drawn = policy.draw(rng, audio.seconds)
@@ -113,10 +119,26 @@ def crop_features(
                 continue
             if codecs and audio.rate <= TELEPHONE_RATE:  # it has met its codec, and a second would not be real
                 codecs = (Codec("mu-law"),)
-            narrow = replace(drawn, transforms=codecs).apply(crop).at(lowest)
-            sounds = [narrow if each.sample_rate == lowest else crop if channel.wide else None for each in front_ends]
+            sounds = {rate: crop for rate in rates if channel.wide and rate <= crop.rate}
+            sounds[lowest] = replace(drawn, transforms=codecs).apply(crop).at(lowest)
+            yield Crop(f"{session.speaker} {drawn.speed}", sounds, activity)
+
+
+def crop_features(
+    session: Session, policy: Policy, front_ends: Sequence[FrontEnd], detector: str, rng: "np.random.Generator"
+) -> Iterator[tuple[str, list[np.ndarray | None]]]:
+    """For each crop: its class, and each front end's frames, or None if its band is too narrow."""
+    rates = [front_end.sample_rate for front_end in front_ends]
+    for label, sounds, activity in make_crops(session, policy, rates, detector, rng):
+        with suppress(NoSpeech):
             frames = [
-                features(each, sound, activity) if sound and sound.rate >= each.sample_rate else None
-                for each, sound in zip(front_ends, sounds, strict=True)
+                features(each, sounds[rate], activity) if rate in sounds else None
+                for each, rate in zip(front_ends, rates, strict=True)
             ]
-            yield f"{session.speaker} {drawn.speed}", frames
+            yield label, frames
+
+
+def in_batches(sessions: list[Session], crops: int) -> list[list[Session]]:
+    """The sessions in runs of about this many crops."""
+    numbered = zip(np.cumsum([session.crops for session in sessions]) // crops, sessions, strict=True)
+    return [[session for _, session in batch] for _, batch in groupby(numbered, lambda pair: pair[0])]

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ from svtk.system.cohort import Cohort
 from svtk.system.protocols import Branch
 from svtk.system.system import System
 from svtk.system.training.branches import make_cohort, train_branch
-from svtk.system.training.crops import Session, crop_features, is_wide, list_sessions, share_out
+from svtk.system.training.crops import Session, crop_features, in_batches, is_wide, list_sessions, share_out
 from svtk.system.training.design import Design
 
 TASK = 100  # crops in one task
@@ -44,10 +43,8 @@ def _tasks(
     tasks: list[_Task] = []
     for crops, (policy, settings) in design.crops.items():
         if analysers := [name for name in design.analysers if (crops, name) in needs]:
-            chosen = share_out(sessions, policy, settings, seconds)
-            numbered = zip(np.cumsum([session.crops for session in chosen]) // TASK, chosen, strict=True)
-            for _, batch in groupby(numbered, lambda pair: pair[0]):
-                tasks.append(_Task(crops, analysers, [session for _, session in batch], len(tasks)))
+            for batch in in_batches(share_out(sessions, policy, settings, seconds), TASK):
+                tasks.append(_Task(crops, analysers, batch, len(tasks)))
     return tasks
 
 

@@ -1,0 +1,94 @@
+"""A network as part of a system."""
+
+import json
+import os
+import pickle
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import scores_of, text, wav
+from in_process import refused, svtk
+from networks import network_options
+
+from svtk import Store, load_system
+from svtk.audio.sound import Audio
+from svtk.system.network import EmbeddingBranch, plain_branches
+
+
+@pytest.fixture(scope="module")
+def fused(small, tmp_path_factory):
+    """The small system with a tiny network, whose file is then gone."""
+    root = tmp_path_factory.mktemp("fused")
+    options = *network_options(root / "tiny.onnx"), "--nj=1", "--crops=80", "--system", small.folder
+    svtk("add-network", *options, small.root / "data/train", root / "raw")
+    svtk(
+        "calibrate-system", "--nj=1", "--channels=3", "--system", root / "raw", small.root / "data/dev", root / "system"
+    )
+    os.remove(root / "tiny.onnx")
+    return SimpleNamespace(raw=load_system(root / "raw"), folder=root / "system", system=load_system(root / "system"))
+
+
+def test_each_band_gets_a_plain_and_an_adapted_branch_and_the_old_calibration_goes(small, fused):
+    old = len(small.system.branches)
+    added = zip(fused.raw.branches[old:], fused.raw.cohorts[old:], strict=True)
+    found = [(branch.analyser.rate, bool(branch.projection), bool(cohort)) for branch, cohort in added]
+    assert found == [(8000, False, False), (8000, True, True), (16000, False, False), (16000, True, True)]
+    assert plain_branches(fused.system) == {False: old, True: old + 2} and not fused.raw.calibrations
+    assert fused.raw.analysers[-1].content is fused.raw.analysers[-2].content
+
+
+def test_verify_a_store_apply_system_and_python_agree(small, fused, capfd):
+    enrolment, test = small.files(2), small.files(2, 2)[0]
+    result = fused.system.verify(enrolment, test)
+    assert result.llr > fused.system.verify(enrolment, small.files(3, 2)[0]).llr
+    svtk("verify", "--json", fused.folder, "--enroll", *enrolment, "--test", test)
+    assert json.loads(capfd.readouterr().out)["llr"] == pytest.approx(result.llr, abs=1e-3)
+    Store("store", fused.system).enroll("a", enrolment)
+    assert Store("store").verify("a", test) == result
+    text("data/wav.scp", *(f"e{n} {path}" for n, path in enumerate(enrolment)), f"t {test}")
+    text("data/spk2utt", "a e0 e1 e2")
+    text("data/trials", "a t")
+    svtk("apply-system", "--system", fused.folder, "data", "scores")
+    assert scores_of("scores")["a", "t"] == pytest.approx(result.llr, abs=1e-3)
+    assert pickle.loads(pickle.dumps(fused.system)).verify(enrolment, test) == result  # as it goes to a job
+
+
+def test_network_scores_are_the_embeddings_cosines_in_the_pairs_band(small, fused):
+    paths = {"a": small.files(2)[0], "b": small.files(3)[0]}
+    for key, path in list(paths.items()):
+        narrow = Audio(*soundfile.read(path, dtype="float32")).at(8000)
+        paths[f"narrow-{key}"] = wav(f"{key}.wav", narrow.samples, 8000, subtype="FLOAT")
+    text("data/wav.scp", *map(" ".join, paths.items()))
+    text("data/spk2utt", "a a")
+    text("data/trials", "a b", "a narrow-b")
+    svtk("apply-system", "--system", fused.folder, "--network-scores", "network", "data", "scores")
+    sound = {
+        key: Audio(soundfile.read(path)[0].astype(np.float32) * 32768, soundfile.info(path).samplerate)
+        for key, path in paths.items()
+    }
+    vectors = {}
+    for key, audio in sound.items():
+        summary = fused.system.analyse(audio).summaries[-2 if "narrow" in key else -1]
+        vectors[key] = summary[1:] / np.linalg.norm(summary[1:])
+    wanted = [vectors["a"] @ vectors["b"], vectors["narrow-a"] @ vectors["narrow-b"]]
+    assert list(scores_of("network").values()) == pytest.approx(wanted, abs=2e-5)
+    refused("apply-system", "--system", small.folder, "--network-scores=n", "data", "s", says=["add-network"])
+
+
+def test_an_enrolments_recordings_count_by_their_seconds(fused):
+    branch = EmbeddingBranch(fused.system.analysers[-1])
+    long, short = np.array([3, 10, 0], np.float32), np.array([1, 0, 500], np.float32)
+    np.testing.assert_allclose(branch.enroll([[long, short]])[0], np.array([3, 1]) / np.sqrt(10), rtol=1e-6)
+    np.testing.assert_allclose(branch.enroll([[long, branch.analyser.scaled(short, 0)]])[0], [1, 0])
+
+
+def test_describe_names_the_network_and_only_listening_needs_the_extra(small, fused, monkeypatch, capfd):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    svtk("describe", fused.folder)
+    assert f"network={fused.system.analysers[-1].network.digest} model_kind=3d-speaker" in capfd.readouterr().out
+    files = "--enroll", small.files(2)[0], "--test", small.files(2, 2)[0]
+    refused("verify", fused.folder, *files, says=["pip install onnxruntime"])
+    svtk("verify", small.folder, *files)
