@@ -74,8 +74,11 @@ def condition_rows(
     import polars as pl
 
     names, targets, ratios = pl.Series(condition, dtype=pl.String), np.asarray(target) == 1, np.asarray(llr, float)
+    order = names.unique(maintain_order=True).to_list()
+    families = [name.partition(":")[0] for name in order]  # so that "shared: room" stands beside "shared: noise"
+    order.sort(key=lambda name: (families.index(name.partition(":")[0]), name))
     groups = {
-        "Condition": {name: (names == name).to_numpy() for name in names.unique(maintain_order=True)},
+        "Condition": {name: (names == name).to_numpy() for name in order},
         "Test seconds": _bands(test_seconds),
         "Enrolment seconds": _bands(enroll_seconds),
     }
@@ -87,7 +90,10 @@ def condition_rows(
 
 def condition_grids(tables: Tables, costs: Costs) -> list[Grid]:
     """condition_rows' tables, for people."""
-    note = f"Errors are at the threshold {costs.thresholds()[0]:.3g}. Cllr above minCllr is what miscalibration costs."
+    note = (
+        "These are the trials that calibration made from dev, most of them cropped or altered. Seconds are of speech. "
+        f"Errors are at the threshold {costs.thresholds()[0]:.3g}. Cllr above minCllr is what miscalibration costs."
+    )
     grids: list[Grid] = []
     for heading, table in tables.items():
         rows = [[heading, *_COLUMNS.values(), "targets", "nontargets"]]

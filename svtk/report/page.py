@@ -23,7 +23,9 @@ def _steps(exp: str) -> Grid:
             stamp = json.loads(path.read_bytes())
             rows.append([name, str(stamp["jobs"]), f"{stamp['seconds']:.1f}", stamp["command"]])
             total += stamp["seconds"]
-    return Grid("Time per step", f"{total:.0f} seconds of wall time in all, each step as it last ran.", rows)
+    return Grid(
+        "Time per step", f"{total:.0f} seconds of wall time in all, each step as it last ran.", rows, folded=True
+    )
 
 
 def _settings(exp: str) -> dict[str, str]:

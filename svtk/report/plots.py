@@ -78,7 +78,7 @@ def calibration(curve: Curve, title: str) -> Figure:
     axes.plot(log_odds, [hull.min_dcf(costs) for costs in points], "--", label="best threshold")
     axes.axhline(1, color="0.5", linestyle=":", label="ignoring the audio")
     axes.set_ylim(0, 1.25)
-    axes.legend(loc="upper center", fontsize=8.5)
+    figure.legend(loc="outside lower center", ncols=3, fontsize=8, frameon=False)
     return figure
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from svtk.errors import InputError
 from svtk.io.files import note_input
 from svtk.io.trials import read_scores_of
+from svtk.metrics.bootstrap import target_speakers
 from svtk.metrics.detection import Costs, Curve
 from svtk.metrics.summary import RESAMPLED, Figures, assess, difference
 from svtk.report.text import NAMES, Grid, with_interval
@@ -37,6 +38,12 @@ class LabelledSet:
         self.scores = cache(lambda system: read_scores_of(os.path.join(exp, "scores", name, system), self.trials))
         self.figures: dict[str, dict[str, Figures]] = {}  # system -> group -> figures
         self._draws: dict[str, np.ndarray | None] = {}
+
+    def size(self) -> str:
+        """A sentence on how much evidence the set holds."""
+        speakers, hits = self.key.truth.speakers, int(self.targets.sum())
+        whose = f", from {target_speakers(speakers, self.targets):,} speakers," if speakers else ""
+        return f"{self.name} has {hits:,} target trials{whose} and {len(self.targets) - hits:,} nontarget trials."
 
     def curve(self, system: str) -> Curve:
         """A system's error rates."""
@@ -90,7 +97,8 @@ class LabelledSet:
             row += [self._support_vectors(system, svms)] if svms else []
             pooled.append(row)
             by_sex.append([label, *(with_interval(figures[sex], name) for sex in sexes for name in RESAMPLED)])
-        return [Grid(title, table.get("note", ""), pooled), *([Grid(f"{title}, by sex", "", by_sex)] if sexes else [])]
+        grids = [Grid(title, table.get("note", ""), pooled)]
+        return [*grids, Grid(f"{title}, by sex", "", by_sex, folded=True)] if sexes else grids
 
     def decisions(self, system: str, note: str) -> Grid:
         """What a calibrated system's decisions cost, beside the least that they could."""
@@ -104,5 +112,5 @@ class LabelledSet:
         for label, mask, sign in (("target", self.targets, 1), ("nontarget", ~self.targets, -1)):
             members = np.flatnonzero(mask)
             for row in members[np.argsort(sign * scores[members], kind="stable")[:count]]:
-                rows.append([*self.trials.name(row).split(), label, f"{scores[row]:.4g}"])
+                rows.append([*self.trials.name(row).split(), label, f"{scores[row]:#.4g}"])
         return Grid(f"Worst trials of {system}: {self.name}", "The lowest targets and the highest nontargets.", rows)

@@ -22,13 +22,14 @@ class Grid(NamedTuple):
     title: str
     note: str
     rows: list[list[str]]  # the first is the header
+    folded: bool = False  # on the page, until it is clicked
 
 
 def with_interval(figures: dict[str, Any], name: str) -> str:
     """`4.09 [1.96, 6.52]`, without the interval if there is none, or `-` if there is no figure."""
     if name not in figures:
         return "-"
-    form = ".3g" if name == "false_accept_percent" else ".2f" if name.endswith("percent") else ".4f"
+    form = ".3g" if name == "false_accept_percent" else "z.2f" if name.endswith("percent") else "z.4f"
     interval = figures.get(f"{name}_interval")
     return f"{figures[name]:{form}}" + (f" [{interval[0]:{form}}, {interval[1]:{form}}]" if interval else "")
 

@@ -22,7 +22,8 @@ from svtk.stages.scores.evaluation import read_labelled
 _METHOD = (
     "Costs are for {costs}. The raw minDCF is the cost itself, as papers on SRE08 print it; minDCF and actDCF are "
     "divided by the cost of the better fixed decision. Brackets are 95% intervals from a bootstrap over speakers "
-    "(given five or more), and * marks a paired difference whose interval leaves out zero."
+    "(given five or more). A difference below zero is better than the baseline, and * marks one whose paired interval "
+    "leaves out zero. Without it, the systems may still differ by as much as the interval allows."
 )
 
 
@@ -56,6 +57,7 @@ def _read_layout(path: str) -> dict[str, Any]:
         parts = [*layout.setdefault("table", []), *layout.setdefault("figure", [])]
         texts = [layout["title"], layout["main"], layout.get("conditions", ""), *(part["title"] for part in parts)]
         texts += [text for part in parts for row in dict(part["rows"]).items() for text in row]
+        texts += [part.get(name, "") for part in parts for name in ("note", "baseline", "file")]
         if not all(isinstance(text, str) for text in texts):
             raise TypeError("found a value that is not text")
     except (ValueError, KeyError, TypeError) as error:
@@ -96,7 +98,7 @@ def write_report(layout: str, exp: str, costs: Costs, bootstrap: int = 1000, not
     plan, states = _read_layout(layout), read_map(os.path.join(exp, "data", "sets"))
     names = [name for name, state in states.items() if state == "labelled" and name != "train"]
     main, sets = plan["main"], [LabelledSet(exp, name, costs, bootstrap) for name in names]
-    notes = [*notes, _METHOD.format(costs=costs)]
+    notes = [*notes, *filter(None, [" ".join(data.size() for data in sets)]), _METHOD.format(costs=costs)]
     for name in ("dev", "eval"):
         if states.get(name) == "unlabelled":
             notes.append(f"{name} has no key: its scores are written but not measured.")

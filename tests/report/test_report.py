@@ -8,6 +8,7 @@ from helpers import lines_of, text
 from svtk.metrics.detection import Costs
 from svtk.metrics.measure import measure
 from svtk.report.conditions import condition_rows
+from svtk.report.text import with_interval
 from svtk.report.writing import write_report
 
 
@@ -22,6 +23,17 @@ def test_errors_by_condition_and_duration_by_hand():
     assert list(errors) == ["far", "clean", "one channel", "under 2", "4 to 8", "16 to 32"]
     assert list(errors.values())[:5] == [(50, 50), (0, 0), (None, 100), (50, 100), (0, pytest.approx(100 / 3))]
     assert tables["Condition"]["clean"]["cllr"] == pytest.approx(np.log2(1 + np.exp(-9)))
+
+
+def test_conditions_of_one_family_stand_together():
+    names = np.array(["plain", "shared: room", "two channels", "shared: hum"])
+    tables = condition_rows(names, *np.ones((4, 4)), Costs())
+    assert list(tables["Condition"]) == ["plain", "shared: hum", "shared: room", "two channels"]
+
+
+def test_a_figure_that_rounds_to_zero_has_no_sign():
+    figures = {"min_dcf_raw": -1e-6, "min_dcf_raw_interval": [-0.001, -1e-7]}
+    assert with_interval(figures, "min_dcf_raw") == "0.0000 [-0.0010, 0.0000]"
 
 
 def test_the_library_writes_a_report_with_conditions_and_one_name_for_each_cost(rng):
@@ -41,4 +53,5 @@ def test_the_library_writes_a_report_with_conditions_and_one_name_for_each_cost(
     final = json.loads(Path("exp/results.json").read_text())["dev"]["final"]
     assert final["by_condition"]["<echo>"]["cllr"] == final["by_test_seconds"]["2 to 4"]["cllr"] == expected.cllr
     page = Path("exp/report.html").read_text()
+    assert "dev has 18 target trials, from 6 speakers, and 90 nontarget trials." in page
     assert "Tippett" in page and "&lt;echo&gt;" in page and "<echo>" not in page
