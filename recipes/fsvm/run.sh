@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # The fuzzy SVM on GMM supervectors: the paper's Tables 2-7 and Figures 2-4, and contaminated enrolments.
 # ../steps/running.sh explains step, job, parallel and the words in braces.
-# shellcheck disable=SC1083,SC2086
+# shellcheck disable=SC1083,SC2086,SC2154
 set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
+option channels 24 "random channels for the last stage's calibration (default: 24)"
 begin "$@"
+[[ $channels =~ ^[0-9]+$ ]] || die "--channels: expected a whole number, found '$channels'"
 
 # Each sex has its own UBM, so the work is done on subsets such as dev-f. A subset's sex is ${subset#*-}.
 subsets=()
@@ -154,3 +156,15 @@ done
 
 stage 8 "tables, plots and the report"
 report fsvm
+
+stage 9 "the system folder of fsvm, calibrated on dev"
+models=()
+for sex in "${sexes[@]}"; do
+  dir=vectors/warp/eval-$sex # its FLDA has not seen dev, whose speakers are then as new to it as a user's
+  [[ " ${subsets[*]} " == *" eval-$sex "* ]] || dir=vectors/warp/dev-$sex
+  models+=(--sex "ubm/warp-$sex/final.npz" "$dir/flda.npz" "scp:vectors/warp/train-$sex/background.scp" "scp:$dir/classes.scp")
+done
+packed_system svtk pack-fsvm-system --config $conf/pack-system.conf "${models[@]}" \
+  --svm-config $conf/svm.conf --svm-config $conf/fsvm-membership.conf --kernel radial --membership psigmf \
+  --map-config $conf/map.conf --class-config $conf/fsvm-parts-background.conf \
+  --target-config $conf/fsvm-parts-target.conf --test-config $conf/fsvm-parts-test.conf

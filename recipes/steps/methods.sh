@@ -55,3 +55,18 @@ kl_svm() {
       svtk score svm svm/$set/kl-svm.npz scp:vectors/kl/$set.scp {part} {scores}
   done
 }
+
+# packed_system PACK-COMMAND...: writes `system` with a command that takes the folder last. It is calibrated if dev has
+# a key, on the recipe's --channels: each version of a model costs an SVM, so conf/calibrate-system.conf has too many.
+packed_system() {
+  local count=--channels=$channels
+  [[ " ${overrides[*]:-}" != *" calibrate-system.channels="* ]] || count=
+  if ! has_key dev; then
+    step system "$@" system
+  else
+    step uncalibrated-system "$@" uncalibrated-system
+    step system svtk calibrate-system $allow_commands --config $conf/calibrate-system.conf $count \
+      --system uncalibrated-system data/dev system
+  fi
+  printf 'System: %s/system\n' "$exp"
+}

@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # The GMM kernel by Taylor series: the paper's Tables 1-3 and Figure 2.
 # ../steps/running.sh explains step, job, parallel and the words in braces.
-# shellcheck disable=SC1083,SC2086
+# shellcheck disable=SC1083,SC2086,SC2154
 set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
+option channels 24 "random channels for the last stage's calibration (default: 24)"
 begin "$@"
+[[ $channels =~ ^[0-9]+$ ]] || die "--channels: expected a whole number, found '$channels'"
 
 ubm=ubm/taylor/final.npz
 
@@ -101,3 +103,10 @@ done
 
 stage 6 "tables, plots and the report"
 report taylor
+
+stage 7 "the system folder of taylor-012, calibrated on dev"
+also=()
+for set in "${test_sets[@]}"; do also+=(--also "data/$set" "scp:feats/taylor/$set.scp"); done
+packed_system svtk pack-taylor-system --config $conf/pack-system.conf --config $conf/taylor-fuse-012.conf \
+  --map-config $conf/map.conf --orders-config $conf/taylor-orders.conf --svm-config $conf/taylor-svm.conf \
+  --impostors-config $conf/taylor-impostors.conf "${also[@]}" $ubm data/train scp:feats/taylor/train.scp

@@ -24,6 +24,11 @@ class Partition:
         if self.repeats > 1 and not self.shuffle:
             raise InputError("repeats of a partition in time order would be identical: shuffle, or use one repeat")
 
+    @property
+    def count(self) -> int:
+        """How many vectors an utterance gives."""
+        return self.parts * self.repeats + self.whole
+
 
 def whole_statistics(ubm: Gmm, utterances: Iterable[np.ndarray]) -> np.ndarray:
     """(M, D + 1) sums of g y and of g, pooled over (T, D) matrices; y = x - the UBM's centre."""

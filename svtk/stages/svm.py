@@ -31,7 +31,7 @@ def _edges(record: Record) -> list[int]:
     return np.cumsum([0, *(record.taylor["sizes"] if record.taylor else [0])]).tolist()
 
 
-def _stack(keyed: Iterator[tuple[str, np.ndarray]]) -> tuple[np.ndarray, list[str]]:
+def stack(keyed: Iterator[tuple[str, np.ndarray]]) -> tuple[np.ndarray, list[str]]:
     """All entries' rows and each row's key, sorted by key so that the table's order cannot matter."""
     matrices = {key: np.atleast_2d(array) for key, array in keyed}
     keys = sorted(matrices)
@@ -41,7 +41,7 @@ def _stack(keyed: Iterator[tuple[str, np.ndarray]]) -> tuple[np.ndarray, list[st
 def _shared_background(
     targets: Table, background: Table, settings: Settings, impostors: str | None, only: list[str] | None
 ) -> Iterator[Problem]:
-    vectors, owners = _stack(iter(background))
+    vectors, owners = stack(iter(background))
     targets.expect_columns(vectors.shape[1], background.name)
     with located(background.name):
         shared = BlockBackground(vectors, _edges(background.record), settings)
@@ -76,8 +76,8 @@ def _own_backgrounds(
             raise InputError(f"{targets.name}: no entry for the model {model!r} of {background.name}")
         done.add(model)
         if model in pending:
-            vectors, owners = _stack(group)
-            positives, _ = _stack((key, targets[key]) for key in keys[model])
+            vectors, owners = stack(group)
+            positives, _ = stack((key, targets[key]) for key in keys[model])
             yield model, positives, BlockBackground(vectors, _edges(background.record), settings), None, owners
     if missing := [model for model in pending if model not in done]:
         raise InputError(f"{background.name}: no impostors for the model {some(missing)}")

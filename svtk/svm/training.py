@@ -42,6 +42,11 @@ class Machine(NamedTuple):
     coefficients: np.ndarray  # (S,)
     bias: float
     memberships: np.ndarray  # of the positives, then of the impostors
+    used: np.ndarray  # beside the memberships: which vectors are the support
+
+    def weights(self) -> np.ndarray:
+        """(N,) w, such that a linear machine is f(x) = w.x + bias."""
+        return self.kernel.gamma * self.coefficients @ self.support
 
 
 def _check_size(count: int) -> None:
@@ -81,7 +86,7 @@ class Background:
         coefficients, bias, memberships = _solve(gram, count, self._kernel, self.settings)
         used = coefficients != 0
         support = np.vstack([positives[used[:count]], self.vectors[rows[used[count:]]]])
-        return Machine(self._kernel, support, coefficients[used], bias, memberships)
+        return Machine(self._kernel, support, coefficients[used], bias, memberships, used)
 
 
 def _solve(
@@ -116,7 +121,7 @@ def _train_standardised(positives: np.ndarray, impostors: np.ndarray, settings: 
     used = coefficients != 0
     support = scaled[used] * np.sqrt(precisions)
     bias -= kernel.gamma * coefficients[used] @ (support @ mean)
-    return Machine(kernel, support, coefficients[used], bias, memberships)
+    return Machine(kernel, support, coefficients[used], bias, memberships, used)
 
 
 class BlockBackground:
@@ -138,7 +143,7 @@ def collect(trained: Iterable[tuple[str, list[Machine]]]) -> Svms:
     pool, linear, sizes = None, [], []
     for key, machines in trained:
         if machines[0].kernel.name == "linear":
-            weights = np.concatenate([m.kernel.gamma * m.coefficients @ m.support for m in machines], dtype=np.float32)
+            weights = np.concatenate([machine.weights() for machine in machines], dtype=np.float32)
             linear.append((key, weights, [m.bias for m in machines], [len(m.support) for m in machines]))
             sizes = [machine.support.shape[1] for machine in machines]
         else:

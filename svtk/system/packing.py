@@ -6,7 +6,7 @@ from svtk.errors import InputError, located
 from svtk.frontend.settings import FrontEnd
 from svtk.gmm.model import Gmm
 from svtk.io.model_file import Loaded
-from svtk.io.provenance import require_same
+from svtk.io.provenance import Recorded, require_same
 from svtk.models.calibration import Input, load_calibration, require_inputs
 from svtk.models.extractor import load_extractor
 from svtk.models.plda import load_plda
@@ -19,12 +19,17 @@ from svtk.system.protocols import Branch
 from svtk.system.system import System
 
 
-def _analyser(ubm: Loaded[Gmm], trained: Loaded) -> GmmAnalyser:
+def front_end_of(ubm: Loaded[Gmm], trained: Recorded) -> FrontEnd:
+    """The front end of a UBM and of what was made with it, which must agree."""
     require_same(ubm, trained, "front_end", "ubm")
     with located(trained.name):
         if not (settings := trained.record.front_end or ubm.record.front_end):
             raise InputError("expected a model that records its front end, as those trained on svtk's features do")
-        return GmmAnalyser(from_mapping(FrontEnd, settings), ubm.model)
+        return from_mapping(FrontEnd, settings)
+
+
+def _analyser(ubm: Loaded[Gmm], trained: Loaded) -> GmmAnalyser:
+    return GmmAnalyser(front_end_of(ubm, trained), ubm.model)
 
 
 def _cosine_branch(ubm_path: str, projection_path: str) -> tuple[Branch, Input]:

@@ -9,7 +9,10 @@ from svtk.audio.sound import Audio
 
 
 class Analyser(Protocol):
-    """Reduces a recording to a summary. Branches may share one, and it then runs once."""
+    """Reduces a recording to a summary. Branches may share one, and it then runs once.
+
+    One whose summary could give the words back says so with `reveals_speech = True`, and a store then drops it.
+    """
 
     @property
     def rate(self) -> int:
@@ -56,3 +59,17 @@ class KnowsChannels(Protocol):
 
     def channel(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
         """(K, channel_size) coordinates, whose dot product grows with what two sides' channels have in common."""
+
+
+@runtime_checkable
+class ScoresPairs(Protocol):
+    """A branch whose work is for each pair, so that it is asked for the listed trials and not for a whole matrix."""
+
+    def score_pairs(self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """(N,) scores. `pairs` is (N,) rows of models and of tests."""
+
+
+def all_pairs(branch: ScoresPairs, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
+    """Such a branch's (K, L) scores."""
+    left, right = np.indices((len(models), len(tests)))
+    return branch.score_pairs(models, tests, (left.ravel(), right.ravel())).reshape(left.shape)

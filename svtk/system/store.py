@@ -15,6 +15,7 @@ from svtk.metrics.detection import Costs
 from svtk.system.database import Tables, create_file, open_tables
 from svtk.system.folder import decode_system, encode_system, load_system
 from svtk.system.identification import Identification, allowance, decide, shortlist, sketch, sketch_type
+from svtk.system.privacy import heard_again, without_speech
 from svtk.system.recordings import Recording
 from svtk.system.sources import AudioLike, load_all
 from svtk.system.system import System
@@ -202,10 +203,10 @@ class Store:
 def _add(
     tables: Tables, system: System, name: str, recordings: Sequence[Recording], min_speech: float | None
 ) -> Speaker:
-    known = tables.recordings(tables.find(name))
+    known = heard_again(system.analysers, tables.recordings(tables.find(name)), recordings)
     every = list({recording.digest: recording for recording in [*known, *recordings]}.values())
     system.require_speech(every, min_speech)
     model = system.models([every])
     if added := every[len(known) :]:
-        tables.save(name, added, model, sketch(system, model))
+        tables.save(name, without_speech(system.analysers, added), model, sketch(system, model))
     return Speaker(name, len(every), round(model["seconds"].item(), 2))

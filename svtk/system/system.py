@@ -15,7 +15,7 @@ from svtk.frontend.channel import MEASURES
 from svtk.metrics.detection import Costs
 from svtk.system.cohort import Cohort
 from svtk.system.evidence import observe
-from svtk.system.protocols import QUALITIES, Analyser, Branch, KnowsChannels
+from svtk.system.protocols import QUALITIES, Analyser, Branch, KnowsChannels, ScoresPairs
 from svtk.system.recordings import Recording, analyse
 from svtk.system.sources import AudioLike, load_all
 from svtk.system.verdict import Verdict, threshold_for
@@ -169,7 +169,10 @@ class System:
         order = np.argsort(tiles, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else ():
             (left, i), (right, j) = (np.unique(index[rows], return_inverse=True) for index in pairs)
-            scores[rows] = self.branches[number].score(models[name][left], tests[name][right])[i, j]
+            branch, tile = self.branches[number], (models[name][left], tests[name][right])
+            scores[rows] = (
+                branch.score_pairs(*tile, (i, j)) if isinstance(branch, ScoresPairs) else branch.score(*tile)[i, j]
+            )
         first, second = models["cohort"][:, number][pairs[0]], tests["cohort"][:, number][pairs[1]]
         return ((scores - first[:, 0]) / first[:, 1] + (scores - second[:, 0]) / second[:, 1]) / 2
 

@@ -211,11 +211,16 @@ def test_the_other_recipes(home, name, systems, tables):
     if name == "fsvm":  # men only: half the work, and a sex that is absent
         for path in Path("corpus/lists").glob("eval.*"):
             text(path, *(line for line in lines_of(path) if line.startswith(("eval01", "eval03", "eval05"))))
-    output = ok(*recipe(home, name, "exp", "--nj", "2" if name == "taylor" else "1", corpus="corpus")).stdout
+    options = "--nj", "2" if name == "taylor" else "1", "--set=pack-system.detector=energy"
+    output = ok(*recipe(home, name, "exp", *options, corpus="corpus")).stdout
     assert output.count(": eval\n") == tables
     results = json.loads(Path("exp/results.json").read_text())["eval"]
     assert all(results[system]["pooled"]["eer_percent"] < 35 for system in systems)
-    if name == "ablation":
+    if name != "ablation":
+        main = scores_of(f"exp/scores/eval/{systems[1]}")
+        svtk("apply-system", "--raw", "--nj=1", "--min-speech=1", "--system=exp/system", "exp/data/eval", "raw")
+        assert scores_of("raw") == pytest.approx(main, abs=1e-4)
+    else:
         wavs = [f"corpus/audio/eval/eval02-{take}.wav" for take in ("1-0", "1-1", "1-2", "2-0")]
         words = *(f"--enroll={path}" for path in wavs[:3]), f"--test={wavs[3]}", "--json", "--min-speech=1"
         verdict = json.loads(svtk("verify", "exp/supervector-system", *words).stdout)

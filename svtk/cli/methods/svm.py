@@ -43,6 +43,12 @@ _svm_options = options(
 )
 
 
+def fuzziness_of(given: dict[str, Any]) -> Fuzziness:
+    """Take train-fsvm's own options out of `given`."""
+    function, parameters = given.pop("membership"), given.pop("parameters") or ()
+    return Fuzziness(function, parameters, *map(given.pop, ("centres", "exponent", "prune", "classes")))
+
+
 @stage("train-svm ark:targets.ark ark:background.ark svm.npz")
 @_svm_options
 def train_svm(**settings: Any) -> None:
@@ -77,17 +83,10 @@ def train_svm(**settings: Any) -> None:
     help="Which classes get memberships; the others have 1.",
 )
 @click.option("--memberships", type=PATH, help="Write `model class key part membership` lines here.")
-def train_fsvm(
-    membership: str,
-    parameters: tuple[float, ...] | None,
-    centres: int,
-    exponent: float,
-    prune: float,
-    classes: str,
-    **settings: Any,
-) -> None:
+def train_fsvm(**settings: Any) -> None:
     """Train one fuzzy SVM for each target: a vector's multiplier is bounded by its membership times C."""
-    svm.train_svms(fuzziness=Fuzziness(membership, parameters or (), centres, exponent, prune, classes), **settings)
+    fuzziness = fuzziness_of(settings)
+    svm.train_svms(fuzziness=fuzziness, **settings)
 
 
 @stage("merge-svms part1.npz part2.npz svm.npz")

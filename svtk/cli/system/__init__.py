@@ -6,5 +6,5 @@ STAGES = {
     "store": "enroll identify list-speakers remove-speaker",
     "batch": "apply-system calibrate-system train-system prepare-bundled-data",
     "network": "extract-embeddings add-network check-network",
-    "pack": "pack-system",
+    "pack": "pack-system pack-taylor-system pack-fsvm-system",
 }

@@ -68,6 +68,13 @@ def export_data(source: str, folder: str, replace: bool = False) -> None:
             _write(folder, for_kaldi(data))
 
 
+def draw_partners(sexes: dict[str, str], sex: str, sample: int, sample_male: int | None, seed: int) -> list[str]:
+    """`sample` ids of one sex, or `sample_male` of the men, in sorted order. 0 takes all."""
+    count = (sample_male if sex == "m" and sample_male is not None else sample) or None
+    candidates = [key for key in sexes if sexes[key] == sex]
+    return sorted(sorted(candidates, key=lambda key: generator(seed, key).random())[:count])
+
+
 def make_pairs(
     first: str, second: str, pairs: str, *, same_sex: bool = False, same_id: bool = False, sample: int = 0,
     sample_male: int | None = None, seed: int = 0,
@@ -77,11 +84,7 @@ def make_pairs(
     With `same_sex` both lists are spk2gender files. With `same_id` each id is paired only with itself.
     """
     left, right = (read_sexes(name) if same_sex else dict.fromkeys(read_keys(name), "") for name in (first, second))
-    partners = {}
-    for sex in set(left.values()):
-        count = (sample_male if sex == "m" and sample_male is not None else sample) or None
-        candidates = [key for key in right if right[key] == sex]
-        partners[sex] = sorted(sorted(candidates, key=lambda key: generator(seed, key).random())[:count])
+    partners = {sex: draw_partners(right, sex, sample, sample_male, seed) for sex in set(left.values())}
     unpaired = [key for key, sex in left.items() if not (key in right if same_id else partners[sex])]
     if unpaired or not left:
         raise InputError(f"{second}: expected a partner for each id of {first}, found none for {some(unpaired)}")
