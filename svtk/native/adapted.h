@@ -14,12 +14,12 @@ typedef struct {
 
 /* Returns the allocation behind the block, or NULL. */
 INLINE void *sort_entries(Block *b, const int32_t *top) {
-    idx n = b->frames * b->keep, vectors = n + 4 * b->dim + 3 * b->frames;
+    idx n = b->frames * b->keep, padded = round_up(b->dim, LANES), vectors = n + 4 * padded + 3 * b->frames;
     void *memory = NULL;
     if (posix_memalign(&memory, sizeof(vec), vectors * sizeof(vec) + (b->components + 2 + 2 * n) * sizeof(int32_t)))
         return NULL;
-    b->logits = memory, b->means = b->logits + n, b->slopes = b->means + b->dim;
-    b->weights = b->slopes + 3 * b->dim;
+    b->logits = memory, b->means = b->logits + n, b->slopes = b->means + padded;
+    b->weights = b->slopes + 3 * padded;
     b->starts = (int32_t *)(b->logits + vectors), b->entries = b->starts + b->components + 2, b->rows = b->entries + n;
     memset(b->starts, 0, (b->components + 2) * sizeof(int32_t));
     for (idx e = 0; e < n; e++) b->starts[top[e] + 2]++;
@@ -52,8 +52,9 @@ INLINE void fill_logits(Block *b, const float **models) {
             const float *x[8];
             vec sums[8];
             for (int k = 0; k < 8; k++) x[k] = b->x + b->rows[smaller(i + k, end - 1)], sums[k] = offset;
+#pragma GCC unroll 4
             for (idx d = 0; d < b->dim; d++)
-                for (int k = 0; k < 8; k++) sums[k] += b->slopes[d] * x[k][d];
+                for (int k = 0; k < 8; k++) sums[k] = held(sums[k] + b->slopes[d] * x[k][d]);
             for (int k = 0; k < 8; k++) {
                 idx e = b->entries[smaller(i + k, end - 1)];
                 b->logits[e] = sums[k] + b->base[e];
@@ -94,6 +95,39 @@ int VARIANT(adapted_likelihoods)(const float *x, idx frames, idx dim, idx compon
     return 0;
 }
 
+/* The three orders of `count` dimensions from the d-th, over one component's n entries. Its weights are g, h = g (1 - g)
+   and h (1 - 2 g) for each entry. orders has three rows, `padded` vectors apart. */
+INLINE void sum_orders(const Block *b, idx j, idx n, idx d, const int count, vec occupancy, idx padded, vec *orders) {
+    const int32_t *rows = b->rows + b->starts[j];
+    const vec *w = b->weights;
+    vec g1[2] = {0}, h1[2] = {0}, h2[2] = {0}, k3[2] = {0};
+    for (idx i = 0; i < n; i++, w += 3) {
+        vec g = held(w[0]), h = held(w[1]), k = held(w[2]);
+        for (int c = 0; c < count; c++) {
+            vec y = b->x[rows[i] + d + c] - b->means[d + c], yy = y * y;
+            g1[c] += g * y, h1[c] += h * y, h2[c] += h * yy, k3[c] += k * y * yy;
+        }
+    }
+    for (int c = 0; c < count; c++, d++) {
+        float p = b->precisions[j * b->dim + d];
+        orders[d] = p * g1[c], orders[padded + d] = p * (p * h2[c] - occupancy);
+        orders[2 * padded + d] = p * p * (p * k3[c] - 3.0f * h1[c]);
+    }
+}
+
+/* out[l * stride + d] += values[d][l], for d < dim and l < live. values is padded to a multiple of LANES. */
+INLINE void add_lanes(const vec *values, idx dim, idx live, idx stride, float *out) {
+    for (idx d = 0; d < dim; d += LANES) {
+        const float *rows[LANES];
+        vec turned[LANES];
+        for (int l = 0; l < LANES; l++) rows[l] = (const float *)(values + d + l);
+        transpose(rows, 0, LANES, turned);
+        for (idx l = 0; l < live; l++)
+            if (d + LANES <= dim) *(vec *)(out + l * stride + d) += turned[l];
+            else for (idx i = d; i < dim; i++) out[l * stride + i] += turned[l][i - d];
+    }
+}
+
 /* out[k, order - 1, j, d] += the sum over frames of Taylor orders 1 to 3 (see svtk.vectors.taylor). */
 int VARIANT(taylor_sums)(const float *x, idx frames, idx dim, idx components, idx keep, const int32_t *top,
                          const float *base, const float *ubm_means, const float *precisions, const float *all,
@@ -101,7 +135,8 @@ int VARIANT(taylor_sums)(const float *x, idx frames, idx dim, idx components, id
     Block b = {frames, dim, components, keep, x, base, ubm_means, precisions};
     void *memory = sort_entries(&b, top);
     if (!memory) return 1;
-    idx size = components * dim;
+    idx size = components * dim, padded = round_up(dim, LANES);
+    memset(b.slopes, 0, 3 * padded * sizeof(vec));
     for (idx k = 0; k < count; k += LANES) {
         const float *models[LANES];
         idx live = smaller(LANES, count - k);
@@ -115,7 +150,6 @@ int VARIANT(taylor_sums)(const float *x, idx frames, idx dim, idx components, id
             /* A frame names a component once, unless its densities overflowed. */
             idx n = smaller(b.starts[j + 1] - b.starts[j], frames);
             if (!n) continue;
-            const int32_t *rows = b.rows + b.starts[j];
             vec *w = b.weights, *orders = b.slopes, occupancy = {0};
             for (idx i = 0; i < n; i++) {
                 vec g = b.logits[b.entries[b.starts[j] + i]], h = g * (1.0f - g);
@@ -123,23 +157,10 @@ int VARIANT(taylor_sums)(const float *x, idx frames, idx dim, idx components, id
                 occupancy += g;
             }
             transpose(models, j * dim, dim, b.means);
-            for (idx d = 0; d < dim; d++) {
-                vec a = b.means[d], g1 = {0}, h1 = {0}, h2 = {0}, k3 = {0};
-                for (idx i = 0; i < n; i++) {
-                    vec y = x[rows[i] + d] - a, yy = y * y;
-                    g1 += w[3 * i] * y, h1 += w[3 * i + 1] * y, h2 += w[3 * i + 1] * yy;
-                    k3 += w[3 * i + 2] * y * yy;
-                }
-                float p = precisions[j * dim + d];
-                orders[d] = p * g1, orders[dim + d] = p * (p * h2 - occupancy);
-                orders[2 * dim + d] = p * p * (p * k3 - 3.0f * h1);
-            }
-            /* Row by row: the 24 rows lie a power of two apart, and would evict each other from the cache. */
-            for (idx row = 0; row < 3 * live; row++) {
-                float *restrict place = out + (3 * k + row) * size + j * dim;
-                const float *lane = (const float *)(orders + row % 3 * dim) + row / 3;
-                for (idx d = 0; d < dim; d++) place[d] += lane[d * LANES];
-            }
+            for (idx d = 0; d + 1 < dim; d += 2) sum_orders(&b, j, n, d, 2, occupancy, padded, orders);
+            if (dim % 2) sum_orders(&b, j, n, dim - 1, 1, occupancy, padded, orders);
+            for (idx order = 0; order < 3; order++)
+                add_lanes(orders + order * padded, dim, live, 3 * size, out + (3 * k + order) * size + j * dim);
         }
     }
     free(memory);

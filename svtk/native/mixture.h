@@ -5,7 +5,7 @@
 
 #define GROUP 6           /* frames whose densities for one panel stay in registers */
 #define PANEL (2 * LANES) /* components */
-#define CHUNK 6           /* vectors of z that stay in registers */
+#define CHUNK 6           /* vectors of sums, for each of two components, that stay in registers */
 #define SPAN 768          /* frames summed in float32; a multiple of GROUP */
 #define LOG_FAINT -16.6f  /* log 2^-24: a density this far below a frame's largest is lost in their float32 sum */
 
@@ -19,17 +19,18 @@ typedef struct {
 typedef struct {
     idx width, depth;
     float *z, *densities; /* GROUP x depth, and GROUP x width */
-    float *values;        /* of one frame's chosen components */
-    int32_t *chosen;
+    int32_t *chosen;      /* some components */
+    float *values;        /* GROUP x (width + LANES): the frames' log densities for them, and then their posteriors */
     float *extra;
 } Group;
 
 /* z is the allocation, or NULL. */
 INLINE Group new_group(const Mixture *m, idx extra) {
     Group g = {round_up(m->size, PANEL), round_up(2 * m->dim + 1, LANES)};
-    if (!(g.z = allocate((GROUP * (g.depth + g.width) + 2 * (g.width + LANES) + extra) * sizeof(float)))) return g;
-    g.densities = g.z + GROUP * g.depth, g.values = g.densities + GROUP * g.width;
-    g.chosen = (int32_t *)(g.values + g.width + LANES), g.extra = g.values + 2 * (g.width + LANES);
+    idx list = g.width + LANES;
+    if (!(g.z = allocate((GROUP * (g.depth + g.width + list) + list + extra) * sizeof(float)))) return g;
+    g.densities = g.z + GROUP * g.depth, g.chosen = (int32_t *)(g.densities + GROUP * g.width);
+    g.values = (float *)(g.chosen + list), g.extra = g.values + GROUP * list;
     return g;
 }
 
@@ -61,21 +62,25 @@ INLINE float largest(const float *row, idx width) {
     return max_lanes(vmax(a, b));
 }
 
-/* List the row's components whose log density is `lowest` or more, and return how many. Lanes after them hold -inf. */
-INLINE idx choose(const float *row, float lowest, const Group *g) {
+/* List the components whose log density reaches lowest[t] in any of `count` rows, and return how many. Their values
+   are copied out, and followed by a vector of -inf. */
+INLINE idx choose(const float *rows, const int count, const float *lowest, const Group *g) {
     idx n = 0, width = g->width;
     float *values = g->values;
     int32_t *chosen = g->chosen;
     for (idx j = 0; j < width; j += 64) {
         uint64_t bits = 0;
-        for (int i = 0; i < 64; i += LANES) /* past the row's end lie other parts of the group */
-            if (i < PANEL || j + i < width) bits |= at_least(*(const vec *)(row + j + i), SPLAT(lowest)) << i;
+        for (idx i = 0, end = smaller(64, width - j); i < end; i += LANES) {
+            ivec reached = {0};
+            for (int t = 0; t < count; t++) reached |= *(const vec *)(rows + t * width + j + i) >= lowest[t];
+            bits |= lane_bits(reached) << i;
+        }
         for (; bits; bits &= bits - 1, n++) {
-            idx component = j + __builtin_ctzll(bits);
-            chosen[n] = component, values[n] = row[component];
+            idx component = chosen[n] = j + __builtin_ctzll(bits);
+            for (int t = 0; t < count; t++) values[t * (width + LANES) + n] = rows[t * width + component];
         }
     }
-    *(vec *)(values + n) = SPLAT(-INFINITY);
+    for (int t = 0; t < count; t++) *(vec *)(values + t * (width + LANES) + n) = SPLAT(-INFINITY);
     return n;
 }
 
@@ -102,35 +107,50 @@ int VARIANT(posteriors)(const Mixture *m, const float *x, idx frames, idx kept, 
     return 0;
 }
 
-/* Add g z[0:count] to the row of each of the n chosen components. */
-INLINE void scatter(const Group *g, idx n, const vec *z, const int count, vec *sums, idx stride) {
+/* Add g z, for `count` vectors of z from the k-th, to the sums of the n chosen components, two components at a time. */
+INLINE void add_moments(const Group *g, idx n, idx k, const int count, idx stride) {
+    idx list = g->width + LANES, depth = g->depth / LANES;
     const float *posteriors = g->values;
     const int32_t *chosen = g->chosen;
-    vec held[CHUNK];
-    for (int k = 0; k < count; k++) held[k] = z[k];
-    for (idx i = 0; i < n; i++) {
-        vec *row = sums + chosen[i] * stride, posterior = SPLAT(posteriors[i]);
-        for (int k = 0; k < count; k++) row[k] += posterior * held[k];
+    vec *sums = (vec *)g->extra + k, *z = (vec *)g->z + k;
+    for (idx i = 0; i < n; i += 2) {
+        vec *first = sums + chosen[i] * stride, *second = sums + chosen[i + 1] * stride, a[CHUNK], b[CHUNK];
+        for (int c = 0; c < count; c++) a[c] = first[c], b[c] = second[c];
+#pragma GCC unroll 1
+        for (int t = 0; t < GROUP; t++)
+            for (int c = 0; c < count; c++) {
+                vec value = held(z[t * depth + c]);
+                a[c] += posteriors[t * list + i] * value, b[c] += posteriors[t * list + i + 1] * value;
+            }
+        for (int c = 0; c < count; c++) first[c] = a[c], second[c] = b[c];
     }
 }
 
-/* The E step: add the first `columns` of g z to sums (size x columns), and add to the log-likelihood.
-   Most posteriors are faint, so visiting only the others beats a second matrix product. */
+/* The E step: add the first `columns` of g z to sums (size x columns), and add to the log-likelihood. Most posteriors
+   are faint, and neighbouring frames share most of the others, so a group visits only the components that it needs. */
 int VARIANT(accumulate)(const Mixture *m, const float *x, idx frames, idx columns, double *sums, double *likelihood) {
-    idx stride = round_up(columns, LANES) / LANES, floats = round_up(m->size, PANEL) * stride * LANES;
+    idx stride = round_up(columns, LANES) / LANES, floats = (round_up(m->size, PANEL) + 1) * stride * LANES;
     Group g = new_group(m, floats);
     if (!g.z) return 1;
-    for (idx t = 0; t < frames; t++) {
-        if (t % GROUP == 0) fill_densities(m, x + t * m->dim, smaller(GROUP, frames - t), &g);
-        const float *row = g.densities + t % GROUP * g.width;
-        const vec *z = (const vec *)(g.z + t % GROUP * g.depth);
-        float peak = largest(row, g.width);
-        idx n = choose(row, peak + LOG_FAINT, &g);
-        *likelihood += softmax(g.values, n, peak);
-#define CASE(count) case count: scatter(&g, n, z + k, count, (vec *)g.extra + k, stride); break
-        for (idx k = 0; k < stride; k += CHUNK)
-            switch (smaller(CHUNK, stride - k)) { CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); }
-        if ((t + 1) % SPAN && t + 1 < frames) continue;
+    for (idx start = 0; start < frames; start += GROUP) {
+        idx count = smaller(GROUP, frames - start);
+        float peaks[GROUP], lowest[GROUP];
+        fill_densities(m, x + start * m->dim, count, &g);
+        for (int t = 0; t < GROUP; t++) {
+            peaks[t] = largest(g.densities + t * g.width, g.width);
+            lowest[t] = t < count ? peaks[t] + LOG_FAINT : INFINITY;
+        }
+        idx n = choose(g.densities, GROUP, lowest, &g);
+        g.chosen[n] = g.width; /* a spare row of sums, to make the last pair */
+        for (int t = 0; t < GROUP; t++) {
+            float *values = g.values + t * (g.width + LANES);
+            if (t < count) *likelihood += softmax(values, n, peaks[t]);
+            else memset(values, 0, (n + 1) * sizeof(float));
+        }
+#define CASE(vectors) case vectors: add_moments(&g, n, k, vectors, stride); break
+        for (idx k = 0, parts = (stride + CHUNK - 1) / CHUNK, step = (stride + parts - 1) / parts; k < stride; k += step)
+            switch (smaller(step, stride - k)) { CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); }
+        if ((start + GROUP) % SPAN && start + GROUP < frames) continue;
         for (idx j = 0; j < m->size; j++)
             for (idx d = 0; d < columns; d++) sums[j * columns + d] += g.extra[j * stride * LANES + d];
         memset(g.extra, 0, floats * sizeof(float));
@@ -166,7 +186,8 @@ int VARIANT(top_components)(const Mixture *m, const float *x, idx frames, idx ke
     for (idx t = 0; t < frames; t++, top += keep, values += keep) {
         if (t % GROUP == 0) fill_densities(m, x + t * m->dim, smaller(GROUP, frames - t), &g);
         const float *row = g.densities + t % GROUP * g.width;
-        idx n = choose(row, threshold(row, g.width, keep, folded, g.extra), &g);
+        float lowest = threshold(row, g.width, keep, folded, g.extra);
+        idx n = choose(row, 1, &lowest, &g);
         while (n && g.chosen[n - 1] >= m->size) n--;
         for (idx c = 0; n < keep && c < keep; c++) top[c] = c, values[c] = NAN;
         for (idx i = 0; n >= keep && i < n; i += LANES) {

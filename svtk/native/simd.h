@@ -1,7 +1,10 @@
-/* LANES floats at a time, in the vector extension that GCC and Clang share. Three helpers name instructions, where the
+/* LANES floats at a time, in the vector extension that GCC and Clang share. A few helpers name instructions, where the
    compilers do not find them; each also has a plain form. */
 #pragma once
 #include "common.h"
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
 
 typedef float vec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
@@ -24,6 +27,14 @@ typedef int32_t ivec __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 #define SPLAT(x) ((float)(x) - (vec){0})
 #define PICK(mask, a, b) ((vec)(((mask) & (ivec)(a)) | (~(mask) & (ivec)(b))))
 
+/* The value, in a register. GCC would otherwise load it again for each of its uses. */
+INLINE vec held(vec value) {
+#if defined(USE_AVX512) || defined(USE_AVX2)
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
 /* b where either is NaN. */
 INLINE vec vmax(vec a, vec b) {
 #if defined(USE_AVX512)
@@ -37,17 +48,17 @@ INLINE vec vmax(vec a, vec b) {
 #endif
 }
 
-/* Bit l is set if a[l] >= b[l]. */
-INLINE uint64_t at_least(vec a, vec b) {
+/* Bit l is set if lane l of the mask is. */
+INLINE uint64_t lane_bits(ivec mask) {
 #if defined(USE_AVX512)
-    return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ);
+    return _mm512_movepi32_mask((__m512i)mask);
 #elif defined(USE_AVX2)
-    return _mm256_movemask_ps((vec)(a >= b));
+    return _mm256_movemask_ps((vec)mask);
 #elif defined(__x86_64__) && LANES == 4
-    return _mm_movemask_ps((vec)(a >= b));
+    return _mm_movemask_ps((vec)mask);
 #else
     uint64_t bits = 0;
-    for (int l = 0; l < LANES; l++) bits |= (uint64_t)(a[l] >= b[l]) << l;
+    for (int l = 0; l < LANES; l++) bits |= (uint64_t)(mask[l] & 1) << l;
     return bits;
 #endif
 }
@@ -99,10 +110,9 @@ INLINE float max_lanes(vec a) {
 /* exp(x) for x <= 0, to 3e-7. Exactly 0 below -40: denormal posteriors would slow later products a hundredfold. */
 INLINE vec vexp(vec x) {
     vec rounded = x * 1.44269504f + 12582912.0f; /* adding 1.5 * 2^23 leaves the nearest integer in the low bits */
-    vec n = rounded - 12582912.0f;
-    vec r = x - n * 0.693359375f + n * 2.12194440e-4f;
-    vec p = r * (1.0f / 720) + 1.0f / 120;
-    p = ((((p * r + 1.0f / 24) * r + 1.0f / 6) * r + 0.5f) * r + 1.0f) * r + 1.0f;
+    vec f = x * 1.44269504f - (rounded - 12582912.0f), square = f * f;
+    vec p = (f * 0.00132647273f + 0.00967151305f) * square + (f * 0.0555073375f + 0.240222421f); /* minimax for 2^f */
+    p = p * square + (f * 0.693146978f + 1.0f);
     return (vec)(((ivec)p + ((ivec)rounded << 23)) & (x > -40.0f));
 }
 
