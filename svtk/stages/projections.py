@@ -7,6 +7,7 @@ the one before; with none, each entry is a class of its rows. `sample` entries a
 import heapq
 import logging
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ from svtk.io.provenance import Record, require_same
 from svtk.io.tables.reading import Table
 from svtk.io.text import read_map
 from svtk.models.projection import load_projection, save_projection, transform_name
-from svtk.progress import progress
 from svtk.seeding import generator
 from svtk.stages.inputs import entries, map_table, open_vectors, transformed
 from svtk.vectors import projections
@@ -49,10 +49,27 @@ def _candidates(tables: list[Table], utt2spk: Sequence[str], sample: int, seed: 
             yield _Candidate(ticket, label if maps else f"{number} {key}", table, key, array)
 
 
+class _Chosen:
+    """The rows of the chosen entries, as `scatter.Vectors`. Those in files are read when they are asked for."""
+
+    def __init__(self, chosen: list[_Candidate], counts: list[int], dim: int, dtype: np.dtype) -> None:
+        self.shape = sum(counts), dim
+        self._chosen, self._dtype = chosen, dtype
+        self._entries, self._starts = np.repeat(np.arange(len(chosen)), counts), np.cumsum([0, *counts])
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        block = np.empty((len(rows), self.shape[1]), self._dtype)
+        for number, places in groupby(range(len(rows)), self._entries[rows].tolist().__getitem__):
+            entry, some = self._chosen[number], list(places)
+            matrix = np.atleast_2d(entry.table[entry.key] if entry.held is None else entry.held)
+            block[some] = matrix[rows[some] - self._starts[number]]
+        return block
+
+
 def _training_set(
     vectors: Sequence[str], utt2spk: Sequence[str], sample: int, seed: int
-) -> tuple[np.ndarray, list[str], Record]:
-    """The (N, W) chosen rows, their classes and their record. Files are read straight into the one matrix."""
+) -> tuple[_Chosen, list[str], Record]:
+    """The (N, W) chosen rows, their classes and their record."""
     tables = [open_vectors(name) for name in vectors]
     firsts: list[np.ndarray] = []
     for table in tables:
@@ -66,12 +83,8 @@ def _training_set(
         raise InputError(f"{vectors[0]}: expected vectors to train on, found none")
     shapes = (entry.table.shape(entry.key) if entry.held is None else entry.held.shape for entry in chosen)
     counts = [shape[0] if len(shape) == 2 else 1 for shape in shapes]
-    projections.check_size(sum(counts), firsts[0].shape[-1])
-    matrix, labels = np.empty((sum(counts), firsts[0].shape[-1]), np.result_type(*firsts)), list[str]()
-    for entry, count in zip(progress(chosen, "entries"), counts, strict=True):
-        matrix[len(labels) : len(labels) + count] = entry.table[entry.key] if entry.held is None else entry.held
-        labels += [entry.label] * count
-    return matrix, labels, tables[0].record
+    labels = [entry.label for entry, count in zip(chosen, counts, strict=True) for _ in range(count)]
+    return _Chosen(chosen, counts, firsts[0].shape[-1], np.result_type(*firsts)), labels, tables[0].record
 
 
 def _save(name: str, projection: projections.Projection, record: Record, count: int) -> None:
@@ -86,7 +99,7 @@ def train_lda(
 ) -> None:  # fmt: skip
     """Write a regularised Fisher LDA to `rank` dimensions, by default one fewer than the classes."""
     matrix, labels, record = _training_set(vectors, utt2spk, sample, seed)
-    _save(projection, projections.train_lda(matrix, labels, regularisation, rank, overwrite=True), record, len(labels))
+    _save(projection, projections.train_lda(matrix, labels, regularisation, rank), record, len(labels))
 
 
 @all_or_nothing()
@@ -99,7 +112,7 @@ def train_nap(
     labels = [""] * len(labels) if one_class else labels
     if max_rank_share is not None:
         rank = min(rank, max(1, int(max_rank_share * (len(labels) - len(set(labels))))))
-    _save(projection, projections.train_nap(matrix, labels, rank, overwrite=True), record, len(labels))
+    _save(projection, projections.train_nap(matrix, labels, rank), record, len(labels))
 
 
 @all_or_nothing()
@@ -109,7 +122,7 @@ def train_wccn(
 ) -> None:  # fmt: skip
     """Write a WCCN that whitens the `rank` leading within-class directions, by default all."""
     matrix, labels, record = _training_set(vectors, utt2spk, sample, seed)
-    _save(projection, projections.train_wccn(matrix, labels, regularisation, rank, overwrite=True), record, len(labels))
+    _save(projection, projections.train_wccn(matrix, labels, regularisation, rank), record, len(labels))
 
 
 @all_or_nothing()

@@ -1,7 +1,8 @@
 """The loops that score trials. A score depends on its model and its test alone, never on the other trials."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ from svtk.stages.inputs import entries, open_vectors
 from svtk.trials import Trials, pair_key
 
 TOP = 200  # cohort scores that adaptive S-norm keeps
+LONG_ROW = 4096  # values: more make a supervector
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]  # a test's entry and indices into the trials' models -> scores
 log = logging.getLogger(__name__)
 
@@ -59,28 +61,53 @@ class VectorBackend(Protocol):
         """(R,) from a test's entry."""
 
 
+def _stacked(rows: Iterator[np.ndarray]) -> np.ndarray:
+    """The rows as a matrix. Long rows are held in float32, which moves a cosine by less than 1e-7."""
+    first = next(rows)
+    kind = np.float32 if len(first) > LONG_ROW else first.dtype
+    return np.fromiter(chain([first], rows), (kind, len(first)))
+
+
+def _products(matrix: np.ndarray, row: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
+    """matrix[chosen] @ row in float64, so that no score shows its place among the others, and with no large copy."""
+    if matrix.shape[1] > LONG_ROW:
+        return np.array([matrix[at] @ row for at in (range(len(matrix)) if chosen is None else chosen)])
+    if chosen is None:
+        return matrix @ row
+    return (matrix @ row)[chosen] if 4 * len(chosen) > len(matrix) else matrix[chosen] @ row  # gathering costs too
+
+
 def _model_rows(backend: VectorBackend, enrolled: Table, models: list[str], spk2utt: str | None) -> np.ndarray:
     groups = read_groups(spk2utt) if spk2utt else {model: [model] for model in models}
     if missing := [model for model in models if model not in groups]:
         raise InputError(f"{spk2utt}: no line for the model {some(missing)}")
-    for number, model in enumerate(models):
+
+    def row(model: str) -> np.ndarray:
         members = [enrolled[key] for key in groups[model]]
         with located(f"{enrolled.name}: the model {model!r}"):
-            row = backend.model_row(members)
-        if not number:
-            matrix = np.empty((len(models), len(row)), row.dtype)
-        matrix[number] = row
-    return matrix
+            return backend.model_row(members)
+
+    return _stacked(map(row, models))
 
 
-def _cohort_rows(backend: VectorBackend, cohort: Table) -> tuple[np.ndarray, np.ndarray]:
-    """The cohort as (C, R) models, and as (C, R) tests."""
-    models, tests = [], []
-    for key, entry in entries(cohort, "cohort vectors"):
-        with located(f"{cohort.name}: key {key!r}"):
-            models.append(backend.model_row([entry]))
-            tests.append(backend.test_row(entry))
-    return np.array(models), np.array(tests)
+def _cohort_rows(cohort: Table, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """The (C, R) cohort, as models or as tests."""
+
+    def rows() -> Iterator[np.ndarray]:
+        for key, entry in entries(cohort, "cohort vectors"):
+            with located(f"{cohort.name}: key {key!r}"):
+                row = convert(entry)
+            yield row
+
+    cohort.keys()  # it is read twice, and for a pipe this keeps a copy on disk
+    return _stacked(rows())
+
+
+def _model_sides(backend: VectorBackend, models: np.ndarray, cohort: Table, top: int) -> np.ndarray:
+    """(K, 2) statistics of each model's scores against the cohort."""
+    tests = _cohort_rows(cohort, backend.test_row)
+    with located(cohort.name):
+        return np.array([cohort_statistics(_products(tests, row.astype(np.float64)), top) for row in models])
 
 
 def _require_alike(sources: list[Recorded], any_relevance: bool) -> None:
@@ -115,17 +142,15 @@ def score_vectors(
     tests.expect_columns(enrolled.columns, models)
     if impostors:
         impostors.expect_columns(enrolled.columns, models)
-        cohort_models, cohort_tests = _cohort_rows(backend, impostors)
-        with located(cohort):
-            model_sides = np.array([cohort_statistics(cohort_tests @ row, top) for row in matrix])
+        model_sides = _model_sides(backend, matrix, impostors, top)
+        cohort_models = _cohort_rows(impostors, lambda entry: backend.model_row([entry]))
 
     def scorer(entry: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         row = backend.test_row(entry)
-        # Gathering rows costs more than a few wasted products.
-        raw = (matrix @ row)[chosen] if 4 * len(chosen) > len(matrix) else matrix[chosen] @ row
+        raw = _products(matrix, row, chosen)
         if not impostors:
             return raw
-        test_side = np.broadcast_to(cohort_statistics(cohort_models @ row, top), (len(raw), 2))
+        test_side = np.broadcast_to(cohort_statistics(_products(cohort_models, row), top), (len(raw), 2))
         return normalise(raw, [model_sides[chosen], test_side])
 
     system = system_of(record=tests.record, model_relevance=enrolled.record.relevance, **backend.settings)

@@ -19,6 +19,7 @@ from svtk.stages.describe import describe
 from svtk.stages.inputs import open_features
 from svtk.stages.kaldi_mfcc import read_mfcc_config
 from svtk.vectors import projections as numerics
+from svtk.vectors import scatter
 
 
 def test_a_stage_has_the_same_defaults_in_python_as_on_the_command_line():
@@ -115,15 +116,16 @@ def test_a_cohort_of_vectors_gives_the_scores_of_normalise_scores(rng, top, opti
             score.score_cosine("npz:x.npz", "npz:x.npz", "trials", "bad", spk2utt=pooled, **settings)
 
 
-def test_a_projection_trains_in_little_more_memory_than_its_vectors(rng):
+def test_a_projection_never_holds_its_vectors(rng, monkeypatch):
     data = rng.normal(size=(200, 20000)).astype(np.float32)
     table = save("x", {f"u{n}": row for n, row in enumerate(data)})
     expected = numerics.train_nap(data, [""] * len(data), 3)
+    monkeypatch.setattr(scatter, "BLOCK_VALUES", data.size // 20)
     tracemalloc.start()
     projections.train_nap([table], "nap.npz", rank=3, one_class=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1.3 * data.nbytes
+    assert peak < 0.4 * data.nbytes
     np.testing.assert_allclose(np.abs(np.load("nap.npz")["basis"] @ expected.basis.T), np.eye(3), atol=1e-2)
 
 
@@ -170,3 +172,16 @@ def test_an_mfcc_conf_that_we_cannot_follow_is_refused(line, cause):
 def test_an_mfcc_conf_given_as_ours_names_its_option():
     config = text("mfcc.conf", "--sample-frequency=8000")
     refused("extract-features", "--config", config, "scp:wav.scp", "ark:f.ark", says=["--mfcc-config"])
+
+
+def test_cosines_of_supervectors_hold_their_models_once(rng):
+    data = rng.normal(size=(100, 20000)).astype(np.float32)
+    table, unit = save("x", {f"u{n}": row for n, row in enumerate(data)}), data / np.linalg.norm(data, axis=1)[:, None]
+    text("trials", *(f"u{n} u{n % 3}" for n in range(100)))
+    score.score_cosine(table, table, "trials", "cosines")  # its imports are not what is measured
+    np.testing.assert_allclose(list(scores_of("cosines").values()), (unit * unit[np.arange(100) % 3]).sum(1), atol=1e-6)
+    tracemalloc.start()
+    score.score_cosine(table, table, "trials", "cosines")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.6 * data.nbytes

@@ -6,7 +6,13 @@ from scipy.linalg import eigh, subspace_angles
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from svtk.errors import InputError
+from svtk.vectors import scatter
 from svtk.vectors.projections import train_lda, train_nap, train_wccn
+
+
+@pytest.fixture(autouse=True, params=[scatter.BLOCK_VALUES, 700], ids=["one block", "many blocks"])
+def block_size(request, monkeypatch):
+    monkeypatch.setattr(scatter, "BLOCK_VALUES", request.param)
 
 
 def classes(rng, sizes, dim):
@@ -50,9 +56,10 @@ def test_flda_names_what_its_classes_lack(rng, sizes, cause):
         train_lda(*classes(rng, sizes, 6)[:2], 1.0)
 
 
-@pytest.mark.parametrize("dim", [10, 100])
+@pytest.mark.parametrize("dim", [10, 130])
 def test_nap_removes_the_leading_within_class_directions(rng, dim):
-    vectors, labels, within, _ = classes(rng, [8] * 5, dim)
+    order = rng.permutation(100)
+    vectors, labels, within, _ = (np.array(each)[order] for each in classes(rng, [20, 3, 70, 1, 6], dim))
     nuisance = np.linalg.svd(within)[2][:3]
     centred = vectors - vectors.mean(0)
     expected = centred - centred @ nuisance.T @ nuisance
