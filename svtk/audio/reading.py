@@ -23,6 +23,8 @@ ENDINGS = (
     ".wma",
 )  # fmt: skip
 
+LONG = 1 << 25  # samples, or 12 minutes at 48 kHz: more are worth resampling as they are decoded
+
 _pipes: ContextVar[dict[str, bytes] | None] = ContextVar("pipes", default=None)
 
 
@@ -146,14 +148,27 @@ def require_side(source: Source) -> None:
                 pass
 
 
-def read_audio(source: Source, dtype: type | None = None) -> tuple[np.ndarray, int]:
+def _resampled(blocks: Iterator[np.ndarray], rate: int, wanted: int) -> Iterator[np.ndarray]:
+    import soxr
+
+    stream = soxr.ResampleStream(rate, wanted, 1)
+    for block in blocks:
+        yield stream.resample_chunk(np.ascontiguousarray(block, np.float32))
+    yield stream.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def read_audio(source: Source, dtype: type | None = None, enough: int | None = None) -> tuple[np.ndarray, int]:
     """(N,) samples on the 16-bit scale, whatever the sample format, and their rate in Hz.
 
-    The array is the caller's own. With no `dtype` it is int16 where that is exact, and else float32.
+    The array is the caller's own. With no `dtype` it is int16 where that is exact, and else float32. `enough` is the
+    highest rate that the caller will use: a long recording above it comes at that rate, and is never held whole.
     """
     data, kind = bytearray(), np.dtype(dtype or np.int16)  # it grows in place, so that nothing is held twice
     with _open(source.path, source.typed) as decoder:
-        for block in _one_channel(decoder, source.channel):
+        blocks, rate = _one_channel(decoder, source.channel), decoder.shape.rate
+        if enough and rate > enough and decoder.shape.frames > LONG:
+            blocks, rate = _resampled(blocks, rate, enough), enough
+        for block in blocks:
             kind = np.dtype(dtype or block.dtype)
             data += np.ascontiguousarray(block, kind).data
-        return np.frombuffer(data, kind), decoder.shape.rate
+        return np.frombuffer(data, kind), rate

@@ -64,10 +64,10 @@ class Utterance:
             )
         return slice(round(self.start * rate), None if self.end is None else round(self.end * rate))
 
-    def read(self) -> tuple[np.ndarray, int]:
-        """(N,) float32 samples on the 16-bit scale, and their rate."""
+    def read(self, enough: int | None = None) -> tuple[np.ndarray, int]:
+        """(N,) float32 samples on the 16-bit scale, and their rate. `enough` is `read_audio`'s, for a whole file."""
         if self.entry is None and self.start == 0 and self.end is None:
-            return read_audio(self.source, np.float32)
+            return read_audio(self.source, np.float32, enough)
         samples, rate = read_audio(self.source) if self.entry is None else _latest.read(self.entry, self.source)
         return samples[self.span(len(samples), rate)].astype(np.float32), rate
 

@@ -7,6 +7,7 @@ is a few matrix products over the whole recording, which is many times faster.
 import importlib.util
 import math
 import struct
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -93,14 +94,20 @@ class _Network:
 _network = cache(_Network)
 
 
-def speech_probabilities(samples: np.ndarray, gain: float = 1.0) -> np.ndarray:
-    """(N,) samples at 16 kHz, from -1 to 1 after `gain` -> (ceil(N / 512),) probabilities that each chunk is speech."""
-    state, logits = np.zeros(2 * _UNITS, np.float32), []
+def chunk_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:
+    """(N,) samples as (B, CHUNK) float32 blocks that fit the cache. Zeros fill the last chunk."""
     for start in range(0, len(samples), _BLOCK * CHUNK):
         block = samples[start : start + _BLOCK * CHUNK]
         chunks = np.zeros((-(-len(block) // CHUNK), CHUNK), np.float32)
         chunks.ravel()[: len(block)] = block
-        before = samples[start - _CONTEXT : start] if start else np.zeros(_CONTEXT)
-        context = np.vstack([before, chunks[:-1, -_CONTEXT:]], dtype=np.float32)
-        logits.append(_network().logits(context, chunks, gain, state))
+        yield chunks
+
+
+def speech_probabilities(samples: np.ndarray, gain: float = 1.0) -> np.ndarray:
+    """(N,) samples at 16 kHz, from -1 to 1 after `gain` -> (ceil(N / 512),) probabilities that each chunk is speech."""
+    state, before, logits = np.zeros(2 * _UNITS, np.float32), np.zeros(_CONTEXT, np.float32), []
+    for chunks in chunk_blocks(samples):
+        ends = np.vstack([before, chunks[:, -_CONTEXT:]])
+        logits.append(_network().logits(ends[:-1], chunks, gain, state))
+        before = ends[-1]
     return 0.5 + 0.5 * np.tanh(np.concatenate(logits) / 2)

@@ -16,8 +16,8 @@ _MIN_SWING_DB = 5.0  # syllables swing the level by tens of dB; hiss, hum and to
 _NETWORK_DBFS = -17.0  # the level that the network hears every recording at, so that gain cannot change its answer
 
 
-def _percentile(rising: np.ndarray, percent: float) -> float:
-    """np.percentile of sorted values. That costs as much as the cepstra of a second of audio, whatever it is given."""
+def percentile(rising: np.ndarray, percent: float) -> float:
+    """np.percentile of (N,) sorted values, without its cost: for each call, that of a second of audio's cepstra."""
     below, fraction = divmod((len(rising) - 1) * percent / 100, 1)
     low, high = rising.item(int(below)), rising.item(int(below) + (fraction > 0))
     return low + fraction * (high - low)
@@ -30,17 +30,17 @@ def _above(rising: np.ndarray, level: float) -> np.ndarray:
 def _noise_floor(rising: np.ndarray) -> float:
     """The 10th percentile of (T,) sorted levels in dBFS, apart from digital silence."""
     audible = _above(rising, -120)
-    return _percentile(audible, 10) if len(audible) else -120.0
+    return percentile(audible, 10) if len(audible) else -120.0
 
 
 def _peak(levels: np.ndarray, step: float) -> tuple[float, float]:
     """For (T,) levels in dBFS, `step` seconds apart: their 99th percentile without bangs, and where bangs start."""
     rising = np.sort(levels)
-    peak = _percentile(rising, 99)
+    peak = percentile(rising, 99)
     active = _above(rising, max(_noise_floor(rising) + 10, SILENCE_DBFS))
-    if len(active) * step < 2 or peak < (loud := _percentile(active, 75)) + _BANG_DB + 5:
+    if len(active) * step < 2 or peak < (loud := percentile(active, 75)) + _BANG_DB + 5:
         return peak, np.inf
-    return _percentile(rising[rising < loud + _BANG_DB], 99), loud + _BANG_DB
+    return percentile(rising[rising < loud + _BANG_DB], 99), loud + _BANG_DB
 
 
 def _chunk_levels(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +92,7 @@ def speech_frames(log_energy: np.ndarray, front_end: FrontEnd, activity: np.ndar
     if not mask.any():
         raise NoSpeech("no speech: the detector hears only other sounds")
     if front_end.noise_margin:  # such frames tell more of the channel than of the speaker
-        median = _percentile(np.sort(levels[mask]), 50)
+        median = percentile(np.sort(levels[mask]), 50)
         mask &= levels >= min(_noise_floor(np.sort(levels)) + front_end.noise_margin, median)
     return mask
 

@@ -39,6 +39,14 @@ def _from_array(samples: np.ndarray, rate: float | None) -> Audio:
     return _checked(samples.astype(np.float32) * np.float32(FULL_SCALE), rate)
 
 
+def _from_file(source: str | os.PathLike | Source, enough: int | None = None) -> Audio:
+    if not isinstance(source, Source):
+        if is_command(name := os.fspath(source)):
+            raise InputError(f"expected the name of a file, found a command: {name!r}")
+        source = Source.parse(name)
+    return Audio(*reading.read_audio(source, np.float32, enough))
+
+
 def _is_pair(source: Any) -> bool:
     return isinstance(source, tuple | list) and len(source) == 2 and isinstance(source[1], Real)
 
@@ -52,12 +60,8 @@ def read_audio(source: AudioLike, rate: int | None = None) -> Audio:
     """
     if isinstance(source, Audio):
         return _checked(np.asarray(source.samples), source.rate)
-    if isinstance(source, str | os.PathLike):
-        if is_command(name := os.fspath(source)):
-            raise InputError(f"expected the name of a file, found a command: {name!r}")
-        source = Source.parse(name)
-    if isinstance(source, Source):
-        return Audio(*reading.read_audio(source, np.float32))
+    if isinstance(source, str | os.PathLike | Source):
+        return _from_file(source)
     if _is_pair(source):
         return _from_array(np.asarray(source[0]), source[1])
     if not hasattr(source, "__array__"):
@@ -65,15 +69,18 @@ def read_audio(source: AudioLike, rate: int | None = None) -> Audio:
     return _from_array(np.asarray(source), rate)
 
 
-def load_all(sources: AudioLike | Iterable[AudioLike], rate: int | None = None) -> Iterator[tuple[str, Audio]]:
-    """The name and the audio of one source, or of each of several."""
+def load_all(
+    sources: AudioLike | Iterable[AudioLike], rate: int | None = None, enough: int | None = None
+) -> Iterator[tuple[str, Audio]]:
+    """The name and the audio of one source, or of each of several. A long file is brought down to `enough` Hz."""
     one = isinstance(sources, str | bytes) or _is_pair(sources) or hasattr(sources, "__array__")
     several: Iterable[Any] = sources if isinstance(sources, Iterable) and not one else [sources]
     for number, source in enumerate(several, 1):
         if isinstance(source, Source):
-            yield source.path + ("" if source.channel is None else f":{chr(65 + source.channel)}"), read_audio(source)
+            name = source.path + ("" if source.channel is None else f":{chr(65 + source.channel)}")
+            yield name, _from_file(source, enough)
         elif isinstance(source, str | os.PathLike):
-            yield os.fspath(source), read_audio(source)
+            yield os.fspath(source), _from_file(source, enough)
         else:
             with located(name := f"array {number}"):
                 audio = read_audio(source, rate)

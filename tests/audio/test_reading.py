@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from helpers import lines_of, load, noise, ok, svtk, text, wav
 
+from svtk.audio import reading
 from svtk.audio.reading import read_audio, require_side, sharing_pipes
 from svtk.audio.rttm import Turn, read_rttm, speech_intervals
+from svtk.audio.sound import Audio
 from svtk.audio.source import Source
 from svtk.audio.utterances import read_segments, read_utterances
 from svtk.errors import InputError
@@ -158,3 +160,14 @@ def test_speech_intervals_join_turns_that_overlap():
     ):
         with pytest.raises(InputError, match=rf"r\.rttm:1: .*{cause}"):
             read_rttm(text("r.rttm", line))
+
+
+def test_a_long_recording_is_resampled_as_it_is_decoded(monkeypatch):
+    source = Source.parse(wav("long.wav", np.column_stack([noise(7, 48000), noise(7, 48000, seed=1)]), 48000) + ":B")
+    whole = Audio(*reading.read_audio(source, np.float32, enough=16000))
+    assert whole.rate == 48000
+    monkeypatch.setattr(reading, "LONG", 48000)
+    samples, rate = reading.read_audio(source, np.float32, enough=16000)
+    assert rate == 16000
+    np.testing.assert_allclose(samples, whole.at(16000).samples, atol=0.01)
+    assert reading.read_audio(source, np.float32, enough=96000)[1] == 48000
