@@ -63,8 +63,10 @@ class Trials:
     def repeated(self) -> np.ndarray:
         """The rows that repeat an earlier trial."""
         codes = self._codes(self.model_index, self.test_index)
-        if np.diff(np.sort(codes)).all():  # the usual case, and ten times quicker than ordering the rows
+        codes.sort()
+        if (codes[1:] != codes[:-1]).all():  # the usual case, and ten times quicker than ordering the rows
             return np.empty(0, np.int64)
+        codes = self._codes(self.model_index, self.test_index)
         order = np.argsort(codes, kind="stable")
         codes = codes[order]
         return np.sort(order[1:][codes[1:] == codes[:-1]])

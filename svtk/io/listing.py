@@ -172,7 +172,10 @@ class _Gatherer:
         theirs = distinct.to_physical().to_numpy()
         ours = np.empty(int(theirs.max()) + 1, np.int8 if len(theirs) < 128 else np.int32)
         ours[theirs] = np.arange(len(theirs))
-        return Column(distinct.to_list(), np.concatenate([ours.take(block) for block in self._blocks]))
+        codes, end = np.empty(sum(map(len, self._blocks)), ours.dtype), 0
+        for block in self._blocks:
+            ours.take(block, out=codes[end : (end := end + len(block))], mode="clip")
+        return Column(distinct.to_list(), codes)
 
 
 def _frames(file: IO[bytes], listing: Listing, kind: str | Layout) -> Iterator["pl.DataFrame"]:

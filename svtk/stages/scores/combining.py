@@ -63,7 +63,7 @@ def fuse(scores: Sequence[str], output: str, weights: Sequence[float] | None = N
 
 
 def _matrix(systems: list[Scores]) -> np.ndarray:
-    return np.column_stack([each.values for each in systems])
+    return np.array([each.values for each in systems]).T if len(systems) > 1 else systems[0].values[:, None]
 
 
 def _inputs(names: Sequence[str], systems: list[Scores]) -> list[Input]:
