@@ -11,6 +11,7 @@ from svtk.errors import InputError
 from svtk.ivector import packed
 from svtk.ivector.extractor import BLOCK, Extractor, split_statistics
 from svtk.progress import progress
+from svtk.vectors.subspace import leading_axes
 
 log = logging.getLogger(__name__)
 
@@ -82,20 +83,12 @@ def start_from_pca(whitened: Rows, rank: int) -> Extractor:
         occupancy += counts.sum(0)
     scale = np.sqrt(occupancy / len(chosen) + 1e-3).astype(np.float32)[:, None]
     offsets *= scale
-    axes = _scaled_axes(offsets.reshape(len(chosen), -1), rank)
-    return Extractor(axes.reshape(size, dim, rank) / scale[..., None])
-
-
-def _scaled_axes(rows: np.ndarray, rank: int) -> np.ndarray:
-    """(N, K) -> (K, rank): the leading eigenvectors of rows' rows / N, each times the root of its eigenvalue."""
-    axes = rows.T @ np.random.default_rng(0).standard_normal((len(rows), min(rank + 16, len(rows))), np.float32)
-    for _ in range(2):
-        axes = rows.T @ np.linalg.qr(rows @ axes)[0]
-    values, rotation = np.linalg.eigh((axes.T @ axes).astype(np.float64))
-    span = int((values > 1e-7 * values[-1]).sum())
-    if span < rank:
-        raise InputError(f"rank {rank} is more than the {span} directions that the statistics span: lower the rank")
-    return axes @ (rotation[:, : -rank - 1 : -1] / np.sqrt(len(rows))).astype(np.float32)
+    variances, axes = leading_axes(offsets.reshape(len(chosen), -1), rank, spare=16)
+    if len(axes) < rank:
+        raise InputError(
+            f"rank {rank} is more than the {len(axes)} directions that the statistics span: lower the rank"
+        )
+    return Extractor((axes.T * np.sqrt(variances, dtype=np.float32)).reshape(size, dim, rank) / scale[..., None])
 
 
 def accumulate(extractor: Extractor, blocks: Iterable[np.ndarray]) -> Accumulator:

@@ -9,22 +9,9 @@ from svtk.backend.plda import Plda
 from svtk.ivector.extractor import Extractor
 from svtk.system.analysers import GmmAnalyser
 from svtk.vectors.projections import Projection
-from svtk.vectors.supervectors import unit_length
+from svtk.vectors.supervectors import unit_length, unit_supervectors
 
 CHANNEL_DIRECTIONS = 40
-
-
-def unit_supervectors(weights: np.ndarray, statistics: np.ndarray, relevance: float, root_lengths: bool) -> np.ndarray:
-    """(N, M, D + 1) whitened statistics -> (N, M D) rows of length 1, of the blocks b = sqrt(w) f / (n + r).
-
-    These are the supervectors of MAP-adapted means. With `root_lengths` each block is b / sqrt(|b|).
-    """
-    first, counts = statistics[..., :-1].astype(np.float32), statistics[..., -1].astype(np.float32)
-    scale = np.sqrt(weights, dtype=np.float32) / (counts + np.float32(relevance))
-    if root_lengths:
-        scale /= np.sqrt(scale * np.sqrt(np.einsum("nmd,nmd->nm", first, first)) + np.float32(1e-20))
-    first *= scale[..., None]
-    return unit_length(first.reshape(len(first), -1))
 
 
 @dataclass(frozen=True, eq=False)

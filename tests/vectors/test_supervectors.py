@@ -1,8 +1,11 @@
 import numpy as np
-from helpers import random_gmm
+import pytest
+from helpers import draw, random_gmm
 
+from svtk.gmm.adaptation import map_means, whole_statistics
 from svtk.gmm.model import Gmm
-from svtk.vectors.supervectors import supervectors
+from svtk.ivector.extractor import whiten_statistics
+from svtk.vectors.supervectors import supervectors, unit_length, unit_supervectors
 
 
 def test_a_dot_product_is_the_kl_kernel(rng):
@@ -18,3 +21,12 @@ def test_root_lengths_keep_each_components_direction_and_leave_an_unmoved_one_at
     rows = supervectors(ubm, np.vstack([1 + shifts, 1 + 4 * shifts]), root_lengths=True)
     expected = np.array([3, -4, 0, 0, 0, 0.5, -1, 0])
     np.testing.assert_allclose(rows, [expected, 2 * expected], atol=1e-6)
+
+
+@pytest.mark.parametrize("root_lengths", [False, True])
+def test_statistics_give_the_supervectors_of_their_map_means(rng, root_lengths):
+    ubm = random_gmm(rng)
+    statistics = whole_statistics(ubm, [draw(rng, ubm, 200) + 0.3])
+    expected = unit_length(supervectors(ubm, map_means(ubm, statistics, 4), root_lengths))
+    ours = unit_supervectors(ubm.weights, whiten_statistics(ubm, statistics)[None], 4, root_lengths)
+    np.testing.assert_allclose(ours, expected, atol=1e-5)

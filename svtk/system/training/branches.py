@@ -9,13 +9,14 @@ from svtk.errors import InputError
 from svtk.ivector.extractor import Extractor
 from svtk.ivector.training import train_extractor
 from svtk.system.analysers import GmmAnalyser
-from svtk.system.branches import CosineBranch, PldaBranch, unit_supervectors
+from svtk.system.branches import CosineBranch, PldaBranch
 from svtk.system.cohort import Cohort
 from svtk.system.parts import round_to_eight_bits
 from svtk.system.protocols import Branch
 from svtk.system.training.design import BranchDesign
 from svtk.vectors.projections import Projection
 from svtk.vectors.subspace import leading_axes
+from svtk.vectors.supervectors import unit_supervectors
 
 CROPS_PER_DIRECTION = 20
 
