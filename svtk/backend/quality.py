@@ -3,10 +3,11 @@
 1. Logistic regression fuses the branches, with weights that depend on duration, on trials with no shared channel.
 2. A forest predicts how far the pair's channel would raise an impostor's fused score.
 3. Logistic regression on all trials turns the fused score and that shift into a log-likelihood ratio.
-4. The ratio shrinks towards 0 if a side is unlike any of those trials'.
+4. Far below 0 the ratio falls more slowly, since some true speakers sound quite unlike their enrolment.
+5. The ratio shrinks towards 0 if a side is unlike any of those trials'.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from svtk.backend.forest import Forest, train_forest
 
 PRIOR = 0.3  # of a target: between what Cllr weighs and what a decision does
 SCORE_PENALTY, QUALITY_PENALTY = 0.005, 0.1  # a side's qualities also tell dev's few speakers apart
-SHARED_WEIGHT = 2.0  # of all shared-channel trials against all others, since a wrong accept is the worse error
+SHARED_WEIGHT = 1.5  # of all shared-channel trials against all others, since a wrong accept is the worse error
+KNEE, LEAST_SLOPE = -3.0, 0.25  # where the ratio starts to fall more slowly, and by how much at most
 SLACK = 0.5  # deviations by which a quality may pass its range before the ratio shrinks
 
 
@@ -57,12 +59,16 @@ def _growth(seen: Observed) -> np.ndarray:
 
 
 def _final_inputs(fused: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    return np.column_stack([fused, shift, fused * shift, np.minimum(shift, 1)])
+    return np.column_stack([fused, shift, fused * shift, np.minimum(shift, 1), np.maximum(shift - 3, 0)])
+
+
+def _tail_inputs(ratios: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.maximum(ratios, KNEE), np.minimum(ratios - KNEE, 0)])
 
 
 @dataclass(frozen=True, eq=False)
 class QualityCalibration:
-    """The four steps above."""
+    """The five steps above."""
 
     centre: np.ndarray
     fusion: Calibration
@@ -71,6 +77,7 @@ class QualityCalibration:
     lowest: np.ndarray  # (Q,) the range of the qualities that it was fitted on
     highest: np.ndarray  # (Q,)
     deviations: np.ndarray  # (Q,)
+    tail: Calibration | None = None
 
     def apply(self, seen: Observed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(N,) log-likelihood ratios; the factors up to 1 that shrank them; and the quality that was furthest out."""
@@ -83,7 +90,10 @@ class QualityCalibration:
         seen = seen._replace(known=inside[0], unknown=inside[1])
         fused = self.fusion.apply(_fusion_inputs(seen, self.centre))
         shift = self.shift.predict(_shift_inputs(seen)).clip(0) * _growth(seen)
-        return self.final.apply(_final_inputs(fused, shift)) * trust, trust, worst.argmax(1)
+        ratios = self.final.apply(_final_inputs(fused, shift)[:, : len(self.final.weights)])
+        if self.tail:
+            ratios = self.tail.apply(_tail_inputs(ratios))
+        return ratios * trust, trust, worst.argmax(1)
 
 
 def _logistic(
@@ -125,6 +135,10 @@ def train_quality_calibration(seen: Observed, targets: np.ndarray, channels: np.
     shifts, some = _channel_shifts(fused, seen, targets, channels)[rows], seen.take(rows)
     forest = train_forest(_shift_inputs(some), shifts, weights, leaf=max(20, len(rows) // 300))
     predicted = forest.predict(_shift_inputs(some)).clip(0) * _growth(some)
-    final = _logistic(_final_inputs(fused[rows], predicted), targets[rows], weights, 3e-4)
+    inputs = _final_inputs(fused[rows], predicted)
+    final = _logistic(inputs, targets[rows], weights, 3e-4)
+    tail = _logistic(_tail_inputs(final.apply(inputs)), targets[rows], weights, 3e-4)
+    # A small dev set must neither reverse the order of low scores, nor sharpen the high ones much.
+    tail = replace(tail, weights=tail.weights.clip(LEAST_SLOPE, (1.1, 1.0)))
     lowest, highest = np.percentile(sides, [0.1, 99.9], axis=0)
-    return QualityCalibration(centre, fusion, forest, final, lowest, highest, sides.std(0) + 1e-6)
+    return QualityCalibration(centre, fusion, forest, final, lowest, highest, sides.std(0) + 1e-6, tail)

@@ -1,15 +1,30 @@
-"""What the audio shows of its channel, whoever speaks: its band, its noise and its clipping."""
+"""What the audio shows of its channel, whoever speaks: its band, noise, tones, reverberation and clipping."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from svtk.audio.sound import Audio
 from svtk.frontend import silero
-from svtk.frontend.speech import SILENCE_DBFS
+from svtk.frontend.spectra import Transform
+from svtk.frontend.speech import DB_PER_NEPER, SILENCE_DBFS
 
-MEASURES = "signal-to-noise ratio", "crest factor", "bass", "treble"
-_BAND = 8  # FFT bins of 31.25 Hz
+# What each measure tells of. A stored calibration counts on their order, so new ones go at the end.
+MEASURES = (
+    *("signal-to-noise ratio", "crest factor", "bass", "treble"),
+    *("bass", "treble", "rumble", "noise", "noise", "noise", "noise"),
+    *("reverberation",) * 4,
+    *("clipping",) * 2,
+    *("hum",) * 3,
+    *("noise above 4 kHz", "noise above 4 kHz", "treble", "treble"),
+)
+NARROW_MEASURES = len(MEASURES) - 4  # the first so many come from below 4 kHz
+
+_TRANSFORM = Transform(np.hanning(silero.CHUNK), silero.CHUNK)
+_BIN_HZ = silero.RATE / silero.CHUNK
+_FINE = 128  # bins that are kept apart
+_BLOCK = 1024  # chunks
 _WIDE_DB = -48.0  # under the telephone band's level; a sharp filter or a resampler leaves far less above 4 kHz
 
 
@@ -17,28 +32,94 @@ _WIDE_DB = -48.0  # under the telephone band's level; a sharp filter or a resamp
 class Channel:
     """The measures of one recording."""
 
-    measures: np.ndarray  # (4,) MEASURES, in dB
+    measures: np.ndarray  # of MEASURES; the level of the whole recording changes none
     wide: bool  # whether it has sound above the telephone band
 
 
-def measure_channel(audio: Audio, activity: np.ndarray) -> Channel:
-    """`audio` is at 16 kHz, and `activity` marks its chunks of speech. All but `wide` come from below 4 kHz."""
-    from scipy.fft import rfft
+def _percentiles(values: np.ndarray, *percents: float) -> np.ndarray:
+    """The nearest values, along the last axis, which becomes the first. Much quicker than numpy's on short rows."""
+    places = np.rint(np.array(percents) / 100 * (values.shape[-1] - 1)).astype(int)
+    return np.sort(values)[..., places].T
 
-    samples = np.pad(audio.samples, (0, -len(audio.samples) % silero.CHUNK))
-    chunks, window = samples.reshape(-1, silero.CHUNK), np.hanning(silero.CHUNK).astype(np.float32)
-    bands = np.concatenate(
-        [
-            (np.abs(rfft(block * window)[:, 1:]) ** 2).reshape(len(block), -1, _BAND).sum(2)
-            for block in np.split(chunks, range(256, len(chunks), 256))
-        ]
-    )  # (chunks, 32) of 250 Hz
-    power, speech = bands[:, 1:14].sum(1), bands[activity].mean(0, dtype=np.float64) + 1e-9
+
+def _decibels(power: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(power + 1e-10)
+
+
+def _spectra(chunks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The power of T chunks: (128, T) in bins of 31.25 Hz up to 4 kHz, and (32, T) in bands of 250 Hz."""
+    fine, bands = np.empty((_FINE, len(chunks)), np.float32), np.empty((32, len(chunks)), np.float32)
+    for start in range(0, len(chunks), _BLOCK):
+        power = _TRANSFORM.power(chunks[start : start + _BLOCK].ravel())
+        fine[:, start : start + _BLOCK] = power[:_FINE]
+        bands[:, start : start + _BLOCK] = power[1:].reshape(len(bands), -1, power.shape[1]).sum(1)
+    return fine, bands
+
+
+def _falls(levels: np.ndarray, activity: np.ndarray, chunks: int) -> float:
+    """The dB by which (T,) levels fall in so many chunks, at the steepest 5% of places. A room's echo slows that."""
+    falls = (levels[:-chunks] - levels[chunks:])[activity[:-chunks] | activity[chunks:]]
+    return _percentiles(falls, 95)[0] if len(falls) else 0.0
+
+
+def _flux(fine: np.ndarray, activity: np.ndarray) -> float:
+    """The mean change of the (bins, T) dB spectrum's shape from one chunk of speech to the next, in nepers."""
+    later = np.flatnonzero(activity[1:] & activity[:-1]) + 1
+    later = later[:: 1 + len(later) // _BLOCK]
+    change = fine[:, later] - fine[:, later - 1]
+    return np.abs(change - change.mean(0)).mean() / DB_PER_NEPER if len(later) else 0.0
+
+
+def _tones(fine: np.ndarray) -> list[float]:
+    """How far the floor of a (128, T) dB spectrum has peaks, overall and at most; and its steadiest bins' swing."""
+    ordered, count = np.sort(fine), fine.shape[1]
+    floor = ordered[:, : max(1, count // 4)].mean(1)
+    peaks = (floor - np.sort(sliding_window_view(np.pad(floor, 4, "edge"), 9))[:, 4])[2:108]
+    swings = np.sort((ordered[:, count // 4] - ordered[:, count // 20])[2:108])
+    return [np.log(np.sqrt(np.mean(peaks[1:] ** 2)) + 0.2), np.log(max(peaks.max(), 0) + 0.5), swings[:4].mean()]
+
+
+def measure_channel(audio: Audio, activity: np.ndarray) -> Channel:
+    """`audio` is at 16 kHz, and `activity` marks its chunks of speech. Levels are against the speech's."""
+    chunks = np.pad(audio.samples, (0, -len(audio.samples) % silero.CHUNK)).reshape(-1, silero.CHUNK)
+    fine, bands = _spectra(chunks)
+    power, speech = bands[1:14].sum(0), bands[:, activity].mean(1, dtype=np.float64) + 1e-9
     level = speech[1:14].mean()
     # Digital silence, as from a gate or an editor, says nothing of the noise under the speech.
-    floor = np.percentile(power[power >= min(power.max(), 13 * level * 10 ** (SILENCE_DBFS / 10))], 5) / 13
-    loud = chunks[activity & (power >= np.median(power[activity]))]
-    crest = np.mean(np.abs(loud).max(1) ** 2 / (loud.var(1) + 1e-9))
-    ratios = level / (floor + 1e-9), crest + 1, speech[0] / level, speech[14:16].mean() / level
-    above = np.sort(speech[17:24])[1]  # from 4.25 to 6 kHz
-    return Channel(10 * np.log10(ratios), bool(10 * np.log10(above / level) > _WIDE_DB))
+    audible = power >= min(power.max(), 13 * level * 10 ** (SILENCE_DBFS / 10))
+    loud = activity & (power >= np.median(power[activity]))
+    peaks = np.maximum(chunks.max(1), -chunks.min(1))
+    crest = np.mean(peaks[loud] ** 2 / (chunks[loud].var(1) + 1e-9))
+    snr = level / (np.percentile(power[audible], 5) / 13 + 1e-9)
+    overall = 10 * np.log10([snr, crest + 1, speech[0] / level, speech[14:16].mean() / level])
+
+    edges = np.rint(np.array([[30, 125], [500, 1000], [1000, 2000], [2000, 3000], [3750, 4000]]) / _BIN_HZ)
+    rows = [fine[low:high].sum(0) for low, high in edges.astype(int)] + [bands[17:22].sum(0), bands[22:28].sum(0)]
+    total = np.float32(13 * level)
+    shares = np.array([*rows, power]) / total
+    rumble, low, middle, high, edge, above, highest, whole = range(len(shares))
+    levels, means = _decibels(shares), _decibels(shares[:, activity].mean(1))
+    floors, (troughs, medians, tops) = (
+        _percentiles(levels[:, audible], 5)[0],
+        _percentiles(levels[:, activity], 10, 50, 90),
+    )
+    band = [means[rumble], means[edge]]
+    noise = [floors[rumble], floors[middle], medians[low] - floors[low], tops[low] - troughs[low], troughs[whole]]
+    fine = _decibels(fine / total)
+    falls = [_falls(levels[row], activity, steps) for row, steps in ((low, 1), (high, 1), (high, 3))]
+    # Clipping brings the peaks of the loud chunks together.
+    usual = 20 * np.log10(_percentiles(peaks[activity], 70, 85, 98) + 1e-9)
+    clipping = np.log(usual[2] - usual[:2] + 0.3)
+    upper = [floors[above], tops[above] - troughs[above], means[above], means[highest]]
+    measures = [
+        *overall,
+        *band,
+        *noise,
+        *falls,
+        _flux(fine[8:104], activity),
+        *clipping,
+        *_tones(fine[:, audible]),
+        *upper,
+    ]
+    upper_level = np.sort(speech[17:24])[1]  # from 4.25 to 6 kHz
+    return Channel(np.array(measures, np.float64), bool(10 * np.log10(upper_level / level) > _WIDE_DB))

@@ -5,9 +5,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svtk.backend.quality import Observed
+from svtk.frontend.channel import MEASURES, NARROW_MEASURES
 
 if TYPE_CHECKING:
     from svtk.system.system import System
+
+
+def _measures(system: "System", wide: bool) -> int:
+    """What lies above 4 kHz is kept from the narrow calibration, since only one side may have it."""
+    return system.measures if wide else min(system.measures, NARROW_MEASURES)
+
+
+def quality_name(system: "System", column: int, wide: bool) -> str:
+    """What a column of `qualities` tells of, in a user's words. -1 is the bandwidth."""
+    names = "amount of speech", *MEASURES[: _measures(system, wide)]
+    return "bandwidth" if column < 0 else names[column] if column < len(names) else "sound"
 
 
 def qualities(system: "System", sides: np.ndarray, wide: bool) -> np.ndarray:
@@ -16,7 +28,8 @@ def qualities(system: "System", sides: np.ndarray, wide: bool) -> np.ndarray:
     places = sorted({system.analysers.index(system.branches[number].analyser) for number in used})
     fit, cohort = sides["fit"][:, places], sides["cohort"][:, [n for n in used if system.cohorts[n]], 0]
     seconds = np.maximum(sides["seconds"], 1e-3)  # a side without speech has 0, and is in no trial
-    return np.column_stack([np.log(seconds), sides["channel"], *fit.swapaxes(0, 1), cohort]).astype(float)
+    channel = sides["channel"][:, : _measures(system, wide)]
+    return np.column_stack([np.log(seconds), channel, *fit.swapaxes(0, 1), cohort]).astype(float)
 
 
 def observe(

@@ -11,10 +11,9 @@ from svtk.audio.sound import Audio
 from svtk.backend.calibration import Calibration
 from svtk.backend.quality import QualityCalibration
 from svtk.errors import InputError, NoSpeech, located
-from svtk.frontend.channel import MEASURES
 from svtk.metrics.detection import Costs
 from svtk.system.cohort import Cohort
-from svtk.system.evidence import observe
+from svtk.system.evidence import observe, quality_name
 from svtk.system.protocols import QUALITIES, Analyser, Branch, KnowsChannels, ScoresPairs
 from svtk.system.recordings import Recording, analyse
 from svtk.system.sources import AudioLike, load_all
@@ -49,6 +48,7 @@ class System:
     two_bands: bool = False
     telephone_only: bool = False  # its calibration heard next to no wide-band audio
     synthetic: bool = False  # trained on synthetic voices, so it decides nothing
+    measures: int = 4  # how many of the channel's measures its calibration was fitted on
 
     def verify(
         self,
@@ -122,7 +122,7 @@ class System:
     @cached_property
     def side_type(self) -> np.dtype:
         """The record of a model or a test. What belongs to the wide branches is zero in a narrow one."""
-        fields = [("seconds", ()), ("wide", ()), ("channel", (len(MEASURES),))]
+        fields = [("seconds", ()), ("wide", ()), ("channel", (self.measures,))]
         shapes: list[tuple[str, tuple[int, ...]]]
         shapes = [("fit", (len(self.analysers), QUALITIES)), ("cohort", (len(self.branches), 2))]
         shapes += [(f"channel{number}", (branch.channel_size,)) for number, branch in self.channel_branches.items()]
@@ -142,7 +142,7 @@ class System:
         for side, group in zip(sides, groups, strict=True):
             seconds = np.array([recording.seconds for recording in group])
             side["seconds"], side["wide"] = seconds.sum(), all(recording.wide for recording in group)
-            side["channel"] = seconds @ [recording.channel for recording in group] / seconds.sum()
+            side["channel"] = seconds @ [recording.channel[: self.measures] for recording in group] / seconds.sum()
         for place, analyser in enumerate(self.analysers):
             rows = [row for row, group in enumerate(groups) if all(each.summaries[place].size for each in group)]
             summaries = [[recording.summaries[place] for recording in groups[row]] for row in rows]
@@ -209,7 +209,7 @@ class System:
         elif not calibrated:
             notes.append("this system has no calibration; svtk calibrate-system fits one")
         if trust < 0.95:
-            cause = ("amount of speech", *MEASURES, "bandwidth")[strangest] if strangest <= len(MEASURES) else "sound"
+            cause = quality_name(self, strangest, wide)
             notes.append(
                 f"the ratio is shrunk to {trust:.0%}: a recording's {cause} is unlike any that the system was "
                 "calibrated on"

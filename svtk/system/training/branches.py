@@ -21,6 +21,11 @@ from svtk.vectors.supervectors import unit_supervectors
 CROPS_PER_DIRECTION = 20
 
 
+def _summaries(statistics: np.ndarray) -> list[np.ndarray]:
+    """The analyser's summaries, with 0 for the log-likelihood, which no branch reads."""
+    return list(np.pad(statistics.reshape(len(statistics), -1).astype(np.float32), ((0, 0), (1, 0))))
+
+
 def _cosine(design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray, classes: np.ndarray) -> Branch:
     """NAP removes the directions in which all crops vary most; WCCN levels those in which one class's crops do."""
     vectors = np.empty((len(statistics), analyser.ubm.means.size), np.float32)
@@ -55,11 +60,24 @@ def train_branch(design: BranchDesign, analyser: GmmAnalyser, statistics: np.nda
     return TRAINERS[design.kind](replace(design, rank=max(1, min(design.rank, most))), analyser, statistics, classes)
 
 
+def remove_channels(design: BranchDesign, branch: Branch, statistics: np.ndarray) -> Branch:
+    """The NAP branch, which now also removes the leading directions of what it left of these degraded crops.
+
+    They are not centred, since the offset that all degraded audio shares is what raises impostors most.
+    """
+    assert isinstance(branch, CosineBranch)
+    blocks = np.split(statistics, range(64, len(statistics), 64))
+    vectors = np.concatenate([branch.prepare(_summaries(block)) for block in blocks], dtype=np.float32)
+    most = min(len(vectors) // CROPS_PER_DIRECTION, branch.size // 8)
+    axes = leading_axes(vectors, max(1, min(design.channel_rank, most)))[1]
+    basis = np.vstack([branch.projection.basis, round_to_eight_bits(axes)])
+    return replace(branch, projection=replace(branch.projection, basis=basis, shrink=np.ones(len(basis), np.float32)))
+
+
 def make_cohort(design: BranchDesign, branch: Branch, statistics: np.ndarray) -> Cohort:
     """From an even sample of the (N, M, D + 1) whitened statistics of the cohort's crops."""
     chosen = statistics[np.unique(np.linspace(0, len(statistics) - 1, design.cohort).astype(int))]
-    summaries = np.pad(chosen.reshape(len(chosen), -1).astype(np.float32), ((0, 0), (1, 0)))
-    rows = branch.prepare(list(summaries)).astype(np.float32)
+    rows = branch.prepare(_summaries(chosen)).astype(np.float32)
     if isinstance(branch, CosineBranch):
         rows = round_to_eight_bits(rows)
     return Cohort(rows, rows, min(design.top, max(2, len(rows) // 4)))

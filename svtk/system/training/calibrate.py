@@ -10,6 +10,7 @@ from svtk.augment.policy import Policy
 from svtk.backend.quality import Observed, QualityCalibration, train_quality_calibration
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, located
+from svtk.frontend.channel import MEASURES
 from svtk.jobs.pool import Pool
 from svtk.metrics.bootstrap import MIN_SPEAKERS
 from svtk.metrics.detection import require_both_classes
@@ -93,6 +94,7 @@ def calibrate_system(system: System, data: DataSet, policy: Policy, channels: in
         speakers = Speakers.from_key(data.trials, data.targets)
         if (found := len(np.unique(speakers.of_model[data.targets]))) < MIN_SPEAKERS:
             raise InputError(f"a calibration needs target trials of at least {MIN_SPEAKERS} speakers, found {found}")
+    system = replace(system, measures=len(MEASURES))
     made = make_trials(data, policy, channels, seed)
     sides, faults = compute_sides(system, [take.side for take in made.takes], pool, SHORTEST_SPEECH, lenient=True)
     log.info(

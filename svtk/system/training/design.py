@@ -57,6 +57,8 @@ class BranchDesign:
     crops: str = setting("", "The NAME of the crops that it is trained on.")
     kind: str = setting("nap", "One-class NAP or WCCN with a cosine, or i-vectors with PLDA.", "nap", "wccn", "plda")
     rank: int = setting(200, "Directions removed, whitened or kept; lowered for a small corpus.", 1, 4096)
+    channel_crops: str = setting("", "For nap: the NAME of degraded crops, whose leading directions it removes too.")
+    channel_rank: int = setting(16, "How many of those directions.", 1, 4096)
     cohort: int = setting(0, "How many of [crops.cohort] serve for adaptive S-norm; 0 for none.", 0, 100000)
     top: int = setting(40, "The highest cohort scores that it keeps.", 2, 100000)
     relevance: float = setting(4.0, "MAP's relevance factor, for nap and wccn.", 1e-3, 1e6)
@@ -64,10 +66,12 @@ class BranchDesign:
 
     def __post_init__(self) -> None:
         check_settings(self)
+        if self.channel_crops and self.kind != "nap":
+            raise InputError(f"channel-crops is a setting of the kind nap, not {self.kind}")
 
     def needs(self) -> list[str]:
         """The names of the crops whose statistics it is made from."""
-        return [self.crops, "cohort"] if self.cohort else [self.crops]
+        return [self.crops, *filter(None, [self.channel_crops, "cohort" if self.cohort else ""])]
 
 
 @dataclass(frozen=True)

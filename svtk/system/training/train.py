@@ -20,7 +20,7 @@ from svtk.system.analysers import GmmAnalyser
 from svtk.system.cohort import Cohort
 from svtk.system.protocols import Branch
 from svtk.system.system import System
-from svtk.system.training.branches import make_cohort, train_branch
+from svtk.system.training.branches import make_cohort, remove_channels, train_branch
 from svtk.system.training.crops import Session, crop_features, in_batches, is_wide, list_sessions, share_out
 from svtk.system.training.design import Design
 
@@ -128,6 +128,8 @@ def _train_branch(
     with located(f"the branch {name!r}"):
         material = read(settings.crops, "statistics"), read(settings.crops, "classes")
         branch = train_branch(settings, analysers[settings.analyser], *material)
+        if settings.channel_crops:
+            branch = remove_channels(settings, branch, read(settings.channel_crops, "statistics"))
         return branch, make_cohort(settings, branch, read("cohort", "statistics")) if settings.cohort else None
 
 
