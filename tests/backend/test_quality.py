@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 
-from svtk.backend.forest import TREES, train_forest
+from svtk.backend.forest import FEATURE_SHARE, TREES, train_forest
 from svtk.backend.quality import Observed, train_quality_calibration
 from svtk.metrics.measure import measure
 
@@ -40,6 +40,16 @@ def test_ratios_are_nearly_as_good_as_the_true_ones_and_shared_channels_let_nobo
     assert trust.min() == 1
 
 
+def test_a_ratio_rises_with_its_score_however_low_that_is():
+    """A twentieth of the true speakers score like the worst impostors, which flattens the low end."""
+    seen, targets, channels, _ = trials(rng := np.random.default_rng(4), 6000)
+    seen.scores[targets & (rng.random(len(targets)) < 0.05)] = -4
+    calibration = train_quality_calibration(seen, targets, channels)
+    scores, sides = np.linspace(-30, 10, 81), np.tile([2.5, 40], (81, 1))
+    steps = np.diff(calibration.apply(Observed(scores[:, None], np.empty((81, 0)), sides, sides))[0])
+    assert 0 < steps[0] < steps[-1] / 2 and steps.min() > 0
+
+
 def test_the_order_of_the_sides_does_not_matter(calibration):
     seen = trials(np.random.default_rng(2), 200)[0]
     swapped = seen._replace(known=seen.unknown, unknown=seen.known)
@@ -55,8 +65,8 @@ def test_a_strange_side_shrinks_the_ratio_but_a_long_one_does_not(calibration):
 
 
 def test_the_forest_predicts_what_scikit_learn_does(rng):
-    inputs, others, weights = rng.normal(size=(600, 5)), rng.normal(0, 2, (5000, 5)), rng.uniform(0.5, 2, 600)
+    inputs, others, weights = rng.normal(size=(600, 15)), rng.normal(0, 2, (5000, 15)), rng.uniform(0.5, 2, 600)
     wanted = np.sin(inputs[:, 0]) + inputs[:, 3] ** 2
-    oracle = ExtraTreesRegressor(TREES, min_samples_leaf=7, max_features=0.3, random_state=0)
+    oracle = ExtraTreesRegressor(TREES, min_samples_leaf=7, max_features=FEATURE_SHARE, random_state=0)
     expected = oracle.fit(inputs, wanted, weights).predict(others)
     np.testing.assert_allclose(train_forest(inputs, wanted, weights, 7).predict(others), expected, atol=1e-5)
