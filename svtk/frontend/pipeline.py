@@ -35,7 +35,7 @@ def extract(
     """
     if np.ndim(samples) != 1:
         raise InputError(f"expected one channel of samples, shaped (N,), found the shape {np.shape(samples)}")
-    if len(samples) and not samples.any():
+    if len(samples) and not (samples[len(samples) // 2] or samples.any()):
         raise NoSpeech("no speech: the samples are all zeros")
     if speech is None and activity is None and front_end.vad == "silero":
         activity = voice_activity(Audio(samples, rate).at(rate, speed))

@@ -9,26 +9,15 @@ from svtk import native
 from svtk.native import single
 
 
-def _extend(frames: np.ndarray, reach: int) -> np.ndarray:
-    """Repeat the first and last frame `reach` times."""
-    return single(np.concatenate([frames[:1]] * reach + [frames] + [frames[-1:]] * reach))
-
-
-def _slope(frames: np.ndarray, reach: int) -> np.ndarray:
-    """sum_k k (x[t+k] - x[t-k]) / (2 sum_k k^2), for the frames that have `reach` neighbours on both sides."""
-    result = np.empty((len(frames) - 2 * reach, frames.shape[1]), np.float32)
-    native.kernels.slope(frames, *result.shape, reach, result)
-    return result
-
-
 def add_deltas(frames: np.ndarray, orders: int, reach: int = 2) -> np.ndarray:
-    """(T, D) -> (T, D (orders + 1)). The edges are extended once, before any order, as in Kaldi."""
-    parts = [single(frames)]
-    current = _extend(frames, orders * reach)
-    for remaining in reversed(range(orders)):
-        current = _slope(current, reach)
-        parts.append(current[remaining * reach :][: len(frames)])
-    return np.hstack(parts)
+    """(T, D) -> (T, D (orders + 1)). A delta is sum_k k (x[t+k] - x[t-k]) / (2 sum_k k^2), for k up to `reach`.
+
+    The edges are extended once, before any order, as in Kaldi.
+    """
+    result = np.empty((len(frames), frames.shape[1] * (orders + 1)), np.float32)
+    if len(frames):
+        native.kernels.add_deltas(single(frames), *frames.shape, orders, reach, result)
+    return result
 
 
 def rasta(frames: np.ndarray, pole: float = 0.98) -> np.ndarray:
@@ -36,8 +25,9 @@ def rasta(frames: np.ndarray, pole: float = 0.98) -> np.ndarray:
 
     The numerator is centred, so features stay aligned with the speech labels, and a constant gives zero throughout.
     """
-    result = _slope(_extend(frames, 2), 2)
-    native.kernels.integrate(result, *result.shape, pole)
+    result = np.empty(frames.shape, np.float32)
+    if len(frames):
+        native.kernels.rasta(single(frames), *frames.shape, pole, result)
     return result
 
 

@@ -42,6 +42,12 @@ class Gmm:
         """(D,) Subtracted before any float32 product: x^2 would lose the variance of features far from zero."""
         return single(self.weights @ self.means)
 
+    @cached_property
+    def standardisers(self) -> tuple[np.ndarray, np.ndarray]:
+        """(M, D + 1) float32 each: u - centre beside a column of zeros, and sqrt(v) beside a column of ones."""
+        offsets = np.column_stack([self.means - self.centre, np.zeros(self.size)])
+        return single(offsets), np.sqrt(np.column_stack([self.variances, np.ones(self.size)]), dtype=np.float32)
+
     def __reduce__(self) -> tuple:
         """Without what is cached: another node may have other kernels."""
         return Gmm, (self.weights, self.means, self.variances)

@@ -1,40 +1,34 @@
-"""Writing columns as a list of trials, a block at a time, by polars."""
+"""Writing columns as a list of trials, a block at a time."""
 
-import io
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
+from svtk import native
 from svtk.io.files import open_output
 from svtk.io.listing import Column
 from svtk.io.score_record import HEAD_BYTES, Extent
 from svtk.io.text import compressed
 
-_BLOCK_ROWS = 1 << 16
-_POWERS = np.array([float(10**power) for power in range(23)])
-
-
-def _rounded(numbers: np.ndarray) -> np.ndarray:
-    """To 12 significant digits, as far as powers of ten are exact; polars' own rounding is four times slower."""
-    size = np.abs(numbers).clip(1e-11, 1e11)
-    scale = _POWERS.take(11 - np.floor(np.log10(size)).astype(np.intp), mode="clip")
-    return np.where(size > 1e-11, np.rint(numbers * scale) / scale, numbers)
+_BLOCK_ROWS = 1 << 14
+_NUMBER_BYTES = 24  # ROOM in native/lines.c
 
 
 def _text(columns: Sequence[Column], numbers: np.ndarray | None, separator: str) -> Iterator[bytes]:
-    import polars as pl
-
-    values = [pl.Series(column.values, dtype=pl.String) for column in columns]
+    words = [f"{value}{separator}".encode() for column in columns for value in column.values]
+    text, lengths = np.frombuffer(b"".join(words), np.uint8), np.array([len(word) for word in words], np.int64)
+    starts, firsts = np.append(0, lengths.cumsum()), np.cumsum([0, *(len(column.values) for column in columns[:-1])])
+    if numbers is not None and len(numbers) != len(columns[0].codes):
+        raise ValueError(f"expected {len(columns[0].codes)} numbers, found {len(numbers)}")
     for start in range(0, len(columns[0].codes), _BLOCK_ROWS):
-        rows, whole = slice(start, start + _BLOCK_ROWS), False
-        cells = [each.gather(column.codes[rows]) for each, column in zip(values, columns, strict=True)]
-        if numbers is not None:
-            cells.append(pl.Series(_rounded(numbers[rows].astype(np.float64))))
-            whole = (cells[-1] == cells[-1].floor()).any()
-        frame, text = pl.DataFrame({str(at): each for at, each in enumerate(cells)}), io.BytesIO()
-        frame.write_csv(text, include_header=False, separator=separator, quote_style="never")
-        yield text.getvalue().replace(b".0\n", b"\n") if whole else text.getvalue()
+        rows = slice(start, start + _BLOCK_ROWS)
+        chosen = np.array([column.codes[rows] for column in columns], np.int64) + firsts[:, None]
+        values = np.empty(0) if numbers is None else np.ascontiguousarray(numbers[rows], np.float64)
+        if chosen.min() < 0:  # `take` checks the other bound
+            raise IndexError("a column has a negative code")
+        lines = np.empty(lengths.take(chosen).sum() + _NUMBER_BYTES * len(values), np.uint8)
+        yield lines[: native.write_lines(text, starts, chosen, *chosen.shape, len(values), values, lines)].tobytes()
 
 
 def write_listing(

@@ -20,9 +20,9 @@ def whiten_statistics(ubm: Gmm, statistics: np.ndarray) -> np.ndarray:
     """
     if statistics.shape[-2:] != (ubm.size, ubm.dim + 1):
         raise InputError(f"expected statistics of shape {(ubm.size, ubm.dim + 1)}, found {statistics.shape[-2:]}")
-    whitened = statistics.astype(np.float32)
-    whitened[..., :-1] -= whitened[..., -1:] * (ubm.means - ubm.centre).astype(np.float32)
-    whitened[..., :-1] /= np.sqrt(ubm.variances, dtype=np.float32)
+    whitened, (offsets, deviations) = statistics.astype(np.float32), ubm.standardisers
+    whitened -= whitened[..., -1:] * offsets
+    whitened /= deviations
     return whitened
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-INTERFACE = 1  # as in baseline.c
+INTERFACE = 2  # as in baseline.c
 VARIANTS = {16: "avx512", 8: "avx2", 4: "baseline"}  # by the floats in a vector
 
 library = np.ctypeslib.load_library("_kernels", os.path.dirname(__file__))
@@ -16,14 +16,17 @@ if not hasattr(library, "interface") or library.interface() != INTERFACE:
 
 
 class _Array:
-    """An argument type like np.ctypeslib.ndpointer, at a third of its cost for each call."""
+    """An argument type like np.ctypeslib.ndpointer, at a fraction of its cost for each call."""
 
     def __init__(self, dtype: type) -> None:
         self._dtype: np.dtype = np.dtype(dtype)
 
-    def from_param(self, array: np.ndarray) -> ctypes.c_void_p:
-        if array.dtype != self._dtype or not array.flags.c_contiguous:
+    def from_param(self, array: np.ndarray) -> object:
+        flags = array.flags
+        if array.dtype != self._dtype or not flags.c_contiguous:
             raise TypeError(f"expected a contiguous array of {self._dtype}")
+        if flags.writeable and array.size:
+            return ctypes.byref(ctypes.c_char.from_buffer(array.data))
         return ctypes.c_void_p(array.ctypes.data)
 
 
@@ -40,6 +43,8 @@ _TYPES: dict[str, Any] = {
     "F": _Array(np.float32),
     "D": _Array(np.float64),
     "I": _Array(np.int32),
+    "L": _Array(np.int64),
+    "B": _Array(np.uint8),
     "S": ctypes.c_void_p,
     "n": ctypes.c_int64,
     "f": ctypes.c_float,
@@ -64,8 +69,8 @@ class Kernels:
         self.lanes = lanes
         self.power_spectra = bind("power_spectra", "FnSF", allocates=True)
         self.cepstra = bind("cepstra", "FnSfnIFnFFF", allocates=True)
-        self.slope = bind("slope", "FnnnF")
-        self.integrate = bind("integrate", "Fnnf")
+        self.add_deltas = bind("add_deltas", "FnnnnF", allocates=True)
+        self.rasta = bind("rasta", "FnnfF", allocates=True)
         self.subtract_sliding_mean = bind("subtract_sliding_mean", "FnnnDF")
         self.warp = bind("warp", "FnnnFF")
         self.normalise = bind("normalise", "FnnnD")
@@ -78,6 +83,8 @@ class Kernels:
 
 
 kernels = Kernels(library.widest_lanes())
+write_lines = library.write_lines
+write_lines.argtypes, write_lines.restype = [_TYPES[letter] for letter in "BLLnnnDB"], ctypes.c_int64
 
 
 def single(array: np.ndarray) -> np.ndarray:

@@ -1,21 +1,56 @@
 /* Filters and normalisers along time, for frames x dim matrices. */
 #include "simd.h"
 
+/* Copy x to out, with its first and last rows repeated `reach` more times. */
+INLINE void extend(const float *x, idx frames, idx dim, idx reach, float *out) {
+    memcpy(out + reach * dim, x, frames * dim * sizeof *x);
+    for (idx k = 0; k < reach; k++) {
+        memcpy(out + k * dim, x, dim * sizeof *x);
+        memcpy(out + (reach + frames + k) * dim, x + (frames - 1) * dim, dim * sizeof *x);
+    }
+}
+
 /* out[i] = sum over k = 1..reach of k (x[i + k dim] - x[i - k dim]) / (2 sum k^2); x starts reach rows early. */
-void VARIANT(slope)(const float *restrict x, idx frames, idx dim, idx reach, float *restrict out) {
+INLINE void slope(const float *restrict x, idx frames, idx dim, idx reach, float *restrict out) {
     float scale = 3.0f / (reach * (reach + 1) * (2 * reach + 1));
     x += reach * dim;
-    memset(out, 0, frames * dim * sizeof *out);
-    for (idx k = 1; k <= reach; k++)
+    for (idx i = 0; i < frames * dim; i++) out[i] = scale * (x[i + dim] - x[i - dim]);
+    for (idx k = 2; k <= reach; k++)
         for (idx i = 0; i < frames * dim; i++) out[i] += k * scale * (x[i + k * dim] - x[i - k * dim]);
 }
 
-/* x[t] += pole x[t - 1], in place. */
-void VARIANT(integrate)(float *x, idx frames, idx dim, float pole) {
-    for (idx i = dim; i < frames * dim; i++) {
-        float sum = x[i] + pole * x[i - dim];
-        x[i] = sum > -1e-20f && sum < 1e-20f ? 0 : sum; /* digital silence would decay into denormals */
+/* out is frames x (orders + 1) dim: x, its slope, the slope of that, and so on. The edges are extended once. */
+int VARIANT(add_deltas)(const float *x, idx frames, idx dim, idx orders, idx reach, float *out) {
+    idx size = (frames + 2 * orders * reach) * dim;
+    float *memory = malloc(2 * size * sizeof *x);
+    if (!memory) return 1;
+    extend(x, frames, dim, orders * reach, memory);
+    for (idx order = 0; order <= orders; order++) {
+        const float *current = memory + order % 2 * size;
+        idx margin = (orders - order) * reach;
+        for (idx t = 0; t < frames; t++)
+            memcpy(out + (t * (orders + 1) + order) * dim, current + (margin + t) * dim, dim * sizeof *x);
+        if (margin) slope(current, frames + 2 * (margin - reach), dim, reach, memory + (order + 1) % 2 * size);
     }
+    free(memory);
+    return 0;
+}
+
+/* out[t] = pole out[t - 1] + the slope of x over five rows. */
+int VARIANT(rasta)(const float *x, idx frames, idx dim, float pole, float *out) {
+    float *extended = malloc((frames + 4) * dim * sizeof *x);
+    if (!extended) return 1;
+    extend(x, frames, dim, 2, extended);
+    slope(extended, frames, dim, 2, out);
+    free(extended);
+    for (idx t = 1; t < frames; t++, out += dim) {
+        float *restrict row = out + dim;
+        for (idx d = 0; d < dim; d++) {
+            float sum = row[d] + pole * out[d];
+            row[d] = fabsf(sum) < 1e-20f ? 0 : sum; /* digital silence would decay into denormals */
+        }
+    }
+    return 0;
 }
 
 /* Subtract from each row the mean of a centred window of rows. sums holds dim zeros. */
