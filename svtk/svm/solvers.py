@@ -4,10 +4,19 @@ Both solvers take an (N, N) kernel and (N,) labels of +1 and -1, and return (N,)
 """
 
 import ctypes
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 TOLERANCE = 1e-6  # LIBSVM's 1e-3 lets the order of the rows show in a score's third digit
+
+
+@cache
+def _openmp() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def solve(kernel: np.ndarray, labels: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
@@ -28,7 +37,8 @@ def solve(kernel: np.ndarray, labels: np.ndarray, cost: float) -> tuple[np.ndarr
     problem.x = rows.ctypes.data_as(ctypes.POINTER(ctypes.POINTER(svm.svm_node)))
     parameters = svm.svm_parameter(f"-t 4 -q -c {float(cost)!r} -e {TOLERANCE}")
     svm.libsvm.svm_set_print_string_function(parameters.print_func)
-    model = svm.toPyModel(svm.libsvm.svm_train(problem, parameters))
+    with _openmp().limit(limits=1):  # for this thread alone; on a precomputed kernel LIBSVM's threads only spin
+        model = svm.toPyModel(svm.libsvm.svm_train(problem, parameters))
     coefficients = np.zeros(count)
     coefficients[np.array(model.sv_indices[: model.l], int) - 1] = model.sv_coef[0][: model.l]
     return coefficients, -model.rho[0]
