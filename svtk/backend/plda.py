@@ -1,13 +1,13 @@
 """Two-covariance PLDA: a speaker's centre is y ~ N(mean, B), and each of their vectors is x ~ N(y, W)."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
-from svtk.backend.whitening import normalise_length, train_whitening
+from svtk.backend.whitening import normalise_length, row_blocks, train_whitening
 from svtk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -71,21 +71,27 @@ def diagonalise(mean: np.ndarray, between: np.ndarray, within: np.ndarray) -> Pl
     return Plda(mean, axes.T[::-1] @ whitening, np.maximum(psi[::-1], 0))
 
 
-def em_steps(vectors: np.ndarray, labels: Sequence[str], prior: float) -> Iterator[tuple[Plda, float]]:
+def em_steps(
+    vectors: np.ndarray, labels: Sequence[str], prior: float, prepare: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> Iterator[tuple[Plda, float]]:
     """The endless EM iterates for (N, R) vectors about a mean of zero, each with its objective in nats a vector.
 
     B and W are each smoothed with `prior` imagined speakers or sessions, whose covariance is a multiple of I. The
     objective is the log-likelihood of the real and the imagined data, less a constant, and never falls.
+    The vectors first go through `prepare`, a block at a time.
     """
     _, index, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     (count, dim), speakers, sessions = vectors.shape, len(sizes), sizes[:, None]
     if speakers < 2:
         raise InputError(f"PLDA needs at least two speakers, found one: {labels[0]!r}")
-    means = np.zeros((speakers, dim))
-    np.add.at(means, index, vectors)
+    means, moment = np.zeros((speakers, dim)), np.zeros((dim, dim))
+    for rows in row_blocks(vectors):
+        block = prepare(vectors[rows])
+        np.add.at(means, index[rows], block)
+        moment += block.T @ block
     means /= sessions
-    scatter = vectors.T @ vectors - (means * sessions).T @ means
-    if not np.trace(scatter) > 1e-9 * vectors.size * vectors.var():
+    scatter = moment - (means * sessions).T @ means
+    if not np.trace(scatter) > 1e-9 * np.trace(moment):
         raise InputError("PLDA needs speakers with several different sessions, found one session for each speaker")
     prior_between, prior_within = np.mean(means**2), np.trace(scatter) / (dim * (count - speakers))
     between, within = prior_between * np.eye(dim), prior_within * np.eye(dim)
@@ -113,8 +119,11 @@ def train_plda(vectors: np.ndarray, labels: Sequence[str], passes: int = 10, smo
     `smoothing` times R imagined speakers and sessions keep the model regular however few the real ones are.
     """
     whitening = train_whitening(vectors)
-    prepared = normalise_length(whitening.apply(vectors).astype(np.float64))
-    plda, objective = next(islice(em_steps(prepared, labels, smoothing * vectors.shape[1]), passes, None))
+
+    def prepare(block: np.ndarray) -> np.ndarray:
+        return normalise_length(whitening.apply(block).astype(np.float64))
+
+    plda, objective = next(islice(em_steps(vectors, labels, smoothing * vectors.shape[1], prepare), passes, None))
     log.info("PLDA after %d passes: %.4f nats a vector", passes, objective)
     return Plda(whitening.mean.astype(np.float64), plda.basis @ whitening.basis, plda.psi)
 

@@ -14,6 +14,12 @@ def require_small(dim: int) -> None:
         raise InputError(f"expected vectors of at most {MAX_DIM} dimensions, found {dim}: reduce them first, as by LDA")
 
 
+def row_blocks(vectors: np.ndarray) -> list[slice]:
+    """Slices of (N, R) vectors that are small enough to copy in float64."""
+    step = max(256, (1 << 20) // vectors.shape[1])
+    return [slice(start, start + step) for start in range(0, len(vectors), step)]
+
+
 def train_whitening(vectors: np.ndarray) -> Projection:
     """(N, R) -> the map C^-1/2 (x - mean), for the vectors' covariance C.
 
@@ -22,8 +28,8 @@ def train_whitening(vectors: np.ndarray) -> Projection:
     count, dim = vectors.shape
     require_small(dim)
     mean = vectors.mean(0, dtype=np.float64)
-    centred = vectors - mean
-    values, axes = np.linalg.eigh(centred.T @ centred)
+    centred = (vectors[rows] - mean for rows in row_blocks(vectors))
+    values, axes = np.linalg.eigh(sum((block.T @ block for block in centred), np.zeros((dim, dim))))
     if not values[-1] > 0:
         raise InputError("expected at least two different vectors, found one")
     variances = (values + dim * values.mean() / count) / (count + dim)

@@ -1,5 +1,6 @@
 """PLDA, against SciPy's Gaussian densities and Kaldi's programs."""
 
+import tracemalloc
 from itertools import islice, pairwise
 
 import numpy as np
@@ -192,3 +193,15 @@ def test_adaptation_is_kaldis(tables, rng):
     ok("ivector-adapt-plda", *scales, "plda", new, "adapted")
     svtk("adapt-plda", "--no-normalise-length", "plda", new, "adapted.npz")
     assert ours("adapted.npz") == kaldis("adapted")
+
+
+def test_training_makes_no_copy_of_many_vectors(rng):
+    labels = rng.integers(50, size=200_000)
+    vectors = rng.standard_normal((len(labels), 100), np.float32)
+    vectors[:, 0] += labels % 2 * 4
+    tracemalloc.start()
+    psi = train_plda(vectors, labels).psi
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.7 * vectors.nbytes
+    assert psi[0] > 1 > 5 * psi[1]  # only one direction tells speakers apart
