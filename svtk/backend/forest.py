@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 TREES = 30
-FEATURE_SHARE = 0.2  # of the columns, that a node chooses among
+CHOICES = 5  # random columns that a node chooses among: few, so that the forest leans on no single one
 _BLOCK = 4096  # rows that go down the trees together
 
 
@@ -37,7 +37,7 @@ def train_forest(inputs: np.ndarray, wanted: np.ndarray, weights: np.ndarray, le
     """Extremely randomised trees for (N, F) inputs and (N,) values, with at least `leaf` rows in a leaf."""
     from sklearn.ensemble import ExtraTreesRegressor
 
-    fitted = ExtraTreesRegressor(TREES, min_samples_leaf=leaf, max_features=FEATURE_SHARE, random_state=0)
+    fitted = ExtraTreesRegressor(TREES, min_samples_leaf=leaf, max_features=CHOICES, random_state=0)
     trees = [each.tree_ for each in fitted.fit(inputs, wanted, weights).estimators_]
     roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
     children = []

@@ -7,6 +7,7 @@
 5. The ratio shrinks towards 0 if a side is unlike any of those trials'.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from svtk.backend.forest import Forest, train_forest
 
 PRIOR = 0.3  # of a target: between what Cllr weighs and what a decision does
 SCORE_PENALTY, QUALITY_PENALTY = 0.005, 0.1  # a side's qualities also tell dev's few speakers apart
-SHARED_WEIGHT = 1.5  # of all shared-channel trials against all others, since a wrong accept is the worse error
+LEAVES = 100  # of a tree, at most: with more, the forest learns dev's own microphones
 KNEE, LEAST_SLOPE = -3.0, 0.25  # where the ratio starts to fall more slowly, and by how much at most
 SLACK = 0.5  # deviations by which a quality may pass its range before the ratio shrinks
 
@@ -109,31 +110,40 @@ def _logistic(
     return Calibration(slopes, float(fitted.intercept_[0] - slopes @ mean - np.log(PRIOR / (1 - PRIOR))))
 
 
-def _channel_shifts(fused: np.ndarray, seen: Observed, targets: np.ndarray, channels: np.ndarray) -> np.ndarray:
-    """(N,) how far each trial's channel raises its impostors, per unit of `_growth`; 0 if it is not shared.
+def _shifts(fused: np.ndarray, seen: Observed, targets: np.ndarray, channels: np.ndarray) -> np.ndarray:
+    """(N,) how far each trial's channel raises an impostor, per unit of `_growth`; 0 if it is not shared.
 
-    One value serves the whole channel, so that the forest gains nothing by learning who is speaking.
+    An impostor's trial has its own value, since one channel does more harm to some recordings than to others. A true
+    speaker's has the mean of its channel's impostors.
     """
     terms, plain = np.vander(seen.duration(), 3), ~targets & (channels < 0)
     raised = fused - terms @ np.linalg.lstsq(terms[plain], fused[plain])[0]
-    growth = _growth(seen) * (~targets & (channels >= 0))
-    return (np.bincount(channels + 1, raised * growth) / (np.bincount(channels + 1, growth**2) + 1))[channels + 1]
+    growth = _growth(seen) * (own := ~targets & (channels >= 0))
+    means = np.bincount(channels + 1, raised * growth) / (np.bincount(channels + 1, growth**2) + 1)
+    return np.where(own, raised / _growth(seen), means[channels + 1])
 
 
-def train_quality_calibration(seen: Observed, targets: np.ndarray, channels: np.ndarray) -> QualityCalibration:
-    """`channels` (N,) numbers the channel that a trial's two sides share, or is -1."""
+def train_quality_calibration(
+    seen: Observed, targets: np.ndarray, channels: np.ndarray, unfused: Sequence[int] = ()
+) -> QualityCalibration:
+    """`channels` (N,) numbers the channel that a trial's two sides share, or is -1.
+
+    The fusion gives no weight to the qualities in the columns `unfused`.
+    """
     sides, shared = np.vstack([seen.known, seen.unknown]), channels >= 0
     centre = np.column_stack([seen.scores, seen.likeness, seen.duration()]).mean(0)
     inputs = _fusion_inputs(seen, centre)
-    penalties = np.where(np.arange(inputs.shape[1]) < 2 * len(centre), SCORE_PENALTY, QUALITY_PENALTY)
+    of_qualities = np.where(np.isin(np.arange(sides.shape[1]), unfused), 1e12, QUALITY_PENALTY)
+    penalties = np.concatenate([np.full(2 * len(centre), SCORE_PENALTY), of_qualities, of_qualities])
     fusion = _logistic(inputs[~shared], targets[~shared], np.ones((~shared).sum()), penalties)
     fused = fusion.apply(inputs)
 
     # The other trials repeat the same sides many times over, so a fifth of them is enough.
     rows = np.flatnonzero(shared | (np.random.default_rng(0).random(len(shared)) < max(0.2, 2000 / len(shared))))
-    weights = np.where(shared[rows], SHARED_WEIGHT / max(shared.sum(), 1), 1 / (~shared[rows]).sum())
-    shifts, some = _channel_shifts(fused, seen, targets, channels)[rows], seen.take(rows)
-    forest = train_forest(_shift_inputs(some), shifts, weights, leaf=max(20, len(rows) // 300))
+    # The shared-channel trials weigh as much as all others together, since a wrong accept is the worse error.
+    weights = 1 / np.where(shared[rows], shared.sum(), (~shared[rows]).sum())
+    shifts, some = _shifts(fused, seen, targets, channels)[rows], seen.take(rows)
+    forest = train_forest(_shift_inputs(some), shifts, weights, leaf=max(20, len(rows) // LEAVES))
     predicted = forest.predict(_shift_inputs(some)).clip(0) * _growth(some)
     inputs = _final_inputs(fused[rows], predicted)
     final = _logistic(inputs, targets[rows], weights, 3e-4)

@@ -19,11 +19,13 @@ MEASURES = (
     *("hum",) * 3,
     *("noise above 4 kHz", "noise above 4 kHz", "treble", "treble"),
 )
-NARROW_MEASURES = len(MEASURES) - 4  # the first so many come from below 4 kHz
+OVERALL_MEASURES = 4  # the first so many give the outline
+NARROW_MEASURES = len(MEASURES) - 4  # and the first so many come from below 4 kHz
 
 _TRANSFORM = Transform(np.hanning(silero.CHUNK), silero.CHUNK)
 _BIN_HZ = silero.RATE / silero.CHUNK
 _FINE = 128  # bins that are kept apart
+_GONE_DB, _QUIET_DB = -50, -80  # a band's speech, or its noise, is as good as absent there, however much lower it is
 _BLOCK = 1024  # chunks
 _WIDE_DB = -48.0  # under the telephone band's level; a sharp filter or a resampler leaves far less above 4 kHz
 
@@ -98,9 +100,9 @@ def measure_channel(audio: Audio, activity: np.ndarray) -> Channel:
     total = np.float32(13 * level)
     shares = np.array([*rows, power]) / total
     rumble, low, middle, high, edge, above, highest, whole = range(len(shares))
-    levels, means = _decibels(shares), _decibels(shares[:, activity].mean(1))
+    levels, means = _decibels(shares), _decibels(shares[:, activity].mean(1)).clip(_GONE_DB)
     floors, (troughs, medians, tops) = (
-        _percentiles(levels[:, audible], 5)[0],
+        _percentiles(levels[:, audible], 5)[0].clip(_QUIET_DB),
         _percentiles(levels[:, activity], 10, 50, 90),
     )
     band = [means[rumble], means[edge]]

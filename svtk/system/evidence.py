@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svtk.backend.quality import Observed
-from svtk.frontend.channel import MEASURES, NARROW_MEASURES
+from svtk.frontend.channel import MEASURES, NARROW_MEASURES, OVERALL_MEASURES
 
 if TYPE_CHECKING:
     from svtk.system.system import System
@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 def _measures(system: "System", wide: bool) -> int:
     """What lies above 4 kHz is kept from the narrow calibration, since only one side may have it."""
     return system.measures if wide else min(system.measures, NARROW_MEASURES)
+
+
+def detailed_measures(system: "System", wide: bool) -> range:
+    """The columns of `qualities` that say too much of a speaker's own microphone to be fused with the scores."""
+    return range(1 + OVERALL_MEASURES, 1 + _measures(system, wide))
 
 
 def quality_name(system: "System", column: int, wide: bool) -> str:

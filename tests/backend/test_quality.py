@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 
-from svtk.backend.forest import FEATURE_SHARE, TREES, train_forest
+from svtk.backend.forest import CHOICES, TREES, train_forest
 from svtk.backend.quality import Observed, train_quality_calibration
 from svtk.metrics.measure import measure
 
@@ -67,6 +67,6 @@ def test_a_strange_side_shrinks_the_ratio_but_a_long_one_does_not(calibration):
 def test_the_forest_predicts_what_scikit_learn_does(rng):
     inputs, others, weights = rng.normal(size=(600, 15)), rng.normal(0, 2, (5000, 15)), rng.uniform(0.5, 2, 600)
     wanted = np.sin(inputs[:, 0]) + inputs[:, 3] ** 2
-    oracle = ExtraTreesRegressor(TREES, min_samples_leaf=7, max_features=FEATURE_SHARE, random_state=0)
+    oracle = ExtraTreesRegressor(TREES, min_samples_leaf=7, max_features=CHOICES, random_state=0)
     expected = oracle.fit(inputs, wanted, weights).predict(others)
     np.testing.assert_allclose(train_forest(inputs, wanted, weights, 7).predict(others), expected, atol=1e-5)

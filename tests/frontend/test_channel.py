@@ -46,3 +46,9 @@ def test_the_shortest_sounds_and_digital_silence_give_finite_measures(chunks):
         samples = np.append(CLEAN.samples[8000 : 8000 + 512 * chunks], np.zeros(512 * silence, np.float32))
         found = measure_channel(Audio(samples, 16000), np.arange(chunks + silence) < chunks).measures
         assert found.shape == (len(MEASURES),) and np.isfinite(found).all()
+
+
+def test_a_sharper_telephone_filter_is_no_stranger():
+    """The calibration doubts a measure beyond those that it has met, and real filters cut deeper than ours."""
+    edges = [measures("treble", BandLimit(300, 3000, order), BandLimit(300, 3000, order))[1] for order in (20, 40)]
+    assert edges[0] == edges[1]

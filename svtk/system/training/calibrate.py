@@ -15,7 +15,7 @@ from svtk.jobs.pool import Pool
 from svtk.metrics.bootstrap import MIN_SPEAKERS
 from svtk.metrics.detection import require_both_classes
 from svtk.metrics.speakers import Speakers
-from svtk.system.evidence import observe
+from svtk.system.evidence import detailed_measures, observe
 from svtk.system.sides import compute_sides
 from svtk.system.system import SHORTEST_SPEECH, System
 from svtk.system.training.conditions import MadeTrials, make_trials
@@ -33,6 +33,7 @@ class Evidence:
     seen: Observed
     targets: np.ndarray  # (N,)
     channels: np.ndarray  # (N,) the channel that both sides share, or -1
+    unfused: range  # the qualities that serve only the shift
 
     def enough(self, chosen: np.ndarray | slice = slice(None)) -> bool:
         """Whether these trials can bear a calibration."""
@@ -40,7 +41,9 @@ class Evidence:
 
     def fit(self, chosen: np.ndarray | slice = slice(None)) -> QualityCalibration:
         """The calibration of these trials."""
-        return train_quality_calibration(self.seen.take(chosen), self.targets[chosen], self.channels[chosen])
+        return train_quality_calibration(
+            self.seen.take(chosen), self.targets[chosen], self.channels[chosen], self.unfused
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +79,7 @@ def _evidence(system: System, sides: np.ndarray, made: MadeTrials, targets: np.n
     usable = sides["wide" if wide else "seconds"] > 0
     rows = np.flatnonzero(usable[made.pairs[0]] & usable[made.pairs[1]])
     seen = observe(system, sides, sides, (made.pairs[0][rows], made.pairs[1][rows]), wide)
-    return Evidence(rows, seen, targets[rows], made.shared_channels()[rows])
+    return Evidence(rows, seen, targets[rows], made.shared_channels()[rows], detailed_measures(system, wide))
 
 
 def _narrow_only(system: System) -> System:
