@@ -13,6 +13,7 @@ __all__ = [
     "NoSpeech",
     "Speaker",
     "Store",
+    "Stretch",
     "System",
     "Verdict",
     "load_system",
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from svtk.system.sources import read_audio
     from svtk.system.store import Speaker, Store
     from svtk.system.system import System
-    from svtk.system.verdict import Verdict
+    from svtk.system.verdict import Stretch, Verdict
 else:
     # Every stage imports this file, and a recipe starts hundreds, so a name is imported when it is first used.
     _HOMES = {
@@ -42,6 +43,7 @@ else:
         "NoSpeech": "errors",
         "Speaker": "system.store",
         "Store": "system.store",
+        "Stretch": "system.verdict",
         "System": "system.system",
         "Verdict": "system.verdict",
         "load_system": "system.folder",

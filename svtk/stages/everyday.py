@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
+from itertools import groupby
 from typing import Any
 
 from svtk.audio.reading import ENDINGS, sharing_pipes
@@ -15,8 +16,8 @@ from svtk.io.text import write_lines
 from svtk.metrics.detection import Costs
 from svtk.system.folder import load_system
 from svtk.system.identification import Identification
-from svtk.system.store import Store
-from svtk.system.verdict import Verdict, threshold_for
+from svtk.system.store import Speaker, Store
+from svtk.system.verdict import Stretch, Verdict, other_voice_notes, threshold_for
 
 Result = dict[str, Any]
 log = logging.getLogger(__name__)
@@ -56,6 +57,15 @@ def _report(
         raise InputError(f"no result for {failed} of {len(files)} files")
 
 
+def _stretch_lines(stretches: Sequence[Stretch]) -> list[str]:
+    """A line for each recording, with the seconds that sound like someone else."""
+    lines = []
+    for (number, file), own in groupby(stretches, lambda each: (each.recording, each.file)):
+        spans = ", ".join(f"{each.start:.1f}-{each.end:.1f}" for each in own)
+        lines.append(f"someone else: {spans} s of {_shown(file or f'recording {number}')}")
+    return lines
+
+
 def _verdict_lines(result: Result, basis: str) -> list[str]:
     if result["calibrated"]:
         score = f"log-likelihood ratio: {result['llr']:.4f}"
@@ -63,7 +73,8 @@ def _verdict_lines(result: Result, basis: str) -> list[str]:
         score = f"score: {result['score']:.4f} (uncalibrated: the system had no dev set)"
     decision = f"{result['decision']} (threshold {result['threshold']:.2f}{basis})" if result["decision"] else "none"
     speech = f"speech: {result['enroll_speech_seconds']:.1f} s enrolled, {result['test_speech_seconds']:.1f} s tested"
-    return [score, f"decision: {decision}", speech, *(f"note: {note}" for note in result["notes"])]
+    notes, others = [f"note: {note}" for note in result["notes"]], [Stretch(**each) for each in result["other_voices"]]
+    return [score, f"decision: {decision}", speech, *notes, *_stretch_lines(others)]
 
 
 def verify(
@@ -77,12 +88,13 @@ def verify(
     threshold: float | None,
     min_speech: float | None,
     as_json: bool,
+    weigh: bool = True,
 ) -> None:
     """Print a verdict for each test, against the audio `enroll` or else a store's speaker."""
     least, basis = threshold_for(costs, threshold), f" for {costs}" if threshold is None else ""
 
     def judge(test: Source) -> Result:
-        verdict = loaded.verdict(model, loaded.tests(loaded.listen([test], min_speech=min_speech)), least)
+        verdict = loaded.verdict(model, loaded.tests(loaded.listen([test], min_speech=min_speech)), least, others)
         return {"calibrated": verdict.llr is not None} | asdict(verdict)
 
     def show(result: Result) -> list[str]:
@@ -92,25 +104,36 @@ def verify(
     with sharing_pipes():
         if store is None or speaker is None:
             loaded = load_system(system)
-            model = loaded.models([loaded.listen(list(map(_source, enroll)), min_speech=min_speech)])
+            model, others = loaded.enrolment(list(map(_source, enroll)), min_speech=min_speech, weigh=weigh)
         else:
             opened = Store(store, system)
-            loaded, model = opened.system, opened.model(speaker)
+            loaded, (model, others) = opened.system, opened.enrolment(speaker)
         if len(tests) == 1:
             result = {"file": tests[0]} | judge(_source(tests[0])) | {"error": None}
             write_lines("-", [json.dumps(result, indent=1)] if as_json else _verdict_lines(result, basis))
         else:
             blank = {"calibrated": bool(loaded.calibrations)} | {field.name: None for field in fields(Verdict)}
-            _report(tests, judge, blank | {"notes": ()}, None if as_json else show)
+            _report(tests, judge, blank | {"notes": (), "other_voices": ()}, None if as_json else show)
 
 
-def enroll(store: str, name: str, audio: Sequence[str], *, system: str | None, min_speech: float | None) -> None:
+def enroll(
+    store: str,
+    name: str,
+    audio: Sequence[str],
+    *,
+    system: str | None,
+    min_speech: float | None,
+    weigh: bool = True,
+    as_json: bool = False,
+) -> None:
     """Add audio to a speaker of a store. Either may be new."""
     if os.path.isfile(name) and name.lower().endswith(ENDINGS):
         raise InputError(f"expected the speaker's name before the audio, found the file {name!r}")
     with sharing_pipes():
-        speaker = Store(store, system).enroll(name, list(map(_source, audio)), min_speech=min_speech)
-    write_lines("-", [_speaker_line(**asdict(speaker))])
+        speaker = Store(store, system).enroll(name, list(map(_source, audio)), min_speech=min_speech, weigh=weigh)
+    notes = [f"note: {note}" for note in other_voice_notes(speaker.other_voices)]
+    lines = [_speaker_line(speaker), *notes, *_stretch_lines(speaker.other_voices)]
+    write_lines("-", [json.dumps(asdict(speaker), indent=1)] if as_json else lines)
 
 
 def _identification_lines(result: Result) -> list[str]:
@@ -145,11 +168,13 @@ def identify(
         _report(audio, judge, asdict(Identification()), None if as_json else _identification_lines)
 
 
-def _speaker_line(name: str, recordings: int, speech_seconds: float) -> str:
-    return f"{_shown(name)}: {speech_seconds:.1f} s of speech in {recordings} recording{'s' * (recordings > 1)}"
+def _speaker_line(speaker: Speaker) -> str:
+    recordings = f"{speaker.recordings} recording{'s' * (speaker.recordings > 1)}"
+    doubt = "; some sounds like someone else" if speaker.other_voices else ""
+    return f"{_shown(speaker.name)}: {speaker.speech_seconds:.1f} s of speech in {recordings}{doubt}"
 
 
 def list_speakers(store: str, *, as_json: bool) -> None:
     """Print a store's speakers."""
-    speakers = list(map(asdict, Store(store).speakers()))
-    write_lines("-", [json.dumps(speakers, indent=1)] if as_json else (_speaker_line(**each) for each in speakers))
+    speakers = Store(store).speakers()
+    write_lines("-", [json.dumps(list(map(asdict, speakers)), indent=1)] if as_json else map(_speaker_line, speakers))

@@ -99,6 +99,7 @@ def apply_system(
     allow_no_speech: bool = False,
     min_speech: float | None = None,
     network_scores: str | None = None,
+    weigh: bool = True,
     pool: Pool = IN_PROCESS,
 ) -> None:
     """Score a data directory's trials, in their order. `network_scores` is for those of the network alone."""
@@ -111,7 +112,7 @@ def apply_system(
     if not (raw or loaded.calibrations):
         log.warning("the system has no calibration, so its scores are not likelihood ratios")
     sides, faults = compute_sides(
-        loaded, sides_of(dataset, trials.models, trials.tests), pool, min_speech, allow_no_speech
+        loaded, sides_of(dataset, trials.models, trials.tests, weigh), pool, min_speech, allow_no_speech
     )
     for fault in faults:
         log.warning("%s; its trials get 0", fault)

@@ -43,6 +43,10 @@ class GmmAnalyser:
         whitened = whiten_statistics(self.ubm, np.column_stack([sums.first, sums.counts]))
         return np.append(np.float32(sums.log_likelihood), whitened)
 
+    def scaled(self, summary: np.ndarray, weight: float) -> np.ndarray:
+        """The summary if each frame counted `weight` times."""
+        return summary * np.float32(weight)
+
     def statistics(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
         """(N, M, D + 1) whitened statistics."""
         return np.asarray(summaries)[:, 1:].reshape(len(summaries), self.ubm.size, -1)

@@ -1,6 +1,7 @@
 """The SQLite file of a speaker store: its tables, its transactions, and leaving nothing behind."""
 
 import io
+import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 
 from svtk.errors import InputError
 from svtk.system.recordings import Recording
+from svtk.system.verdict import Stretch
 
 APPLICATION = int.from_bytes(b"svtk")
 VERSION = 1
@@ -21,7 +23,9 @@ _PAGE = 4096
 # first page ever moves, so `padding` fills it in the two large tables, and `remove` writes the small one anew.
 _TABLES = f"""
     CREATE TABLE system (manifest BLOB, layout TEXT, arrays BLOB);
-    CREATE TABLE speakers (id INTEGER PRIMARY KEY, name TEXT UNIQUE, recordings INTEGER, seconds REAL, sketch BLOB);
+    CREATE TABLE speakers (
+        id INTEGER PRIMARY KEY, name TEXT UNIQUE, recordings INTEGER, seconds REAL, sketch BLOB, other_voices TEXT
+    );
     CREATE TABLE models (speaker INTEGER PRIMARY KEY, padding BLOB, model BLOB);
     CREATE TABLE recordings (id INTEGER PRIMARY KEY, speaker INTEGER, padding BLOB, recording BLOB);
     CREATE INDEX recordings_by_speaker ON recordings (speaker);
@@ -34,6 +38,8 @@ _creating = threading.Lock()
 
 def _pack(recording: Recording) -> bytes:
     fields = dict(vars(recording))
+    for number, piece in enumerate(fields.pop("pieces")):
+        fields[f"piece_{number}"] = np.frombuffer(_pack(piece), np.uint8)
     np.savez(file := io.BytesIO(), *fields.pop("summaries"), **fields)
     return file.getvalue()
 
@@ -42,7 +48,12 @@ def _unpack(content: bytes) -> Recording:
     with np.load(io.BytesIO(content), allow_pickle=False) as archive:
         fields = {name: value if value.ndim else value.item() for name, value in archive.items()}
     summaries = tuple(fields.pop(name) for name in list(fields) if name.startswith("arr_"))
-    return Recording(summaries=summaries, **fields)
+    pieces = tuple(_unpack(fields.pop(name).tobytes()) for name in list(fields) if name.startswith("piece_"))
+    return Recording(summaries=summaries, pieces=pieces, **fields)
+
+
+def _stretches(text: str) -> tuple[Stretch, ...]:
+    return tuple(Stretch(*each) for each in json.loads(text))
 
 
 class Tables:
@@ -74,9 +85,14 @@ class Tables:
         """The system's file of arrays."""
         return self._run("SELECT arrays FROM system").fetchone()[0]
 
-    def speakers(self) -> list[tuple[str, int, float]]:
-        """Each speaker's name, number of recordings and seconds of speech, by name."""
-        return self._run("SELECT name, recordings, seconds FROM speakers ORDER BY name").fetchall()
+    def speakers(self) -> list[tuple[str, int, float, tuple[Stretch, ...]]]:
+        """Each speaker's name, number of recordings, seconds of speech and other voices, by name."""
+        rows = self._run("SELECT name, recordings, seconds, other_voices FROM speakers ORDER BY name")
+        return [(name, count, seconds, _stretches(others)) for name, count, seconds, others in rows]
+
+    def other_voices(self, speaker: int) -> tuple[Stretch, ...]:
+        """The stretches of a speaker's recordings that sound like someone else."""
+        return _stretches(self._run("SELECT other_voices FROM speakers WHERE id = ?", (speaker,)).fetchone()[0])
 
     def find(self, name: str) -> int | None:
         """The speaker's id."""
@@ -98,17 +114,30 @@ class Tables:
         rows = self._run("SELECT recording FROM recordings WHERE speaker = ? ORDER BY id", (speaker,))
         return [_unpack(content) for (content,) in rows]
 
-    def save(self, name: str, added: Sequence[Recording], model: np.ndarray, sketch: np.ndarray) -> None:
-        """Add recordings to a speaker, who may be new, and replace their (1,) model and its sketch."""
+    def save(
+        self,
+        name: str,
+        added: Sequence[Recording],
+        model: np.ndarray,
+        sketch: np.ndarray,
+        other_voices: Sequence[Stretch] = (),
+    ) -> None:
+        """Add recordings to a speaker, who may be new, and replace their (1,) model, its sketch and other voices."""
         self._run("INSERT OR IGNORE INTO speakers (name, recordings) VALUES (?, 0)", (name,))
         speaker, padding = self.find(name), bytes(_PAGE)
+        others = json.dumps([(each.recording, each.start, each.end, each.weight) for each in other_voices])
         self._run(
-            "UPDATE speakers SET recordings = recordings + ?, seconds = ?, sketch = ? WHERE id = ?",
-            (len(added), round(model["seconds"].item(), 2), sketch.tobytes(), speaker),
+            "UPDATE speakers SET recordings = recordings + ?, seconds = ?, sketch = ?, other_voices = ? WHERE id = ?",
+            (len(added), round(model["seconds"].item(), 2), sketch.tobytes(), others, speaker),
         )
         self._run("INSERT OR REPLACE INTO models VALUES (?, ?, ?)", (speaker, padding, model.tobytes()))
         for recording in added:
             self._run("INSERT INTO recordings VALUES (NULL, ?, ?, ?)", (speaker, padding, _pack(recording)))
+
+    def rewrite(self, speaker: int | None, place: int, recording: Recording) -> None:
+        """Replace the speaker's recording at this place among `recordings`."""
+        chosen = "SELECT id FROM recordings WHERE speaker = ? ORDER BY id LIMIT 1 OFFSET ?"
+        self._run(f"UPDATE recordings SET recording = ? WHERE id = ({chosen})", (_pack(recording), speaker, place))
 
     def remove(self, speakers: Sequence[int]) -> None:
         """Delete these speakers, and every trace of them in the file."""
@@ -116,7 +145,7 @@ class Tables:
             self._connection.executemany(f"DELETE FROM {table} WHERE speaker = ?", zip(speakers))
         kept = [row for row in self._run("SELECT * FROM speakers") if row[0] not in speakers]
         self._run("DELETE FROM speakers")
-        self._connection.executemany("INSERT INTO speakers VALUES (?, ?, ?, ?, ?)", kept)
+        self._connection.executemany("INSERT INTO speakers VALUES (?, ?, ?, ?, ?, ?)", kept)
 
 
 def create_file(path: Path) -> None:

@@ -10,7 +10,8 @@ from svtk.system.protocols import Analyser
 from svtk.system.recordings import Recording
 
 
-def _revealing(analysers: Sequence[Analyser]) -> list[bool]:
+def revealing(analysers: Sequence[Analyser]) -> list[bool]:
+    """For each analyser, whether words could be had back from its summaries."""
     return [getattr(analyser, "reveals_speech", False) for analyser in analysers]
 
 
@@ -18,7 +19,7 @@ def without_speech(analysers: Sequence[Analyser], recordings: Sequence[Recording
     """The recordings as a store may keep them: the summaries that reveal speech are empty."""
 
     def kept(recording: Recording) -> Recording:
-        pairs = zip(_revealing(analysers), recording.summaries, strict=True)
+        pairs = zip(revealing(analysers), recording.summaries, strict=True)
         return replace(recording, summaries=tuple(np.empty(0, np.float32) if drop else own for drop, own in pairs))
 
     return list(map(kept, recordings))
@@ -26,7 +27,7 @@ def without_speech(analysers: Sequence[Analyser], recordings: Sequence[Recording
 
 def heard_again(analysers: Sequence[Analyser], stored: list[Recording], given: Sequence[Recording]) -> list[Recording]:
     """A speaker's stored recordings, whole. If the store dropped part of them, they must be among those given."""
-    if not any(_revealing(analysers)):
+    if not any(revealing(analysers)):
         return stored
     by_digest = {recording.digest: recording for recording in given}
     if missing := sum(recording.digest not in by_digest for recording in stored):

@@ -28,6 +28,14 @@ class Analyser(Protocol):
 QUALITIES = 3
 
 
+@runtime_checkable
+class Scales(Protocol):
+    """An analyser whose summary can count in part. Without this, a piece of an enrolment is kept whole or left out."""
+
+    def scaled(self, summary: np.ndarray, weight: float) -> np.ndarray:
+        """The summary of a recording that counts for `weight` times its speech, from 0 to 1."""
+
+
 class Branch(Protocol):
     """Turns a speaker's recordings into a model, and scores models against tests. Both are rows of a fixed length."""
 

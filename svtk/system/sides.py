@@ -1,5 +1,6 @@
 """The models and tests of a whole data set, computed in jobs."""
 
+import logging
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,9 +18,12 @@ from svtk.errors import NoSpeech, located
 from svtk.jobs.pool import Pool
 from svtk.system.recordings import Recording
 from svtk.system.system import System
+from svtk.system.verdict import other_voice_notes
+from svtk.system.weighing import weigh
 
 TASK = 96  # recordings to analyse in one task
 WAVE = 400  # tasks whose results are in memory at once
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,12 @@ class Side:
     enrolled: bool
     utterances: tuple[Utterance, ...]
     augmentation: Augmentation | None = None
+    weighed: bool = False  # only a model can be
 
 
-def sides_of(data: DataSet, models: Sequence[str], tests: Sequence[str]) -> list[Side]:
-    """These models, then these tests, as they are."""
-    enrolled = [Side(model, True, tuple(map(data.utterance, data.models[model]))) for model in models]
+def sides_of(data: DataSet, models: Sequence[str], tests: Sequence[str], weighed: bool = False) -> list[Side]:
+    """These models, then these tests, with no augmentation."""
+    enrolled = [Side(model, True, tuple(map(data.utterance, data.models[model])), weighed=weighed) for model in models]
     return enrolled + [Side(test, False, (data.utterance(test),)) for test in tests]
 
 
@@ -49,13 +54,14 @@ def _listen(
 ) -> Iterator[list[Recording] | str]:
     """Each side's recordings, or why it has none. These sides share audio, which is decoded and analysed once."""
     read = cache(lambda utterance: Audio(*utterance.read()))
+    weighed = {utterance for side in sides if side.weighed for utterance in side.utterances}
 
     @cache
     def whole(utterance: Utterance) -> list[Recording]:
         audio = read(utterance) if any(side.augmentation for side in sides) else Audio(*utterance.read())
         try:
             with located(utterance.source.path):
-                return [system.analyse(audio)]
+                return [system.analyse(audio, utterance in weighed)]
         except NoSpeech:
             if not lenient:
                 raise
@@ -74,7 +80,10 @@ def _listen(
                 raise NoSpeech(f"{error}; --allow-no-speech goes on without it") from None
             yield str(error)
         else:
-            yield heard
+            kept, others = weigh(system, heard) if side.weighed else (heard, ())
+            for note in other_voice_notes(others):
+                log.warning("the model %r: %s", side.name, note)
+            yield kept
 
 
 def _compute(

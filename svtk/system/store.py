@@ -12,14 +12,15 @@ import numpy as np
 
 from svtk.errors import InputError, located
 from svtk.metrics.detection import Costs
+from svtk.system import weighing
 from svtk.system.database import Tables, create_file, open_tables
 from svtk.system.folder import decode_system, encode_system, load_system
 from svtk.system.identification import Identification, allowance, decide, shortlist, sketch, sketch_type
 from svtk.system.privacy import heard_again, without_speech
 from svtk.system.recordings import Recording
 from svtk.system.sources import AudioLike, load_all
-from svtk.system.system import System
-from svtk.system.verdict import Verdict, threshold_for
+from svtk.system.system import Enrolment, System
+from svtk.system.verdict import Stretch, Verdict, threshold_for, with_files
 
 _AT_ONCE = 64  # whole models in memory
 
@@ -30,7 +31,8 @@ class Speaker:
 
     name: str
     recordings: int
-    speech_seconds: float
+    speech_seconds: float  # in the model, each counted by its weight
+    other_voices: tuple[Stretch, ...] = ()
 
 
 def _normal(name: str) -> str:
@@ -80,13 +82,18 @@ class Store:
         *,
         rate: int | None = None,
         min_speech: float | None = None,
+        weigh: bool = True,
     ) -> Speaker:
-        """Add a speaker, or more audio of one. The same audio counts once. After an error nothing has been added."""
-        name, recordings = _normal(name), []
+        """Add a speaker, or more audio of one. The same audio counts once. After an error nothing has been added.
+
+        All of the speaker's audio is weighed again. Audio that was ever enrolled without `weigh` counts in full.
+        """
+        name, recordings, files = _normal(name), [], []
         system = self.system if self._exists() else self._system_for_new_store()
         for source, sound in load_all(audio, rate):
             with located(source):
-                recordings.append(system.analyse(sound))
+                recordings.append(system.analyse(sound, weigh))
+            files.append(source)
         if not recordings:
             raise InputError(f"expected audio of {name!r}, found none")
         if not self._exists():
@@ -98,7 +105,7 @@ class Store:
                 manifest, arrays = encode_system(system)
                 tables.create(manifest, _layout(system), arrays)
             with located(repr(name)):
-                return _add(tables, self._system_of(tables), name, recordings, min_speech)
+                return _add(tables, self._system_of(tables), name, recordings, files, min_speech)
 
     def verify(
         self,
@@ -111,9 +118,9 @@ class Store:
         min_speech: float | None = None,
     ) -> Verdict:
         """Decide whether `test` is this speaker. It equals `System.verify` on their audio."""
-        model, system = self.model(name), self.system
+        (model, others), system = self.enrolment(name), self.system
         heard = system.tests(system.listen([test], rate, min_speech))
-        return system.verdict(model, heard, threshold_for(costs, threshold))
+        return system.verdict(model, heard, threshold_for(costs, threshold), others)
 
     def identify(
         self,
@@ -143,8 +150,9 @@ class Store:
                 parts.append(system.compare(models, heard, (np.arange(len(part)), np.zeros_like(part))).values)
             order = np.argsort(-(ratios := np.concatenate(parts)), kind="stable")
             best = tables.models([ids[chosen[order[0]]]], system.side_type)
+            others = tables.other_voices(ids[chosen[order[0]]])
         # Scored again alone, since a matrix product rounds otherwise than verify's.
-        verdict = system.verdict(best, heard, least + (allowance(len(rows)) if threshold is None else 0))
+        verdict = system.verdict(best, heard, least + (allowance(len(rows)) if threshold is None else 0), others)
         return decide(verdict, [names[row] for row in chosen[order]], ratios[order])
 
     def speakers(self) -> list[Speaker]:
@@ -157,10 +165,11 @@ class Store:
         with self._tables(write=True) as tables:
             tables.remove([_find(tables, name) for name in names])
 
-    def model(self, name: str) -> np.ndarray:
-        """The speaker's (1,) record, for `System.compare` and `System.verdict`."""
+    def enrolment(self, name: str) -> Enrolment:
+        """The speaker's (1,) model and other voices, for `System.compare` and `System.verdict`."""
         with self._tables() as tables:
-            return tables.models([_find(tables, name)], self._system_of(tables).side_type)
+            speaker = _find(tables, name)
+            return Enrolment(tables.models([speaker], self._system_of(tables).side_type), tables.other_voices(speaker))
 
     @property
     def system(self) -> System:
@@ -201,12 +210,28 @@ class Store:
 
 
 def _add(
-    tables: Tables, system: System, name: str, recordings: Sequence[Recording], min_speech: float | None
+    tables: Tables,
+    system: System,
+    name: str,
+    recordings: Sequence[Recording],
+    files: Sequence[str],
+    min_speech: float | None,
 ) -> Speaker:
-    known = heard_again(system.analysers, tables.recordings(tables.find(name)), recordings)
-    every = list({recording.digest: recording for recording in [*known, *recordings]}.values())
+    speaker = tables.find(name)
+    known = heard_again(system.analysers, tables.recordings(speaker), recordings)
+    places = {recording.digest: place for place, recording in enumerate(known)}
+    every, names, changed = list(known), {}, False
+    for recording, file in zip(recordings, files, strict=True):
+        place = places.setdefault(recording.digest, len(every))
+        names[place + 1] = file
+        if place == len(every):
+            every.append(recording)
+        elif every[place].weighed and not recording.weighed:
+            every[place], changed = recording, True
+            tables.rewrite(speaker, place, recording)
     system.require_speech(every, min_speech)
-    model = system.models([every])
-    if added := every[len(known) :]:
-        tables.save(name, without_speech(system.analysers, added), model, sketch(system, model))
-    return Speaker(name, len(every), round(model["seconds"].item(), 2))
+    kept, others = weighing.weigh(system, every)
+    model = system.models([kept])
+    if (added := every[len(known) :]) or changed:
+        tables.save(name, without_speech(system.analysers, added), model, sketch(system, model), others)
+    return Speaker(name, len(every), round(model["seconds"].item(), 2), with_files(others, names))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,14 @@ from svtk.backend.calibration import Calibration
 from svtk.backend.quality import QualityCalibration
 from svtk.errors import InputError, NoSpeech, located
 from svtk.metrics.detection import Costs
+from svtk.system import turns, weighing
 from svtk.system.cohort import Cohort
 from svtk.system.evidence import observe, quality_name
+from svtk.system.privacy import revealing
 from svtk.system.protocols import QUALITIES, Analyser, Branch, KnowsChannels, ScoresPairs
 from svtk.system.recordings import Recording, analyse
 from svtk.system.sources import AudioLike, load_all
-from svtk.system.verdict import Verdict, threshold_for
+from svtk.system.verdict import Stretch, Verdict, other_voice_notes, threshold_for, with_files
 
 BLOCK = 256  # sides on each edge of one matrix of scores
 WIDE_BAND_TRUST = 1 / 3
@@ -31,6 +33,13 @@ class Scores(NamedTuple):
     trust: np.ndarray  # what each ratio was multiplied by: 1, or less for a pair unlike the calibration's
     strangest: np.ndarray  # the column of `qualities` that lowered it most, or -1 for the bandwidth
     wide: np.ndarray  # whether the whole band was used
+
+
+class Enrolment(NamedTuple):
+    """One speaker, ready to be compared."""
+
+    model: np.ndarray  # a (1,) record of `System.side_type`
+    other_voices: tuple[Stretch, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,36 +68,66 @@ class System:
         costs: str | Costs = "sre08",
         threshold: float | None = None,
         min_speech: float | None = None,
+        weigh: bool = True,
     ) -> Verdict:
         """Decide whether `test` is the speaker of `enroll`.
 
         Audio is a path (`call.sph:B` names a side), an `Audio`, a `(samples, rate)` pair, or samples with `rate`.
         Floats are from -1 to 1, and integers use their whole range. The decision is at `threshold`, or else at the
-        threshold of `costs`. A side with under `min_speech` seconds of speech raises `NoSpeech`.
+        threshold of `costs`. A side with under `min_speech` seconds of speech raises `NoSpeech`. With `weigh`,
+        stretches of the enrolment that sound like someone else count for less, if the system `weighs`.
         """
-        model = self.models([self.listen(enroll, rate, min_speech)])
+        model, others = self.enrolment(enroll, rate, min_speech, weigh)
         heard = self.listen([test], rate, min_speech)
-        return self.verdict(model, self.tests(heard), threshold_for(costs, threshold))
+        return self.verdict(model, self.tests(heard), threshold_for(costs, threshold), others)
+
+    def enrolment(
+        self,
+        sources: AudioLike | Sequence[AudioLike],
+        rate: int | None = None,
+        min_speech: float | None = None,
+        weigh: bool = True,
+    ) -> Enrolment:
+        """Read one speaker's recordings, weigh them and make their model."""
+        names, recordings = self._listen(sources, rate, min_speech, weigh)
+        kept, others = weighing.weigh(self, recordings)
+        return Enrolment(self.models([kept]), with_files(others, dict(enumerate(names, 1))))
 
     def listen(
         self, sources: AudioLike | Sequence[AudioLike], rate: int | None = None, min_speech: float | None = None
     ) -> list[Recording]:
         """Read and analyse the recordings of one side, which must hold enough speech between them."""
+        return self._listen(sources, rate, min_speech, weigh=False)[1]
+
+    def _listen(
+        self, sources: AudioLike | Sequence[AudioLike], rate: int | None, min_speech: float | None, weigh: bool
+    ) -> tuple[list[str], list[Recording]]:
         recordings: dict[str, Recording] = {}
         names = []
         for name, audio in load_all(sources, rate):
             with located(name):
-                recording = self.analyse(audio)
+                recording = self.analyse(audio, weigh)
                 if recordings.setdefault(recording.digest, recording) is not recording:
                     raise InputError("expected each recording once, found this one twice")
             names.append(name)
         with located(", ".join(names) or "enroll"):
             self.require_speech(list(recordings.values()), min_speech)
-        return list(recordings.values())
+        return names, list(recordings.values())
 
-    def analyse(self, audio: Audio) -> Recording:
-        """All that the system needs of one recording. Raises `NoSpeech` if there is none."""
-        return analyse(audio, self.analysers, self.detector, self.two_bands)
+    def analyse(self, audio: Audio, weigh: bool = False) -> Recording:
+        """All that the system needs of one recording, and with `weigh` of its pieces. Raises `NoSpeech` for none."""
+        find_pieces = partial(turns.find_pieces, self.branches) if weigh and self.weighs else None
+        return analyse(audio, self.analysers, self.detector, self.two_bands, find_pieces)
+
+    @property
+    def weighs(self) -> bool:
+        """Whether it weighs enrolments. That takes ratios that hold for a few seconds, and for other channels.
+
+        So it needs a cohort, which only `train-system` makes, and the calibration of `calibrate-system`. A store
+        must also be allowed to keep the summaries of pieces.
+        """
+        calibrated = any(isinstance(each, QualityCalibration) for each in self.calibrations)
+        return calibrated and any(self.cohorts) and not any(revealing(self.analysers))
 
     @property
     def min_speech(self) -> float:
@@ -130,7 +169,7 @@ class System:
         return np.dtype([(name, "<f4", shape) for name, shape in [*fields, *shapes, *rows]])
 
     def models(self, speakers: Sequence[Sequence[Recording]]) -> np.ndarray:
-        """(K,) records of `side_type`, from each speaker's recordings."""
+        """(K,) records of `side_type`, from each speaker's recordings as they are. See `weighing.weigh`."""
         return self._sides(speakers, enrolled=True)
 
     def tests(self, recordings: Sequence[Recording]) -> np.ndarray:
@@ -200,8 +239,10 @@ class System:
             result.strangest[both_wide] = -1
         return result
 
-    def verdict(self, model: np.ndarray, test: np.ndarray, threshold: float) -> Verdict:
-        """The result for one (1,) model and one (1,) test."""
+    def verdict(
+        self, model: np.ndarray, test: np.ndarray, threshold: float, other_voices: tuple[Stretch, ...] = ()
+    ) -> Verdict:
+        """The result for one (1,) model, with the other voices of its enrolment, and one (1,) test."""
         value, trust, strangest, wide = (array.item() for array in self.compare(model, test, (np.zeros(1, int),) * 2))
         notes, calibrated = [], bool(self.calibrations)
         if self.synthetic:
@@ -223,13 +264,15 @@ class System:
             enroll_speech_seconds=round(model["seconds"].item(), 2),
             test_speech_seconds=round(test["seconds"].item(), 2),
             sample_rate=max(self.branches[number].analyser.rate for number in self.used(wide)),
-            notes=tuple(notes),
+            notes=(*notes, *other_voice_notes(other_voices)),
+            other_voices=other_voices,
         )
 
     def describe(self) -> dict[str, Any]:
         """What the system is made of."""
         facts = {"kind": "system", "calibrated": bool(self.calibrations), "detector": self.detector}
         facts |= {"synthetic": True} if self.synthetic else {}
+        facts |= {"weighs_enrolments": True} if self.weighs else {}
         for number, analyser in enumerate(self.analysers, 1):
             facts[f"front_end_{number}"] = vars(getattr(analyser, "front_end", analyser))
         for number, (branch, cohort) in enumerate(zip(self.branches, self.cohorts, strict=True), 1):

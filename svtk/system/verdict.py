@@ -1,10 +1,37 @@
 """The result of one trial."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from svtk.errors import InputError
 from svtk.metrics.detection import PRESETS, Costs
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Seconds of an enrolment that sound like someone else."""
+
+    recording: int  # counted from 1, in the order that the speaker's recordings were given
+    start: float  # seconds into it
+    end: float
+    weight: float  # how much it counts in the model: under 0.5, or 1 if no voice has most of the speech
+    file: str | None = field(default=None, compare=False)  # None where only a store knows the recording
+
+
+def with_files(stretches: Sequence[Stretch], files: Mapping[int, str]) -> tuple[Stretch, ...]:
+    """The stretches, with the names of those recordings whose numbers are in `files`."""
+    return tuple(replace(each, file=files.get(each.recording)) for each in stretches)
+
+
+def other_voice_notes(stretches: Sequence[Stretch]) -> list[str]:
+    """What was done about these stretches, in a sentence, or nothing if there are none."""
+    if not stretches:
+        return []
+    seconds = sum(each.end - each.start for each in stretches)
+    if any(each.weight == 1 for each in stretches):
+        return [f"{seconds:.1f} s of the enrolment sound like someone else, but no voice has most of it, so all counts"]
+    return [f"{seconds:.1f} s of the enrolment sound like someone else, and count for little or nothing"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +45,8 @@ class Verdict:
     enroll_speech_seconds: float
     test_speech_seconds: float
     sample_rate: int  # Hz: half of it is the top of the band that was compared
-    notes: tuple[str, ...]  # why the ratio was shrunk, or why there is no decision
+    notes: tuple[str, ...]  # why the ratio was shrunk, why there is no decision, or what the enrolment holds
+    other_voices: tuple[Stretch, ...] = ()  # in the enrolment
 
     def __bool__(self) -> bool:
         """True only for an accept, so that `if system.verify(...)` lets nobody in by mistake."""

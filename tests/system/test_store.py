@@ -155,7 +155,7 @@ def test_removal_leaves_neither_the_name_nor_the_voiceprint(small):
     store, known = Store("store", small.system), small.files(2)
     for name, files in (("Alice Example", known[:1]), ("Bob", small.files(3)), ("Alice Example", known[1:])):
         store.enroll(name, files)
-    model, expected = store.model("Alice Example"), store.verify("Bob", known[0])
+    model, expected = store.enrolment("Alice Example").model, store.verify("Bob", known[0])
     arrays = [model["branch0"], model["branch1"], *small.system.listen(known[0])[0].summaries]
 
     def found():

@@ -8,7 +8,7 @@ import click
 from svtk.augment.policy import KINDS
 from svtk.cli.jobs.options import pool_options
 from svtk.cli.stage import PATH, arguments, options, seed_option, stage
-from svtk.cli.system.options import min_speech_option
+from svtk.cli.system.options import min_speech_option, weigh_option
 from svtk.stages import system as stages
 
 system_option = click.option("--system", type=PATH, help="A system folder. Default: the bundled system.")
@@ -24,6 +24,7 @@ sound_options = options(
 @click.option("--raw", is_flag=True, help="Leave out the calibration, and write the mean of the branches' scores.")
 @click.option("--allow-no-speech", is_flag=True, help="Give a side with too little speech a ratio of 0, and list it.")
 @click.option("--network-scores", type=PATH, help="Also write the plain cosines of the system's network here.")
+@weigh_option
 @min_speech_option
 @pool_options
 def apply_system(**given: Any) -> None:

@@ -10,6 +10,9 @@ min_speech_option = click.option(
     "--min-speech", type=Number(0), help="Seconds of speech that each side must have. Default: the system's own limit."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+weigh_option = click.option(
+    "--weigh/--no-weigh", default=True, help="Count enrolled speech for less where it sounds like someone else."
+)
 decision_options = options(
     json_option,
     min_speech_option,

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from svtk.cli.stage import arguments, stage
-from svtk.cli.system.options import decision_options, json_option, min_speech_option, system_option
+from svtk.cli.system.options import decision_options, json_option, min_speech_option, system_option, weigh_option
 from svtk.stages import everyday
 from svtk.system.store import Store
 
@@ -13,11 +13,16 @@ from svtk.system.store import Store
 @stage("enroll people.db alice a.wav b.wav")
 @arguments("STORE NAME AUDIO...")
 @system_option
+@weigh_option
 @min_speech_option
+@json_option
 def enroll(**given: Any) -> None:
     """Add a speaker to a store, or more audio of one.
 
     STORE is made if it is new, and keeps its own copy of the system. If any file is refused, none is added.
+
+    Seconds that sound like someone else are listed, and count for less. Audio that is enrolled with --no-weigh always
+    counts in full.
     """
     everyday.enroll(**given)
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from svtk.cli.stage import PATH, Stage
-from svtk.cli.system.options import decision_options, system_option
+from svtk.cli.system.options import decision_options, system_option, weigh_option
 from svtk.stages import everyday
 from svtk.system.folder import MANIFEST
 
@@ -34,6 +34,7 @@ class _TakesLists(Stage):
 @click.option("--store", type=PATH, help="A store that svtk enroll made, in place of --enroll.")
 @click.option("--speaker", metavar="NAME", help="The known speaker's name in the store.")
 @system_option
+@weigh_option
 @decision_options
 def verify(folder: str | None, system: str | None, **given: Any) -> None:
     """Decide whether recordings have the same speaker.
@@ -45,4 +46,6 @@ def verify(folder: str | None, system: str | None, **given: Any) -> None:
         raise click.UsageError(f"expected SYSTEM or --system, found both: {folder} and {system}")
     if [given["store"] is None, given["speaker"] is None] != [bool(given["enroll"])] * 2:
         raise click.UsageError("expected either --enroll, or --store with --speaker")
+    if given["store"] is not None and not given["weigh"]:
+        raise click.UsageError("a stored speaker is already weighed: give --no-weigh to svtk enroll")
     everyday.verify(system if folder is None else folder, **given)

@@ -1,0 +1,176 @@
+"""Enrolments that hold a second speaker."""
+
+import itertools
+import json
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import click
+import numpy as np
+import pytest
+import soundfile
+from helpers import ROOT, scores_of, shared, text, wav
+from in_process import svtk
+from sounds import pcm, voice, widened
+
+from svtk import Audio, Store, load_system, read_audio
+from svtk.system import turns, weighing
+from svtk.system.analysers import GmmAnalyser
+
+
+@pytest.fixture(scope="module")
+def level(small):
+    """The small system, with front ends that keep the mean spectrum: only those find turns within a file."""
+    root, design = small.root, ["--design", small.root / "design.toml", '--set=front-end.normalise="level"']
+    svtk("train-system", "--nj=1", *design, '--set=branches.nap.kind="wccn"', root / "data/train", root / "level-raw")
+    svtk(
+        "calibrate-system", "--nj=1", "--channels=4", "--system", root / "level-raw", root / "data/dev", root / "level"
+    )
+
+    def files(speaker, count):
+        """One session, cut into files of 4 s."""
+        parts = np.array_split(widened(pcm(voice(0, 4 * count, speaker))), count)
+        return [str(wav(root / f"voice{speaker}-{number}.wav", part, 16000)) for number, part in enumerate(parts)]
+
+    (*own, test), folder = files(0, 6), root / "level"
+    return SimpleNamespace(folder=folder, system=load_system(folder), own=own, test=test, other=files(1, 3))
+
+
+def joined(name, *paths):
+    """One file, and the seconds at which each part ends."""
+    parts = [soundfile.read(path, dtype="int16")[0] for path in paths]
+    return wav(name, np.concatenate(parts), 16000), np.cumsum([len(part) for part in parts]) / 16000
+
+
+def test_the_best_path_is_the_best_of_all_paths():
+    rng = np.random.default_rng(0)
+    masks = np.array(list(itertools.product([0, 1], repeat=8)))
+    for cost in (0, 0.3, 1, 5):
+        for gains in rng.normal(size=(30, 8)):
+            best = masks[(masks @ gains - cost * np.abs(np.diff(masks)).sum(1)).argmax()]
+            assert turns.best_path(gains, cost).tolist() == best.tolist()
+
+
+@pytest.mark.parametrize("foreign", [[], range(5), range(40, 47), [*range(10, 30), *range(50, 70)]])
+def test_a_second_voice_is_found_at_any_share_and_only_if_it_is_there(foreign):
+    rng, truth = np.random.default_rng(0), np.isin(range(80), foreign)
+    vectors = rng.normal(size=(80, 4000)) + 0.3 * rng.normal(size=(2, 4000))[truth.astype(int)]
+    found = turns.second_voice(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    assert (found == truth).all() or (len(foreign) == 40 and (found != truth).all())
+
+
+def test_one_voice_is_left_as_it_is(level):
+    weighed, plain = (level.system.verify(level.own, level.test, weigh=weigh) for weigh in (True, False))
+    assert not weighed.other_voices and weighed.llr == pytest.approx(plain.llr, abs=1e-3)
+
+
+def test_a_foreign_file_is_named_and_left_out(level):
+    files = [*level.own[:2], level.other[0], *level.own[2:]]
+    verdict, clean = level.system.verify(files, level.other[1]), level.system.verify(level.own, level.other[1])
+    assert {(each.recording, each.file, each.weight) for each in verdict.other_voices} == {(3, level.other[0], 0)}
+    assert verdict.llr == pytest.approx(clean.llr, abs=1e-3) and "someone else" in verdict.notes[-1]
+    plain = level.system.verify(files, level.other[1], weigh=False)
+    assert plain.llr > clean.llr + 0.5 and not plain.other_voices
+
+
+@pytest.mark.parametrize("section", [40, 9])
+def test_a_turn_within_a_file_is_found(level, monkeypatch, section):
+    monkeypatch.setattr(turns, "SECTION_SECONDS", section)
+    path, ends = joined("talk.wav", *level.own[:3], level.other[0], *level.own[:3][::-1])
+    verdict = level.system.verify(path, level.other[1])
+    (found,) = verdict.other_voices
+    assert (found.start, found.end) == pytest.approx(ends[2:4], abs=0.6)
+    assert verdict.llr < level.system.verify(path, level.other[1], weigh=False).llr - 0.5
+
+
+def test_short_enrolments_and_those_with_no_main_voice_count_in_full(level):
+    for files, weights in (([*level.own[:2], level.other[0]], set()), (level.own[:3] + level.other, {1})):
+        weighed, plain = (level.system.verify(files, level.test, weigh=weigh) for weigh in (True, False))
+        assert weighed.llr == pytest.approx(plain.llr, abs=1e-3)
+        assert {each.weight for each in weighed.other_voices} == weights
+    assert "no voice has most" in weighed.notes[-1]
+
+
+def test_pieces_beyond_those_that_are_grouped_are_judged_too(level, monkeypatch):
+    monkeypatch.setattr(weighing, "GROUPED", 3)
+    short = Audio(read_audio(level.other[0]).samples[:48000], 16000)
+    assert [each.recording for each in level.system.verify([*level.own, short], level.test).other_voices] == [6]
+
+
+def test_a_partial_membership_lies_between_all_and_nothing(level, monkeypatch):
+    files = [*level.own, level.other[0]]
+    full, none = (level.system.verify(files, level.other[1], weigh=weigh) for weigh in (False, True))
+    monkeypatch.setattr(weighing, "memberships", lambda ratios: np.where(ratios < 0, 0.4, 1))
+    part = level.system.verify(files, level.other[1])
+    assert none.llr < part.llr < full.llr and part.other_voices[0].weight == 0.4
+    expected = 0.4 * full.enroll_speech_seconds + 0.6 * none.enroll_speech_seconds
+    assert part.enroll_speech_seconds == pytest.approx(expected, abs=0.02)
+    monkeypatch.setattr(weighing, "Scales", type("NoAnalyserIsOne", (), {}))
+    monkeypatch.delattr(GmmAnalyser, "scaled")
+    assert level.system.verify(files, level.other[1]) == none
+
+
+def test_a_store_equals_verify_in_any_order_and_grouping(level):
+    files = [level.other[2], joined("talk.wav", *level.own[:2], level.other[0], level.own[2])[0], *level.own]
+    expected = level.system.verify(files, level.test)
+    assert {each.recording for each in expected.other_voices} == {1, 2}
+    store = Store("store", level.system)
+    for path in files:
+        store.enroll("forwards", path)
+    store.enroll("backwards", files[:3:-1]), store.enroll("backwards", files[4::-1])
+    assert store.verify("forwards", level.test) == expected
+    backwards = store.verify("backwards", level.test)
+    assert backwards.llr == expected.llr and {each.recording for each in backwards.other_voices} == {6, 7}
+
+
+def test_the_commands_say_which_seconds_and_can_be_told_not_to_weigh(level, capfd):
+    def printed(*words):
+        svtk(*words, "--system", level.folder)
+        return capfd.readouterr().out
+
+    files, stored = [*level.own, level.other[0]], ["verify", "--store=store", "--speaker=a", "--test", level.test]
+    direct = ["verify", "--enroll", *files, "--test", level.test]
+    (stretch,) = json.loads(printed(*direct, "--json"))["other_voices"]
+    line = f"someone else: {stretch['start']:.1f}-{stretch['end']:.1f} s of "
+    assert line + level.other[0] in printed(*direct) and line + level.other[0] in printed(
+        "enroll", "store", "a", *files
+    )
+    assert json.loads(printed("enroll", "--json", "store", "a", files[-1]))["other_voices"] == [stretch]
+    assert line + "recording 6" in printed(*stored) and files[-1].encode() not in Path("store").read_bytes()
+    with pytest.raises(click.UsageError, match="give --no-weigh to svtk enroll"):
+        printed(*stored, "--no-weigh")
+    plain = json.loads(printed(*direct, "--json", "--no-weigh"))
+    for option in ("--no-weigh", "--weigh"):  # the user's word for a recording stands
+        assert "someone else" not in printed("enroll", option, "store", "a", files[-1])
+        assert json.loads(printed(*stored, "--json"))["llr"] == pytest.approx(plain["llr"], abs=1e-3)
+
+
+def test_apply_system_weighs_as_verify_does(level, tmp_path):
+    files = [*level.own, joined("talk.wav", level.own[0], level.other[0], level.own[1])[0]]
+    (tmp_path / "data").mkdir()
+    text(tmp_path / "data/wav.scp", *(f"u{n} {path}" for n, path in enumerate(files)))
+    text(tmp_path / "data/spk2utt", "m u0 u1 u2 u3 u4 u5")
+    text(tmp_path / "data/trials", "m u5")
+    for option, weigh in (("--weigh", True), ("--no-weigh", False)):
+        log = svtk("apply-system", "--nj=1", option, "--system", level.folder, tmp_path / "data", "scores").stderr
+        expected = level.system.verify(files, files[5], weigh=weigh).llr
+        assert list(scores_of("scores").values()) == pytest.approx([expected], abs=2e-3)
+        assert ("the model 'm'" in log) == weigh
+
+
+def test_only_systems_that_train_system_made_and_that_are_calibrated_weigh(level):
+    assert level.system.weighs and load_system().weighs
+    assert not load_system(ROOT / "tests/io/format1/system").weighs
+    for other in (replace(level.system, calibrations=()), replace(level.system, cohorts=(None,) * 3)):
+        assert not other.weighs and not other.analyse(read_audio(level.test), weigh=True).weighed
+
+
+def test_the_bundled_system_finds_a_real_intruder():
+    folder = shared("librisre/audio/dev")
+    own = np.concatenate([read_audio(folder / f"1272-135031-0{n}.wav").samples for n in range(3)])
+    system, talk = load_system(), own.copy()
+    talk[80000:120000] = read_audio(folder / "174-168635-00.wav").samples[4000:44000]
+    assert not system.enrolment(Audio(own, 8000)).other_voices
+    (found,) = system.enrolment(Audio(talk, 8000)).other_voices
+    assert (found.start, found.end) == pytest.approx((10, 15), abs=1)
