@@ -10,7 +10,7 @@ LIMITS = {
     "sre": {
         "gmm-ubm": (10.5, 0.034, 8.4, 0.033),
         "kl-svm": (10.0, 0.033, 7.5, 0.0265),
-        "final": (4.4, 0.014, 4.4, 0.010),
+        "final": (4.1, 0.014, 4.3, 0.010),
     },
     "ivector": {"ivector-cosine": (8.02, 0.029, 7.24, 0.026), "ivector-plda": (9.7, 0.038, 7.5, 0.028)},
     "taylor": {
@@ -38,6 +38,6 @@ for system, limits in LIMITS[run].items():
         print(line := f"{run}: {system} on {name}: EER {found.eer_percent:.2f}%, raw minDCF {raw:.4f}")
         if found.eer_percent > eer or raw > dcf:
             faults.append(f"{line}; expected at most {eer} and {dcf}")
-        if system == "final" and (found.act_dcf > 1.2 * found.min_dcf or found.cllr > found.min_cllr + 0.07):
+        if system == "final" and (found.act_dcf > 1.2 * found.min_dcf or found.cllr > found.min_cllr + 0.05):
             faults.append(f"final on {name} is badly calibrated: {found}")
 sys.exit("\n".join(faults) or None)

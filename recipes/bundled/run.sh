@@ -15,6 +15,6 @@ step uncalibrated-system \
 
 stage 3 "calibrate on 40 others"
 step system \
-  svtk calibrate-system --config $conf/calibrate-system.conf --noise-folder data/noise --system uncalibrated-system \
+  svtk calibrate-system --config $conf/bundled-calibration.conf --noise-folder data/noise --system uncalibrated-system \
   --trial-scores conditions.tsv data/dev system
 printf 'System: %s/system\n' "$exp"

@@ -21,7 +21,7 @@ def test_the_recipe_trains_on_the_speakers_and_noises_that_the_manual_names():
     for fold in (3, 4):
         wav(f"speech/esc10/001 - Dog bark/{fold}-1-A.ogg")
     text("conf/final.toml", (ROOT / "conf/demo.toml").read_text())
-    svtk("recipe", "bundled", "--nj=1", "--conf=conf", "--set=calibrate-system.channels=4", "speech", "exp")
+    svtk("recipe", "bundled", "--nj=1", "--conf=conf", "--set=bundled-calibration.channels=4", "speech", "exp")
     sessions = dict(line.split(None, 1) for line in lines_of("exp/data/train/spk2utt"))
     assert list(sessions) == ["0-0", "0-1", "1-0", "1-1", "2-0", "2-1", "3-0", "SPEAKER0001"]
     assert sessions["3-0"] == "3-0-0000"
