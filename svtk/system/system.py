@@ -16,8 +16,9 @@ from svtk.system import turns, weighing
 from svtk.system.cohort import Cohort
 from svtk.system.evidence import observe, quality_name
 from svtk.system.privacy import revealing
-from svtk.system.protocols import QUALITIES, Analyser, Branch, KnowsChannels, ScoresPairs
+from svtk.system.protocols import Analyser, Branch, KnowsChannels, ScoresPairs
 from svtk.system.recordings import Recording, analyse
+from svtk.system.records import make_records, record_type
 from svtk.system.sources import AudioLike, load_all
 from svtk.system.verdict import Stretch, Verdict, other_voice_notes, threshold_for, with_files
 
@@ -161,40 +162,15 @@ class System:
     @cached_property
     def side_type(self) -> np.dtype:
         """The record of a model or a test. What belongs to the wide branches is zero in a narrow one."""
-        fields = [("seconds", ()), ("wide", ()), ("channel", (self.measures,))]
-        shapes: list[tuple[str, tuple[int, ...]]]
-        shapes = [("fit", (len(self.analysers), QUALITIES)), ("cohort", (len(self.branches), 2))]
-        shapes += [(f"channel{number}", (branch.channel_size,)) for number, branch in self.channel_branches.items()]
-        rows = [(f"branch{number}", (branch.size,)) for number, branch in enumerate(self.branches)]
-        return np.dtype([(name, "<f4", shape) for name, shape in [*fields, *shapes, *rows]])
+        return record_type(self)
 
     def models(self, speakers: Sequence[Sequence[Recording]]) -> np.ndarray:
         """(K,) records of `side_type`, from each speaker's recordings as they are. See `weighing.weigh`."""
-        return self._sides(speakers, enrolled=True)
+        return make_records(self, speakers, enrolled=True)
 
     def tests(self, recordings: Sequence[Recording]) -> np.ndarray:
         """(L,) records of `side_type`."""
-        return self._sides([[recording] for recording in recordings], enrolled=False)
-
-    def _sides(self, groups: Sequence[Sequence[Recording]], enrolled: bool) -> np.ndarray:
-        sides = np.zeros(len(groups), self.side_type)
-        for side, group in zip(sides, groups, strict=True):
-            seconds = np.array([recording.seconds for recording in group])
-            side["seconds"], side["wide"] = seconds.sum(), all(recording.wide for recording in group)
-            side["channel"] = seconds @ [recording.channel[: self.measures] for recording in group] / seconds.sum()
-        for place, analyser in enumerate(self.analysers):
-            rows = [row for row, group in enumerate(groups) if all(each.summaries[place].size for each in group)]
-            summaries = [[recording.summaries[place] for recording in groups[row]] for row in rows]
-            for row, own in zip(rows, summaries, strict=True):
-                sides["fit"][row, place] = analyser.qualities(own)
-            for number, (branch, cohort) in enumerate(zip(self.branches, self.cohorts, strict=True)):
-                if rows and branch.analyser is analyser:
-                    vectors = branch.enroll(summaries) if enrolled else branch.prepare([own[0] for own in summaries])
-                    sides[f"branch{number}"][rows] = vectors
-                    if number in self.channel_branches:
-                        sides[f"channel{number}"][rows] = self.channel_branches[number].channel(summaries)
-                    sides["cohort"][rows, number] = cohort.statistics(branch, vectors, enrolled) if cohort else (0, 1)
-        return sides
+        return make_records(self, [[recording] for recording in recordings], enrolled=False)
 
     def branch_scores(
         self, number: int, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]
