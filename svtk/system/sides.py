@@ -58,7 +58,8 @@ def _listen(
 
     @cache
     def whole(utterance: Utterance) -> list[Recording]:
-        audio = read(utterance) if any(side.augmentation for side in sides) else Audio(*utterance.read())
+        altered = any(side.augmentation for side in sides)
+        audio = read(utterance) if altered else Audio(*utterance.read(system.highest_rate))
         try:
             with located(utterance.source.path):
                 return [system.analyse(audio, utterance in weighed)]

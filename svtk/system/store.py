@@ -90,7 +90,7 @@ class Store:
         """
         name, recordings, files = _normal(name), [], []
         system = self.system if self._exists() else self._system_for_new_store()
-        for source, sound in load_all(audio, rate):
+        for source, sound in load_all(audio, rate, system.highest_rate):
             with located(source):
                 recordings.append(system.analyse(sound, weigh))
             files.append(source)

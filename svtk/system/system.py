@@ -11,6 +11,7 @@ from svtk.audio.sound import Audio
 from svtk.backend.calibration import Calibration
 from svtk.backend.quality import QualityCalibration
 from svtk.errors import InputError, NoSpeech, located
+from svtk.frontend import silero
 from svtk.metrics.detection import Costs
 from svtk.system import turns, weighing
 from svtk.system.cohort import Cohort
@@ -105,7 +106,7 @@ class System:
     ) -> tuple[list[str], list[Recording]]:
         recordings: dict[str, Recording] = {}
         names = []
-        for name, audio in load_all(sources, rate):
+        for name, audio in load_all(sources, rate, self.highest_rate):
             with located(name):
                 recording = self.analyse(audio, weigh)
                 if recordings.setdefault(recording.digest, recording) is not recording:
@@ -145,6 +146,11 @@ class System:
     def analysers(self) -> tuple[Analyser, ...]:
         """The branches' analysers, each once."""
         return tuple(dict.fromkeys(branch.analyser for branch in self.branches))
+
+    @property
+    def highest_rate(self) -> int:
+        """The sample rate above which neither the speech detector nor any analyser hears more."""
+        return max(silero.RATE, *(analyser.rate for analyser in self.analysers))
 
     def used(self, wide: bool) -> list[int]:
         """The numbers of the branches that score a wide-band pair, or any other."""
