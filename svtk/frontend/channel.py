@@ -1,6 +1,8 @@
 """What the audio shows of its channel, whoever speaks: its band, noise, tones, reverberation and clipping."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -25,8 +27,9 @@ NARROW_MEASURES = len(MEASURES) - 4  # and the first so many come from below 4 k
 _TRANSFORM = Transform(np.hanning(silero.CHUNK), silero.CHUNK)
 _BIN_HZ = silero.RATE / silero.CHUNK
 _FINE = 128  # bins that are kept apart
+_BANDS_HZ = (30, 125), (500, 1000), (1000, 2000), (2000, 3000), (3750, 4000)
 _GONE_DB, _QUIET_DB = -50, -80  # a band's speech, or its noise, is as good as absent there, however much lower it is
-_BLOCK = 1024  # chunks
+_MOST_STEPS = 1024  # that the flux is measured on
 _WIDE_DB = -48.0  # under the telephone band's level; a sharp filter or a resampler leaves far less above 4 kHz
 
 
@@ -48,14 +51,11 @@ def _decibels(power: np.ndarray) -> np.ndarray:
     return 10 * np.log10(power + 1e-10)
 
 
-def _spectra(chunks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The power of T chunks: (128, T) in bins of 31.25 Hz up to 4 kHz, and (32, T) in bands of 250 Hz."""
-    fine, bands = np.empty((_FINE, len(chunks)), np.float32), np.empty((32, len(chunks)), np.float32)
-    for start in range(0, len(chunks), _BLOCK):
-        power = _TRANSFORM.power(chunks[start : start + _BLOCK].ravel())
-        fine[:, start : start + _BLOCK] = power[:_FINE]
-        bands[:, start : start + _BLOCK] = power[1:].reshape(len(bands), -1, power.shape[1]).sum(1)
-    return fine, bands
+def _measure_chunks(chunks: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Of T chunks: the power in (128, T) bins up to 4 kHz and in (32, T) bands of 250 Hz; (T,) peaks and variances."""
+    power = _TRANSFORM.power(chunks.ravel())
+    bands = power[1:].reshape(32, -1, len(chunks)).sum(1)
+    return power[:_FINE].copy(), bands, np.abs(chunks).max(1), chunks.var(1)
 
 
 def _falls(levels: np.ndarray, activity: np.ndarray, chunks: int) -> float:
@@ -67,7 +67,7 @@ def _falls(levels: np.ndarray, activity: np.ndarray, chunks: int) -> float:
 def _flux(fine: np.ndarray, activity: np.ndarray) -> float:
     """The mean change of the (bins, T) dB spectrum's shape from one chunk of speech to the next, in nepers."""
     later = np.flatnonzero(activity[1:] & activity[:-1]) + 1
-    later = later[:: 1 + len(later) // _BLOCK]
+    later = later[:: 1 + len(later) // _MOST_STEPS]
     change = fine[:, later] - fine[:, later - 1]
     return np.abs(change - change.mean(0)).mean() / DB_PER_NEPER if len(later) else 0.0
 
@@ -81,47 +81,56 @@ def _tones(fine: np.ndarray) -> list[float]:
     return [np.log(np.sqrt(np.mean(peaks[1:] ** 2)) + 0.2), np.log(max(peaks.max(), 0) + 0.5), swings[:4].mean()]
 
 
+def _clipping(peaks: np.ndarray) -> np.ndarray:
+    """The log dB by which the 70th and 85th percentiles of chunks' peaks lie under the 98th. Clipping joins them."""
+    levels = 20 * np.log10(_percentiles(peaks, 70, 85, 98) + 1e-9)
+    return np.log(levels[2] - levels[:2] + 0.3)
+
+
+class _Band(NamedTuple):
+    """One band's levels, in dB against the speech in the telephone band."""
+
+    levels: np.ndarray  # (T,)
+    mean: float  # of the speech
+    floor: float  # the 5th percentile of all that is audible
+    trough: float  # the speech's 10th percentile
+    median: float
+    top: float  # and its 90th
+
+
+def _bands(shares: np.ndarray, activity: np.ndarray, audible: np.ndarray) -> Iterator[_Band]:
+    """From (bands, T) powers, as shares of the speech's."""
+    levels, means = _decibels(shares), _decibels(shares[:, activity].mean(1)).clip(_GONE_DB)
+    floors = _percentiles(levels[:, audible], 5)[0].clip(_QUIET_DB)
+    return map(_Band, levels, means, floors, *_percentiles(levels[:, activity], 10, 50, 90))
+
+
 def measure_channel(audio: Audio, activity: np.ndarray) -> Channel:
     """`audio` is at 16 kHz, and `activity` marks its chunks of speech. Levels are against the speech's."""
-    chunks = np.pad(audio.samples, (0, -len(audio.samples) % silero.CHUNK)).reshape(-1, silero.CHUNK)
-    fine, bands = _spectra(chunks)
-    power, speech = bands[1:14].sum(0), bands[:, activity].mean(1, dtype=np.float64) + 1e-9
+    blocks = map(_measure_chunks, silero.chunk_blocks(audio.samples))  # so that no copy of the samples is held
+    fine, coarse, peaks, variances = map(np.hstack, zip(*blocks, strict=True))
+    power, speech = coarse[1:14].sum(0), coarse[:, activity].mean(1, dtype=np.float64) + 1e-9
     level = speech[1:14].mean()
-    # Digital silence, as from a gate or an editor, says nothing of the noise under the speech.
-    audible = power >= min(power.max(), 13 * level * 10 ** (SILENCE_DBFS / 10))
-    loud = activity & (power >= np.median(power[activity]))
-    peaks = np.maximum(chunks.max(1), -chunks.min(1))
-    crest = np.mean(peaks[loud] ** 2 / (chunks[loud].var(1) + 1e-9))
-    snr = level / (np.percentile(power[audible], 5) / 13 + 1e-9)
-    overall = 10 * np.log10([snr, crest + 1, speech[0] / level, speech[14:16].mean() / level])
-
-    edges = np.rint(np.array([[30, 125], [500, 1000], [1000, 2000], [2000, 3000], [3750, 4000]]) / _BIN_HZ)
-    rows = [fine[low:high].sum(0) for low, high in edges.astype(int)] + [bands[17:22].sum(0), bands[22:28].sum(0)]
     total = np.float32(13 * level)
-    shares = np.array([*rows, power]) / total
-    rumble, low, middle, high, edge, above, highest, whole = range(len(shares))
-    levels, means = _decibels(shares), _decibels(shares[:, activity].mean(1)).clip(_GONE_DB)
-    floors, (troughs, medians, tops) = (
-        _percentiles(levels[:, audible], 5)[0].clip(_QUIET_DB),
-        _percentiles(levels[:, activity], 10, 50, 90),
-    )
-    band = [means[rumble], means[edge]]
-    noise = [floors[rumble], floors[middle], medians[low] - floors[low], tops[low] - troughs[low], troughs[whole]]
+    # Digital silence, as from a gate or an editor, says nothing of the noise under the speech.
+    audible = power >= min(power.max(), total * 10 ** (SILENCE_DBFS / 10))
+    loud = activity & (power >= np.median(power[activity]))
+    crest = np.mean(peaks[loud] ** 2 / (variances[loud] + 1e-9))
+    snr = level / (np.percentile(power[audible], 5) / 13 + 1e-9)
+
+    rows = [fine[round(lowest / _BIN_HZ) : round(highest / _BIN_HZ)].sum(0) for lowest, highest in _BANDS_HZ]
+    shares = np.array([*rows, coarse[17:22].sum(0), coarse[22:28].sum(0), power]) / total
+    rumble, low, middle, high, edge, above, highest, whole = _bands(shares, activity, audible)
     fine = _decibels(fine / total)
-    falls = [_falls(levels[row], activity, steps) for row, steps in ((low, 1), (high, 1), (high, 3))]
-    # Clipping brings the peaks of the loud chunks together.
-    usual = 20 * np.log10(_percentiles(peaks[activity], 70, 85, 98) + 1e-9)
-    clipping = np.log(usual[2] - usual[:2] + 0.3)
-    upper = [floors[above], tops[above] - troughs[above], means[above], means[highest]]
     measures = [
-        *overall,
-        *band,
-        *noise,
-        *falls,
+        *10 * np.log10([snr, crest + 1, speech[0] / level, speech[14:16].mean() / level]),
+        *(rumble.mean, edge.mean, rumble.floor),
+        *(middle.floor, low.median - low.floor, low.top - low.trough, whole.trough),
+        *(_falls(band.levels, activity, chunks) for band, chunks in ((low, 1), (high, 1), (high, 3))),
         _flux(fine[8:104], activity),
-        *clipping,
+        *_clipping(peaks[activity]),
         *_tones(fine[:, audible]),
-        *upper,
+        *(above.floor, above.top - above.trough, above.mean, highest.mean),
     ]
     upper_level = np.sort(speech[17:24])[1]  # from 4.25 to 6 kHz
     return Channel(np.array(measures, np.float64), bool(10 * np.log10(upper_level / level) > _WIDE_DB))
