@@ -1,36 +1,66 @@
-"""Runs the benchmarks that are named, or all of them, in a temporary folder."""
+"""Runs the benchmarks that are named, or all that need no further argument. docs/speed.md has the method."""
 
+import argparse
 import os
 import shutil
-import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import against_kaldi
 import ivectors
-import scaling
+import lists
+import stages
+import systems
 import taylor_cost
+import whole_recipes
 from measuring import prepare
 
 BENCHMARKS = {
-    "kaldi": against_kaldi.run,
-    "ivector": ivectors.extractor,
-    "plda": ivectors.plda,
-    "taylor": taylor_cost.run,
-    "jobs": scaling.two_jobs,
-    "scale": scaling.tenfold,
+    "kaldi": lambda given: against_kaldi.run(),
+    "ivector": lambda given: ivectors.extractor(),
+    "plda": lambda given: ivectors.plda(),
+    "taylor": lambda given: taylor_cost.run(),
+    "lists": lambda given: lists.run(given.size),
+    "network": lambda given: systems.against_network(given.network, given.speech or Path("data/dev")),
+    "verify": lambda given: systems.verify(),
+    "stages": lambda given: stages.run(given.size),
+    "jobs": lambda given: whole_recipes.two_jobs(),
+    "recipe": lambda given: whole_recipes.against_earlier(given.earlier),
+    "voxceleb": lambda given: whole_recipes.voxceleb(given.size, given.recipe),
 }
+NEEDS = {"network": "network", "recipe": "earlier"}
 
-names = sys.argv[2:] or list(BENCHMARKS)
-if len(sys.argv) < 2 or not Path(sys.argv[1], "lists").is_dir() or not set(names) <= set(BENCHMARKS):
-    sys.exit(f"usage: benchmark.sh LIBRISRE [{'] ['.join(BENCHMARKS)}]")
+
+def existing(name: str) -> Path:
+    if not Path(name).exists():
+        raise argparse.ArgumentTypeError(f"{name} does not exist")
+    return Path(name).resolve()
+
+
+parser = argparse.ArgumentParser("benchmark.sh")
+parser.add_argument("librisre", type=existing)
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; voxceleb runs only if named")
+parser.add_argument("--network", type=existing, help="3D-Speaker's CAM++ as ONNX, for `network`")
+parser.add_argument("--speech", type=existing, help="a data directory with a key, for `network` (default: dev)")
+parser.add_argument("--earlier", type=existing, help="a checkout of commit 7d29823, installed, for `recipe`")
+parser.add_argument("--size", type=float, default=1.0, help="scales the inputs of lists, stages and voxceleb")
+parser.add_argument(
+    "--recipe", action="append", help="a recipe and its options, for `voxceleb` (default: ivector, sre)"
+)
+parser.add_argument("--work", type=Path, help="keep the inputs and outputs here, in place of a temporary folder")
+given = parser.parse_intermixed_args()
+possible = [name for name in BENCHMARKS if name not in NEEDS or getattr(given, NEEDS[name])]
+names = given.names or [name for name in possible if name != "voxceleb"]
+for name in set(names).difference(possible):
+    parser.error(f"{name} needs --{NEEDS[name]}" if name in NEEDS else f"no benchmark is named {name}")
 if {"kaldi", "ivector", "plda"} & set(names) and not shutil.which("gmm-global-acc-stats"):
-    sys.exit("Kaldi's programs are not on PATH: install conda-forge's kaldi (a CPU build) and add its bin/")
-corpus = Path(sys.argv[1]).resolve()
-with tempfile.TemporaryDirectory() as folder:
+    parser.error("Kaldi's programs are not on PATH: install conda-forge's kaldi (a CPU build) and add its bin/")
+with nullcontext(given.work) if given.work else tempfile.TemporaryDirectory() as folder:
+    os.makedirs(folder, exist_ok=True)
     os.chdir(folder)
-    if names != ["plda"]:  # which makes its own input
-        prepare(corpus)
+    if set(names) - {"plda", "lists"}:  # which make their own input
+        prepare(given.librisre)
     for name in names:
         print(f"\n== {name}", flush=True)
-        BENCHMARKS[name]()
+        BENCHMARKS[name](given)

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measuring import AS_KALDI, check, in_turn, measure
+from measuring import AS_KALDI, around, check, in_turn, measure
 
 from svtk.gmm.model import Gmm
 from svtk.io.tables.reading import Table
@@ -39,7 +39,7 @@ open("scikit.txt", "w").write(str(total / count))
 
 def peak_flops() -> float:
     square, times = np.ones((1500, 1500), np.float32), []
-    for _ in range(10):
+    for _ in range(5):
         start = time.process_time()
         square @ square
         times.append(time.process_time() - start)
@@ -55,12 +55,9 @@ def show(work: str, ours: float, peer: str, theirs: float, limit: float) -> None
 
 def features(peak: float) -> int:
     extract = f"svtk extract-features {AS_KALDI} scp:pcm.scp"
-    ours, warped, kaldi = in_turn(
-        f"{extract} ark,scp:f.ark,f.scp", f"{extract} ark:w.ark --warp", KALDI_FEATURES, rounds=5
-    )
+    ours, kaldi = in_turn(f"{extract} ark,scp:f.ark,f.scp", KALDI_FEATURES)
     raw = Table("ark:raw.ark")
     show("Features", ours, "Kaldi", kaldi, sum(len(frames) for _, frames in raw) * 2 * 200 * 256 / peak)
-    print(f"Warping adds {warped - ours:.2f} s, {(warped - ours) / ours:.2f} of the rest")
     pairs = list(zip(Table("ark:f.ark"), Table("ark:kaldi.ark"), strict=True))
     errors = [np.abs(a - b).max() for (_, a), (_, b) in pairs if a.shape == b.shape]
     agreed = f"{len(errors)} of {len(pairs)} files have the same frames, which differ by at most {max(errors):.1g}"
@@ -70,15 +67,14 @@ def features(peak: float) -> int:
 
 
 def em_pass(peak: float, frames: int) -> None:
-    measure("svtk train-ubm --num-iters 1 ark:f.ark ubm.npz; svtk convert-ubm ubm.npz final.dubm")
+    measure("svtk train-ubm --init-frames 50000 --num-iters 1 ark:f.ark ubm.npz; svtk convert-ubm ubm.npz final.dubm")
     Path("scikit.py").write_text(SCIKIT_LEARN)
-    ours, kaldi, scikit = in_turn(
-        "svtk acc-ubm-stats ubm.npz ark:f.ark stats.npz",
-        "gmm-global-acc-stats final.dubm ark:f.ark kaldi.acc",
-        f"'{sys.executable}' scikit.py",
+    ours, kaldi = around(
+        "svtk acc-ubm-stats ubm.npz ark:f.ark stats.npz", "gmm-global-acc-stats final.dubm ark:f.ark kaldi.acc"
     )
+    scikit = measure(f"'{sys.executable}' scikit.py").seconds
     for peer, seconds in (("Kaldi", kaldi), ("scikit-learn", scikit)):
-        show(f"EM pass over {frames} frames", ours, peer, seconds, frames * 2 * 2 * 78 * 256 / peak)
+        show(f"EM pass over {frames} frames", ours, peer, seconds, frames * 2 * 78 * 256 / peak)
     measure("svtk update-ubm ubm.npz ark:f.ark stats.npz next.npz; gmm-global-est final.dubm kaldi.acc next.dubm")
     error = np.abs(load_ubm("next.npz").model.means - load_ubm("next.dubm").model.means).max()
     check(error < 0.01, f"the updated means differ from Kaldi's by at most {error:.1g}")

@@ -2,11 +2,10 @@
 
 import struct
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 from against_kaldi import peak_flops, show
-from measuring import check, measure
+from measuring import around, check, measure
 
 from svtk.io.provenance import Record
 from svtk.io.tables.objects import BINARY, encode_binary
@@ -30,12 +29,6 @@ ivector-extractor-acc-stats --compute-auxf=false --update-variances=false k.ie s
 ivector-extractor-est --num-threads=1 --diagonalize=false k.ie k.acc lean.ie
 """
 LEAN_EXTRACT = "ivector-extract --compute-objf-change=false"
-
-
-def around(ours: str, theirs: str) -> tuple[float, float]:
-    """The CPU seconds of a slow peer, run once, and the median of ours, run once before it and twice after."""
-    before, peer = measure(ours).seconds, measure(theirs).seconds
-    return median([before, measure(ours).seconds, measure(ours).seconds]), peer
 
 
 def write_as_kaldi(path: str) -> None:

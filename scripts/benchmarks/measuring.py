@@ -5,6 +5,7 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import soundfile
@@ -31,6 +32,9 @@ class Cost(NamedTuple):
     seconds: float  # of CPU, user and system
     megabytes: float  # the largest process's peak
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s and {self.megabytes:.0f} MB"
+
 
 def measure(line: str) -> Cost:
     result = subprocess.run([sys.executable, "-S", "-c", _PROBE, line], capture_output=True, text=True, check=False)
@@ -45,10 +49,16 @@ def in_turn(*lines: str, rounds: int = 3) -> list[float]:
     return [sorted(times)[rounds // 2] for times in zip(*runs, strict=True)]
 
 
+def around(ours: str, theirs: str) -> tuple[float, float]:
+    """The CPU seconds of ours, as the median of a run before a slow peer and two after, and of the peer's one run."""
+    before, peer = measure(ours).seconds, measure(theirs).seconds
+    return median([before, measure(ours).seconds, measure(ours).seconds]), peer
+
+
 def check(same: bool, what: str) -> None:
     if not same:
         sys.exit(f"the two sides did not do the same job: {what}")
-    print(f"  same job: {what}")
+    print(f"  same job: {what}", flush=True)
 
 
 @cache
@@ -58,13 +68,17 @@ def as_pcm(name: str) -> dict[str, str]:
     copies = {}
     for key, path in read_map(f"data/{name}/wav.scp").items():
         copies[key] = os.path.abspath(f"pcm/{key}.wav")
-        soundfile.write(copies[key], *soundfile.read(path, dtype="int16"))
+        if not os.path.exists(copies[key]):
+            soundfile.write(copies[key], *soundfile.read(path, dtype="int16"))
     return copies
 
 
 def prepare(corpus: Path) -> None:
     """Writes data/SET, and pcm.scp: dev as 16-bit PCM."""
-    os.symlink(corpus, "corpus")
-    os.symlink(ROOT, "root")
+    for name, target in (("corpus", corpus), ("root", ROOT)):
+        Path(name).unlink(missing_ok=True)
+        os.symlink(target, name)
+    if os.path.exists("pcm.scp"):
+        return
     measure("svtk import-corpus corpus data")
     write_lines("pcm.scp", (f"{key} {path}" for key, path in as_pcm("dev").items()))

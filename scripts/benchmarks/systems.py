@@ -1,0 +1,88 @@
+"""The bundled system: against a neural network, from a cold start, and on an hour of audio."""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from measuring import check, in_turn, measure
+
+import svtk
+from svtk.corpus.dataset import load_data_dir
+from svtk.io.text import read_lines, read_map, write_lines
+from svtk.metrics.measure import measure as measure_scores
+
+
+def _an_hour(folder: Path) -> tuple[dict[str, np.ndarray], dict[str, list[str]], list[list[str]]]:
+    """Int16 samples at 16 kHz, enrolments and key lines: the first models and their own tests, up to an hour."""
+    data, audio, models = load_data_dir(str(folder)), {}, {}
+    key = [line.split() for _, line in read_lines(str(folder / "trials"))]
+    for model, enrolment in data.models.items():
+        if sum(map(len, audio.values())) >= 3600 * 16000:
+            break
+        models[model] = enrolment
+        for name in {*enrolment, *(test for own, test, label in key if (own, label) == (model, "target"))} - set(audio):
+            samples = svtk.Audio(*data.utterance(name).read()).at(16000).samples
+            audio[name] = samples.round().clip(-32768, 32767).astype(np.int16)
+    return audio, models, [line for line in key if line[0] in models and line[1] in audio]
+
+
+def _embed(network: Path, audio: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], float]:
+    """Unit embeddings, and the CPU seconds inside onnxruntime: the peer pays for no start-up, reading or features."""
+    import onnxruntime
+
+    from svtk.frontend.filter_bank import filter_bank
+    from svtk.frontend.settings import FrontEnd
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+    front_end = FrontEnd(16000, 25, window="povey", low_freq=20, high_freq=8000, num_bands=80)
+    vectors, seconds = {}, 0.0
+    for name, samples in audio.items():
+        bands = filter_bank(samples, front_end, 1.0)[0]
+        start = time.process_time()
+        vector = session.run(None, {"feats": (bands - bands.mean(0))[None]})[0][0]
+        seconds += time.process_time() - start
+        vectors[name] = vector / np.linalg.norm(vector)
+    return vectors, seconds
+
+
+def against_network(network: Path, speech: Path) -> None:
+    audio, models, key = _an_hour(speech)
+    for rate in (8000, 16000):
+        os.makedirs(folder := f"hour{rate}", exist_ok=True)
+        for number, samples in enumerate(audio.values()):
+            soundfile.write(f"{folder}/{number}.wav", svtk.Audio(samples, 16000).at(rate).samples, rate)
+        write_lines(f"{folder}/wav.scp", (f"{name} {folder}/{number}.wav" for number, name in enumerate(audio)))
+        write_lines(f"{folder}/spk2utt", (" ".join([model, *members]) for model, members in models.items()))
+        write_lines(f"{folder}/trials", map(" ".join, key))
+    score = "svtk apply-system --nj 1 hour{0} scores{0}".format
+    wide = measure(score(16000)).seconds
+    vectors, theirs = _embed(network, audio)
+    narrow = measure(score(8000)).seconds
+    print(f"{sum(map(len, audio.values())) / 16000 / 60:.0f} minutes in {len(audio)} files; network {theirs:.1f} s")
+    print(
+        f"svtk at 16 kHz {wide:.1f} s, ratio {theirs / wide:.1f}; at 8 kHz {narrow:.1f} s, ratio {theirs / narrow:.1f}"
+    )
+    centres = {model: np.mean([vectors[name] for name in members], axis=0) for model, members in models.items()}
+    write_lines("cosines", (f"{model} {test} {centres[model] @ vectors[test]}" for model, test, _ in key))
+    eers = [measure_scores(name, "hour16000/trials").eer_percent for name in ("scores16000", "scores8000", "cosines")]
+    check(max(eers) < 25, "the EERs are {:.1f}% and {:.1f}% (svtk), and {:.1f}% (the network)".format(*eers))
+
+
+def verify() -> None:
+    """The audio is dev's with its spectrum mirrored above 4 kHz, so that every branch runs."""
+    paths = list(read_map("pcm.scp").values())
+    speech = np.concatenate([soundfile.read(path, dtype="int16")[0] for path in paths[:20]])[: 60 * 8000]
+    for number in range(2):
+        soundfile.write(f"short{number}.wav", np.repeat(speech[80000 * number :][:80000], 2), 16000)
+    (cold,) = in_turn("svtk verify --enroll short0.wav --test short1.wav", rounds=5)
+    (floor,) = in_turn("python -c 'import click, numpy, soundfile, soxr'", rounds=5)
+    print(f"Two files of 10 s, from a cold start: {cold:.2f} s; Python with the libraries alone {floor:.2f} s")
+    with soundfile.SoundFile("hour.wav", "w", 48000, 2) as file:
+        for _ in range(60):
+            file.write(np.repeat(np.column_stack([speech, speech[::-1]]), 6, axis=0))
+    print(f"An hour of 48 kHz stereo: {measure('svtk verify --enroll hour.wav:A --test short1.wav')}")
+    os.remove("hour.wav")

@@ -1,0 +1,107 @@
+"""Whole recipes: on two jobs, against an earlier release, and on a corpus of VoxCeleb1's shape."""
+
+import json
+import os
+import shutil
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from measuring import Cost, check, measure
+
+from svtk.io.text import read_map, write_lines
+from svtk.metrics.measure import measure as measure_scores
+
+# Stands in for `svtk` on PATH, and notes what each step of a recipe cost.
+_RECORDER = """#!{python} -S
+import os, sys
+_, status, used = os.wait4(os.posix_spawn({svtk!r}, [{svtk!r}, *sys.argv[1:]], os.environ), 0)
+if sys.argv[1] == "run-step":
+    with open({log!r}, "a") as log, open("steps/order") as steps:
+        print(steps.read().split()[-1], used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, file=log)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+def two_jobs() -> None:
+    """Wall time of the Taylor recipe's split steps, with their splitting and merging, up to the paper's system.
+
+    Each job gets one core, as on a cluster: left free, one job's pipeline of two stages would already use both.
+    """
+    seconds: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for jobs in (1, 2):
+        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:jobs]))
+        measure(f"taskset -c {cores} root/recipes/taylor/run.sh --nj {jobs} --stop-stage 3 corpus nj{jobs}")
+    for name in Path("nj2/steps/order").read_text().split():
+        one, two = (json.loads(Path(f"nj{jobs}/steps/{name}.json").read_bytes()) for jobs in (1, 2))
+        if two["jobs"] > 1:
+            for kind in (name.partition("/")[0], "all", "heavy (5 s or more)" if one["seconds"] >= 5 else "light"):
+                seconds[kind][0] += one["seconds"]
+                seconds[kind][1] += two["seconds"]
+    for kind, (one, two) in sorted(seconds.items()):
+        print(f"{kind}: one job {one:.1f} s, two jobs {two:.1f} s, ratio {one / two:.2f}")
+    measure("rm -r nj1 nj2")
+
+
+def against_earlier(checkout: Path) -> None:
+    """All of recipes/sre, here and in an earlier checkout with its own .venv."""
+    run = "{0}/recipes/sre/run.sh --nj 1 corpus {1}".format
+    theirs = measure(f"unset PYTHONPATH; PATH='{checkout}'/.venv/bin:$PATH {run(repr(str(checkout)), 'earlier')}")
+    ours = measure(run("root", "now"))
+    print(f"recipes/sre: now {ours}, earlier {theirs}, ratio {theirs.seconds / ours.seconds:.2f}")
+    now, earlier = (
+        measure_scores(f"{exp}/scores/eval/final", f"{exp}/data/eval/trials").eer_percent for exp in ("now", "earlier")
+    )
+    check(now < earlier + 0.5, f"the EER on eval is {now:.2f}%, and was {earlier:.2f}%")
+    measure("rm -r now earlier")
+
+
+def _write_set(name: str, speakers: int, distinct: int, trials: int, rng: np.random.Generator) -> None:
+    """125 utterances of 8 s at 16 kHz for each speaker, cut from dev. Only `distinct` of the 125 are separate files."""
+    sources = [path for path in read_map("pcm.scp").values() if soundfile.info(path).duration > 9]
+    os.makedirs(f"vox/{name}/wav")
+    wavs = {}
+    for speaker in range(speakers):
+        own = sources[rng.integers(len(sources) - 5) :][:5]  # neighbours, mostly of one voice
+        for number in range(125):
+            path = os.path.abspath(f"vox/{name}/wav/{speaker}-{number % distinct}.wav")
+            wavs[f"{name}{speaker:04d}-{number:03d}"] = path
+            if number < distinct:
+                samples = soundfile.read(own[number % 5])[0]
+                crop = samples[rng.integers(len(samples) - 64000) :][:64000] * rng.uniform(0.3, 1)
+                soundfile.write(path, np.repeat(crop, 2), 16000)
+    keys = list(wavs)
+    write_lines(f"vox/{name}/wav.scp", map(" ".join, wavs.items()))
+    write_lines(f"vox/{name}/utt2spk", (f"{key} {key[:-4]}" for key in keys))
+    if trials:  # between single files, as in VoxCeleb's lists
+        cells = np.sort(rng.choice((len(keys) // 2) ** 2, min(trials, (len(keys) // 2) ** 2), replace=False))
+        pairs = ((keys[2 * i], keys[2 * j + 1]) for i, j in zip(*np.divmod(cells, len(keys) // 2), strict=True))
+        write_lines(f"vox/{name}/trials", (f"{a} {b} {'' if a[:-4] == b[:-4] else 'non'}target" for a, b in pairs))
+        write_lines(f"vox/{name}/spk2utt", (f"{key} {key}" for key in keys[::2]))
+        write_lines(f"vox/{name}/model2spk", (f"{key} {key[:-4]}" for key in keys[::2]))
+
+
+def voxceleb(size: float, recipes: list[str] | None) -> None:
+    """At size 1: 150,000 files of 1,200 speakers, and 500,000 trials. Accuracy on it means nothing."""
+    rng = np.random.default_rng(0)
+    measure("rm -rf vox vox-exp recorder; mkdir recorder")
+    _write_set("train", max(2, round(1150 * size)), 5, 0, rng)
+    _write_set("dev", max(2, round(10 * size)), 125, round(50_000 * size), rng)
+    _write_set("eval", max(2, round(40 * size)), 125, round(450_000 * size), rng)
+    log, recorder = Path("recorder/costs").resolve(), Path("recorder/svtk")
+    recorder.write_text(_RECORDER.format(python=sys.executable, svtk=shutil.which("svtk"), log=str(log)))
+    recorder.chmod(0o755)
+    for words in recipes or ["ivector", "sre"]:
+        name, _, options = words.partition(" ")
+        log.write_text("")
+        whole = measure(f'PATH="$PWD/recorder:$PATH" root/recipes/{name}/run.sh --nj 1 {options} vox vox-exp')
+        left = sum(path.stat().st_size for path in Path("vox-exp").rglob("*") if path.is_file())
+        print(f"recipes/{words}: {whole}; it leaves {left / 1e6:.0f} MB")
+        for step, seconds, megabytes in map(str.split, log.read_text().splitlines()):
+            print(f"  {step}: {Cost(float(seconds), float(megabytes))}", flush=True)
+        if whole.megabytes > 4096:
+            sys.exit("a process passed 4 GB")
+        shutil.rmtree("vox-exp")
+    shutil.rmtree("vox")
