@@ -15,7 +15,7 @@ from svtk.system.recordings import Recording
 from svtk.system.verdict import Stretch
 
 APPLICATION = int.from_bytes(b"svtk")
-VERSION = 1
+VERSION = 2  # version 1 has no `other_voices`, and its recordings are never weighed
 PATIENCE = 120  # seconds to wait for other writers
 _PAGE = 4096
 
@@ -62,11 +62,25 @@ class Tables:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self._connection, self._run, self._path = connection, connection.execute, path
 
+    def _header(self) -> tuple[int, int]:
+        """The file's application and its version."""
+        return self._run("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
+
+    def upgrade(self) -> None:
+        """Bring a store of version 1 to this version, as part of a transaction that writes."""
+        if self._header() == (APPLICATION, 1):
+            self._run("ALTER TABLE speakers ADD COLUMN other_voices TEXT DEFAULT '[]'")
+            self._run(f"PRAGMA user_version = {VERSION}")
+
+    def _other_voices(self) -> str:
+        """The column, or what stands for it in version 1."""
+        return "'[]'" if self._header()[1] == 1 else "other_voices"
+
     def exist(self) -> bool:
         """False for an empty file, as a killed first enrolment leaves. Any other file must be a store."""
-        application, version = (self._run(f"PRAGMA {key}").fetchone()[0] for key in ("application_id", "user_version"))
-        if application == APPLICATION and version != VERSION:
-            raise InputError(f"expected a store of format version {VERSION}, found {version}; a newer svtk may read it")
+        application, version = self._header()
+        if application == APPLICATION and version not in (1, VERSION):
+            raise InputError(f"expected a store of version 1 or {VERSION}, found {version}; a newer svtk may read it")
         if application != APPLICATION and self._path.stat().st_size:
             raise InputError("expected a speaker store, found another kind of file")
         return application == APPLICATION
@@ -87,12 +101,13 @@ class Tables:
 
     def speakers(self) -> list[tuple[str, int, float, tuple[Stretch, ...]]]:
         """Each speaker's name, number of recordings, seconds of speech and other voices, by name."""
-        rows = self._run("SELECT name, recordings, seconds, other_voices FROM speakers ORDER BY name")
+        rows = self._run(f"SELECT name, recordings, seconds, {self._other_voices()} FROM speakers ORDER BY name")
         return [(name, count, seconds, _stretches(others)) for name, count, seconds, others in rows]
 
     def other_voices(self, speaker: int) -> tuple[Stretch, ...]:
         """The stretches of a speaker's recordings that sound like someone else."""
-        return _stretches(self._run("SELECT other_voices FROM speakers WHERE id = ?", (speaker,)).fetchone()[0])
+        (text,) = self._run(f"SELECT {self._other_voices()} FROM speakers WHERE id = ?", (speaker,)).fetchone()
+        return _stretches(text)
 
     def find(self, name: str) -> int | None:
         """The speaker's id."""
@@ -168,7 +183,10 @@ def open_tables(path: Path, write: bool = False) -> Iterator[Tables]:
             for setting in ("secure_delete = ON", "temp_store = MEMORY", f"page_size = {_PAGE}"):
                 db.execute(f"PRAGMA {setting}")
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            yield Tables(db, path)
+            tables = Tables(db, path)
+            if write:
+                tables.upgrade()
+            yield tables
             db.execute("COMMIT")
     except sqlite3.DatabaseError as error:
         foreign = getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB"

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -14,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from helpers import text, wav
+from helpers import ROOT, text, wav
 from in_process import refused, svtk
 
 from svtk import InputError, Speaker, Store
@@ -100,10 +101,27 @@ def test_a_store_of_an_svtk_with_fewer_settings_still_takes_its_system(small):
     assert Store("store", small.system).verify("a", test) == small.system.verify(test, test)
 
 
+@pytest.mark.parametrize("write", ["enroll", "remove"])
+def test_a_store_of_version_1_is_read_as_it_is_and_upgraded_by_a_write(small, write):
+    released, test = ROOT / "tests/system/released/store.db", small.files(2)[0]
+    store = Store(shutil.copy(released, "store"))
+    before = store.speakers(), store.verify("first", test), store.identify(test)
+    with pytest.raises(InputError, match="no speaker"):
+        store.remove("nobody")
+    assert Path("store").read_bytes() == released.read_bytes() and sql("PRAGMA user_version") == [(1,)]
+    if write == "enroll":
+        store.enroll("new", test), store.remove("new")
+        assert (store.speakers(), store.verify("first", test), store.identify(test)) == before
+    else:
+        store.remove("first")
+        assert store.speakers() == [each for each in before[0] if each.name != "first"]
+    assert sql("PRAGMA user_version") == [(2,)]
+
+
 def test_what_is_no_store_of_this_version_is_refused_and_left_alone(small):
     Store("newer", small.system).enroll("a", test := small.files(2)[0])
     Path("cut").write_bytes(Path("newer").read_bytes()[:30000])
-    for name, statement in (("newer", "PRAGMA user_version = 2"), ("other", "CREATE TABLE speakers (name)")):
+    for name, statement in (("newer", "PRAGMA user_version = 3"), ("other", "CREATE TABLE speakers (name)")):
         with closing(sqlite3.connect(name)) as connection:
             connection.execute(statement)
     os.mkdir("folder")
