@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from svtk.audio.sound import Audio
 from svtk.frontend import silero
 from svtk.frontend.spectra import Transform
-from svtk.frontend.speech import DB_PER_NEPER, SILENCE_DBFS
+from svtk.frontend.speech import DB_PER_NEPER, SILENCE_DBFS, without_bangs
 
 # What each measure tells of. A stored calibration counts on their order, so new ones go at the end.
 MEASURES = (
@@ -109,6 +109,7 @@ def measure_channel(audio: Audio, activity: np.ndarray) -> Channel:
     """`audio` is at 16 kHz, and `activity` marks its chunks of speech. Levels are against the speech's."""
     blocks = map(_measure_chunks, silero.chunk_blocks(audio.samples))  # so that no copy of the samples is held
     fine, coarse, peaks, variances = map(np.hstack, zip(*blocks, strict=True))
+    activity = without_bangs(activity, variances)
     power, speech = coarse[1:14].sum(0), coarse[:, activity].mean(1, dtype=np.float64) + 1e-9
     level = speech[1:14].mean()
     total = np.float32(13 * level)

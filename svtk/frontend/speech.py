@@ -43,6 +43,11 @@ def _peak(levels: np.ndarray, step: float) -> tuple[float, float]:
     return percentile(rising[rising < loud + _BANG_DB], 99), loud + _BANG_DB
 
 
+def without_bangs(activity: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The (T,) mask of the chunks that are speech, less any bangs among them, from the chunks' (T,) variances."""
+    return activity & (variances <= percentile(np.sort(variances[activity]), 75) * 10 ** ((_BANG_DB + 10) / 10))
+
+
 def _chunk_levels(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     """The samples at 16 kHz, and the level in dBFS of each chunk of 32 ms. A last, partial chunk counts as silent."""
     samples = audio.at(silero.RATE).samples

@@ -10,7 +10,13 @@ import numpy as np
 INTERFACE = 2  # as in baseline.c
 VARIANTS = {16: "avx512", 8: "avx2", 4: "baseline"}  # by the floats in a vector
 
-library = np.ctypeslib.load_library("_kernels", os.path.dirname(__file__))
+try:
+    library = np.ctypeslib.load_library("_kernels", os.path.dirname(__file__))
+except OSError as error:  # Python finds a checkout's own svtk/ before the one that was installed from it
+    raise ImportError(
+        f"svtk's kernels are not built in {os.path.dirname(__file__)}: run `pip install -e .` in the checkout, or "
+        "start Python outside it"
+    ) from error
 if not hasattr(library, "interface") or library.interface() != INTERFACE:
     raise ImportError("svtk's compiled kernels are from another version of its source: rebuild or reinstall it")
 

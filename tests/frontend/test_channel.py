@@ -40,6 +40,14 @@ def test_the_level_changes_no_measure():
     np.testing.assert_allclose(quiet.measures, measure_channel(CLEAN, ACTIVITY).measures, atol=0.01)
 
 
+def test_a_bang_during_the_speech_changes_the_measures_little():
+    quiet = CLEAN.samples / 100
+    start, banged = 512 * np.flatnonzero(ACTIVITY)[40], quiet.copy()
+    banged[start : start + 4096] += np.random.default_rng(0).normal(0, 8000, 4096).astype(np.float32)
+    plain, found = (measure_channel(Audio(each, 16000), ACTIVITY).measures for each in (quiet, banged))
+    np.testing.assert_allclose(found, plain, atol=2)
+
+
 @pytest.mark.parametrize("chunks", [1, 2, 4])
 def test_the_shortest_sounds_and_digital_silence_give_finite_measures(chunks):
     for silence in (0, 20):
