@@ -15,8 +15,6 @@ from svtk.vectors.embeddings import FRAMES_A_SECOND, Network
 from svtk.vectors.projections import Projection
 from svtk.vectors.supervectors import unit_length
 
-CHANNEL_DIRECTIONS = 10
-
 
 @dataclass(frozen=True, eq=False)
 class NetworkAnalyser:
@@ -82,17 +80,6 @@ class EmbeddingBranch:
     def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
         """(K, L) cosines."""
         return models @ tests.T
-
-    @property
-    def channel_size(self) -> int:
-        """WCCN's leading directions are those of channels."""
-        return min(CHANNEL_DIRECTIONS, len(self.projection.basis)) if self.projection else 0
-
-    def channel(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-        """(K, channel_size) coordinates along them."""
-        assert self.projection
-        centred = self.analyser.directions(speakers) - self.projection.mean
-        return centred @ self.projection.basis[: self.channel_size].T
 
 
 def plain_branches(system: System) -> dict[bool, int]:

@@ -31,12 +31,12 @@ def fused(small, tmp_path_factory):
     return SimpleNamespace(raw=load_system(root / "raw"), folder=root / "system", system=load_system(root / "system"))
 
 
-def test_each_band_gets_a_plain_and_an_adapted_branch_and_the_old_calibration_goes(small, fused):
+def test_each_band_gets_its_own_branches_and_the_old_calibration_goes(small, fused):
     old = len(small.system.branches)
     added = zip(fused.raw.branches[old:], fused.raw.cohorts[old:], strict=True)
     found = [(branch.analyser.rate, bool(branch.projection), bool(cohort)) for branch, cohort in added]
-    assert found == [(8000, False, False), (8000, True, True), (16000, False, False), (16000, True, True)]
-    assert plain_branches(fused.system) == {False: old, True: old + 2} and not fused.raw.calibrations
+    assert found == [(rate, *own) for rate in (8000, 16000) for own in ((False, False), (True, False), (True, True))]
+    assert plain_branches(fused.system) == {False: old, True: old + 3} and not fused.raw.calibrations
     assert fused.raw.analysers[-1].content is fused.raw.analysers[-2].content
 
 

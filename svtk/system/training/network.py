@@ -67,7 +67,10 @@ def _adapt(
 def add_network(
     system: System, network: Network, data: DataSet, policy: Policy, design: NetworkDesign, pool: Pool
 ) -> System:
-    """The system with no calibration, and two more branches for each band: the plain cosine, and the adapted one."""
+    """The system with no calibration, and three more branches for each band.
+
+    They are the plain cosine, and the adapted one without and with S-norm. The fusion gains from having all three.
+    """
     rates = sorted({analyser.rate for analyser in system.analysers})
     rates = [rates[0], rates[-1]] if system.two_bands else rates[-1:]
     analysers = [NetworkAnalyser(network.content, network.kind, network.size(), rate) for rate in rates]
@@ -86,6 +89,6 @@ def add_network(
                 raise InputError(f"expected speech for at least {FEWEST_CROPS} crops, found enough for {len(own)}")
             branch, cohort = _adapt(analyser, [label for label, _ in own], [summary for _, summary in own], design)
         log.info("%d crops at %d Hz", len(own), analyser.rate)
-        branches += [EmbeddingBranch(analyser), branch]
-        cohorts += [None, cohort]
+        branches += [EmbeddingBranch(analyser), branch, branch]
+        cohorts += [None, None, cohort]
     return replace(system, branches=tuple(branches), cohorts=tuple(cohorts), calibrations=(), telephone_only=False)
