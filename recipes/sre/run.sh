@@ -18,6 +18,8 @@ network=(--model "$model" --model-kind "$model_kind")
 stage 1 "check and import the corpus"
 [[ -z $model ]] || step check-network svtk check-network "${network[@]}"
 prepare_data --need-sexes=false
+# Stage 3 would refuse a dev set of too few speakers only after all the training.
+if has_key dev && ((last_stage >= 3)); then svtk calibrate-system --check data/dev system; fi
 
 stage 2 "the baselines: GMM-UBM and KL-SVM"
 layout=report-final

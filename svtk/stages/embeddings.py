@@ -1,5 +1,6 @@
 """Audio to a network's speaker embeddings."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 from svtk.audio.sound import Audio
 from svtk.errors import NoSpeech
 from svtk.frontend.speech import speech_frames, voice_activity
-from svtk.io.files import all_or_nothing
+from svtk.io.files import all_or_nothing, is_stream
 from svtk.io.provenance import Record
 from svtk.io.tables.specifiers import parse_specifier
 from svtk.io.tables.writing import write_table
@@ -22,6 +23,7 @@ from svtk.stages.speech import frame_times, open_labels
 from svtk.vectors.embeddings import FRAMES_A_SECOND, RATE, SHORTEST, Network
 
 IN_PROCESS = Pool()
+log = logging.getLogger(__name__)
 
 
 def _embed_share(
@@ -59,6 +61,9 @@ def extract_embeddings(
     """
     network, recordings = load_network(model, model_kind), Recordings.open(wavs, segments, skip_bad)
     pairs, lenient = list(recordings.utterances.items()), skip_bad or parse_specifier(wavs).permissive
+    if speech and is_stream(speech.split(":", 1)[-1]):
+        log.info("labels from a pipe can be read only once, so one process does all the work")
+        pool = IN_PROCESS
     # Runs of the list, so that the segments of one recording are cut from one decoding.
     edges = np.unique(np.linspace(0, len(pairs), 1 + (pool.jobs or allowed_cores())).astype(int))
     shares = [Recordings(wavs, dict(pairs[start:end]), lenient) for start, end in pairwise(edges)]

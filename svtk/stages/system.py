@@ -78,9 +78,16 @@ def calibrate_system(
     channels: int = 120,
     seed: int = 0,
     trial_scores: str | None = None,
+    check: bool = False,
     pool: Pool = IN_PROCESS,
 ) -> None:
-    """Write a copy of the system that is calibrated on a data directory's labelled trials."""
+    """Write a copy of the system that is calibrated on a data directory's labelled trials.
+
+    With `check`, only refuse trials that have too few speakers.
+    """
+    if check:
+        calibrate.require_speakers(load_data_dir(data))
+        return
     loaded, dataset = load_system(system), _load(data)
     with all_or_nothing():
         with system_folder(new) as save:
@@ -102,7 +109,7 @@ def apply_system(
     weigh: bool = True,
     pool: Pool = IN_PROCESS,
 ) -> None:
-    """Score a data directory's trials, in their order. `network_scores` is for those of the network alone."""
+    """Score a data directory's trials, in their order. `network_scores` is for the plain cosines of its network."""
     loaded, digest, dataset = load_system(system), _digest(system), _load(data)
     plain = plain_branches(loaded)
     if network_scores and not plain:

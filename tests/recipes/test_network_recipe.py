@@ -2,7 +2,7 @@
 
 import json
 
-from helpers import ROOT, ok, run, scores_of, svtk, text
+from helpers import ROOT, lines_of, ok, run, scores_of, svtk, text
 from networks import network_options
 
 RECIPE = ROOT / "recipes/sre/run.sh"
@@ -24,3 +24,11 @@ def test_the_report_has_the_network_the_classical_system_and_their_fusion(tmp_pa
     assert all(0 < cosine <= 1 for cosine in scores_of("exp/scores/eval/network").values())
     assert "network=" in svtk("describe", "exp/system").stdout
     assert "network=" not in svtk("describe", "exp/classical-system").stdout
+
+
+def test_a_dev_set_of_too_few_speakers_is_refused_before_any_training(tmp_path):
+    svtk("make-synthetic-corpus", "--speakers=4", "--seconds=1", "corpus")
+    for path in tmp_path.glob("corpus/lists/dev.*"):  # one model for each speaker
+        text(path, *(line for line in lines_of(path) if line[5:7] != "-2"))
+    result = run(RECIPE, "--nj=1", "--no-baselines", "--design=demo", "corpus", "exp")
+    assert result.returncode and "a calibration needs target trials" in result.stderr and "Stage 2" not in result.stderr

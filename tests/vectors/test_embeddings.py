@@ -9,7 +9,7 @@ from pathlib import Path
 import kaldi_native_fbank as knf
 import numpy as np
 import pytest
-from helpers import load, noise, save, scores_of, shared, text, wav
+from helpers import load, noise, save, scores_of, shared, shell, text, wav
 from in_process import refused, svtk
 from networks import WEIGHTS, make_external, network_options, tiny_embedding, tiny_model
 from onnx import TensorProto, helper
@@ -78,6 +78,16 @@ def test_only_speech_is_heard(samples):
     for speech in labels, rttm:
         np.testing.assert_allclose(extract(*options, "--speech", speech)["a"], expected(bands[:99]), rtol=1e-4)
     refused("extract-embeddings", *options, "scp:wav.scp", "ark:noise.ark", says=["key 'a'", "no speech"])
+
+
+def test_labels_from_a_pipe_serve_any_number_of_jobs(samples):
+    text("wav.scp", "a a.wav", "b a.wav")
+    network_options()
+    shell(
+        "svtk detect-speech scp:wav.scp ark:- | svtk extract-embeddings --nj 2 --speech ark:- "
+        "--model tiny.onnx --model-kind wespeaker scp:wav.scp ark:emb.ark"
+    )
+    assert list(load("ark:emb.ark")) == ["a", "b"]
 
 
 def test_a_long_recording_is_the_mean_of_pieces_of_up_to_thirty_seconds():

@@ -41,6 +41,7 @@ def apply_system(**given: Any) -> None:
 @sound_options
 @click.option("--without", type=click.Choice(KINDS), multiple=True, help="A kind of channel to leave out.")
 @click.option("--trial-scores", type=PATH, help="Write the trials that were made, with held-out ratios, as a table.")
+@click.option("--check", is_flag=True, help="Only check that DATA's trials have enough speakers, and write nothing.")
 @seed_option
 @pool_options
 def calibrate_system(noise_folder: str, room_folder: str, without: tuple[str, ...], **given: Any) -> None:

@@ -88,8 +88,8 @@ def _narrow_only(system: System) -> System:
     return replace(system, branches=branches, cohorts=cohorts, two_bands=False)  # type: ignore[arg-type]
 
 
-def calibrate_system(system: System, data: DataSet, policy: Policy, channels: int, seed: int, pool: Pool) -> Calibrated:
-    """Fit the system's calibrations again. Without wide-band audio in `data`, its wide-band branches are dropped."""
+def require_speakers(data: DataSet) -> Speakers:
+    """The speakers of the data's trials. Raises `InputError` if they cannot bear a calibration."""
     with located(data.name):
         if data.trials is None or data.targets is None:
             raise InputError("expected trials with the labels target and nontarget, found none")
@@ -97,6 +97,13 @@ def calibrate_system(system: System, data: DataSet, policy: Policy, channels: in
         speakers = Speakers.from_key(data.trials, data.targets)
         if (found := len(np.unique(speakers.of_model[data.targets]))) < MIN_SPEAKERS:
             raise InputError(f"a calibration needs target trials of at least {MIN_SPEAKERS} speakers, found {found}")
+    return speakers
+
+
+def calibrate_system(system: System, data: DataSet, policy: Policy, channels: int, seed: int, pool: Pool) -> Calibrated:
+    """Fit the system's calibrations again. Without wide-band audio in `data`, its wide-band branches are dropped."""
+    speakers = require_speakers(data)
+    assert data.targets is not None
     system = replace(system, measures=len(MEASURES))
     made = make_trials(data, policy, channels, seed)
     sides, faults = compute_sides(system, [take.side for take in made.takes], pool, SHORTEST_SPEECH, lenient=True)
