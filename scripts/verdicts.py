@@ -156,7 +156,7 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("claims", type=Path, help="a recipe's claims.toml")
     parser.add_argument("--corpus", nargs="+", action="append", required=True, metavar=("NAME EXP", "EXP"))
     parser.add_argument("--measure", choices=MEASURES, default="both", help="the errors that a gain is in")
-    parser.add_argument("--bootstrap", type=int, default=2000, help="draws of speakers")
+    parser.add_argument("--bootstrap", type=int, default=1000, help="draws of speakers")
     given = parser.parse_args(words)
     if min(map(len, given.corpus)) < 2:
         parser.error("--corpus needs a name and at least one EXP")
