@@ -1,6 +1,8 @@
 """The entry point: finds a stage, runs it, and turns its failure into one line."""
 
+import atexit
 import ctypes
+import gc
 import importlib
 import logging
 import os
@@ -78,6 +80,9 @@ def main() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
     keep_freed_memory()
+    # Searching the modules for cycles, as they load and again at exit, costs a tenth of a short stage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGINT, _stop)
     signal.signal(signal.SIGTERM, _stop)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:

@@ -230,8 +230,14 @@ def _add(
             every[place], changed = recording, True
             tables.rewrite(speaker, place, recording)
     system.require_speech(every, min_speech)
+    added = every[len(known) :]
+    if known and any(each.weighed for each in added) and weighing.brings_another_voice(system, known, added):
+        raise InputError(
+            "this audio sounds like someone other than the speaker who is enrolled, so nothing was added. If it is "
+            "the same person, enrol it with --no-weigh; to start again, use remove-speaker"
+        )
     kept, others = weighing.weigh(system, every)
     model = system.models([kept])
-    if (added := every[len(known) :]) or changed:
+    if added or changed:
         tables.save(name, without_speech(system.analysers, added), model, sketch(system, model), others)
     return Speaker(name, len(every), round(model["seconds"].item(), 2), with_files(others, names))

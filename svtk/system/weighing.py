@@ -92,6 +92,28 @@ def _scaled(recording: Recording, weight: float, analysers: Sequence[Analyser]) 
     return replace(recording, seconds=recording.seconds * weight, summaries=summaries)
 
 
+def _in_order(recordings: Sequence[Recording]) -> list[int]:
+    return sorted(range(len(recordings)), key=lambda number: recordings[number].digest)
+
+
+def _pieces(recordings: Sequence[Recording]) -> tuple[np.ndarray, list[Recording], np.ndarray]:
+    """All N pieces, longest first, between the (N,) numbers of their recordings and their (N,) seconds."""
+    owned = [(n, piece) for n in _in_order(recordings) for piece in recordings[n].pieces or [recordings[n]]]
+    owners, pieces = zip(*sorted(owned, key=lambda pair: -pair[1].seconds), strict=True)
+    return np.array(owners), list(pieces), np.array([piece.seconds for piece in pieces])
+
+
+def brings_another_voice(system: "System", known: Sequence[Recording], added: Sequence[Recording]) -> bool:
+    """Whether the added recordings hold so much of another voice that it would replace the known one, or join it."""
+    owners, pieces, seconds = _pieces([*known, *added])
+    if seconds.sum() <= LEAST_SECONDS:
+        return False
+    found = memberships(main_voice_ratios(system, pieces))
+    earlier, foreign = owners < len(known), found < REPORTED
+    replaced = seconds @ (earlier & foreign) > seconds @ earlier / 2
+    return bool(replaced or (found @ seconds < MAJORITY * seconds.sum() and (foreign & ~earlier).any()))
+
+
 def weigh(system: "System", recordings: Sequence[Recording]) -> tuple[list[Recording], tuple[Stretch, ...]]:
     """What one speaker's model is to be made of, and the stretches that sound like someone else.
 
@@ -99,11 +121,8 @@ def weigh(system: "System", recordings: Sequence[Recording]) -> tuple[list[Recor
     """
     if not any(recording.weighed for recording in recordings):
         return list(recordings), ()
-    numbers = sorted(range(len(recordings)), key=lambda number: recordings[number].digest)
-    owned = [(number, piece) for number in numbers for piece in recordings[number].pieces or [recordings[number]]]
-    owned.sort(key=lambda pair: -pair[1].seconds)
-    owners, pieces = np.array([number for number, _ in owned]), [piece for _, piece in owned]
-    seconds = np.array([piece.seconds for piece in pieces])
+    numbers = _in_order(recordings)
+    owners, pieces, seconds = _pieces(recordings)
     if len(pieces) == 1 or seconds.sum() <= LEAST_SECONDS:
         return [recordings[number] for number in numbers], ()
 

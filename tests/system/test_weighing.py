@@ -14,7 +14,7 @@ from helpers import ROOT, scores_of, shared, text, wav
 from in_process import svtk
 from sounds import pcm, voice, widened
 
-from svtk import Audio, Store, load_system, read_audio
+from svtk import Audio, InputError, Store, load_system, read_audio
 from svtk.system import turns, weighing
 from svtk.system.analysers import GmmAnalyser
 
@@ -120,16 +120,28 @@ def test_a_partial_membership_lies_between_all_and_nothing(level, monkeypatch):
 
 
 def test_a_store_equals_verify_in_any_order_and_grouping(level):
-    files = [level.other[2], joined("talk.wav", *level.own[:2], level.other[0], level.own[2])[0], *level.own]
+    files = [*level.own, joined("talk.wav", *level.own[:2], level.other[0], level.own[2])[0], level.other[2]]
     expected = level.system.verify(files, level.test)
-    assert {each.recording for each in expected.other_voices} == {1, 2}
+    assert {each.recording for each in expected.other_voices} == {6, 7}
     store = Store("store", level.system)
     for path in files:
         store.enroll("forwards", path)
     store.enroll("backwards", files[:3:-1]), store.enroll("backwards", files[4::-1])
     assert store.verify("forwards", level.test) == expected
     backwards = store.verify("backwards", level.test)
-    assert backwards.llr == expected.llr and {each.recording for each in backwards.other_voices} == {6, 7}
+    assert backwards.llr == expected.llr and {each.recording for each in backwards.other_voices} == {1, 2}
+
+
+@pytest.mark.parametrize(("first", "later"), [(2, 5), (3, 3), (3, 4)])
+@pytest.mark.parametrize("weigh", [True, False])
+def test_a_stranger_can_neither_replace_nor_join_a_stored_speaker(level, first, later, weigh):
+    store = Store("store", level.system)
+    store.enroll("a", level.other[:first], weigh=weigh)
+    before = Path("store").read_bytes()
+    with pytest.raises(InputError, match="someone other than the speaker who is enrolled"):
+        store.enroll("a", level.own[:later])
+    assert Path("store").read_bytes() == before
+    assert store.enroll("a", level.own[:later], weigh=False).recordings == first + later
 
 
 def test_the_commands_say_which_seconds_and_can_be_told_not_to_weigh(level, capfd):
