@@ -4,7 +4,7 @@
 2. A forest predicts how far the pair's channel would raise an impostor's fused score.
 3. Logistic regression on all trials turns the fused score and that shift into a log-likelihood ratio.
 4. Far below 0 the ratio falls more slowly, since some true speakers sound quite unlike their enrolment.
-5. The ratio shrinks towards 0 if a side is unlike any of those trials'.
+5. The ratio shrinks towards 0 if a side is unlike any of those trials', and a positive one if both are odd alike.
 """
 
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ import numpy as np
 
 from svtk.backend.calibration import Calibration
 from svtk.backend.forest import Forest, train_forest
+from svtk.backend.oddity import Oddity, train_oddity
 
 PRIOR = 0.3  # of a target: between what Cllr weighs and what a decision does
 SCORE_PENALTY, QUALITY_PENALTY = 0.005, 0.1  # a side's qualities also tell dev's few speakers apart
@@ -79,6 +80,7 @@ class QualityCalibration:
     highest: np.ndarray  # (Q,)
     deviations: np.ndarray  # (Q,)
     tail: Calibration | None = None
+    oddity: Oddity | None = None
 
     def apply(self, seen: Observed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(N,) log-likelihood ratios; the factors up to 1 that shrank them; and the quality that was furthest out."""
@@ -94,7 +96,12 @@ class QualityCalibration:
         ratios = self.final.apply(_final_inputs(fused, shift)[:, : len(self.final.weights)])
         if self.tail:
             ratios = self.tail.apply(_tail_inputs(ratios))
-        return ratios * trust, trust, worst.argmax(1)
+        strangest = worst.argmax(1)
+        if self.oddity:  # a shared channel only raises a score, so a negative ratio stands
+            alike = np.where(ratios > 0, self.oddity.trust(*inside), 1)
+            together = ((inside - self.oddity.mean) / self.deviations).prod(0)[:, 1:].argmax(1) + 1
+            trust, strangest = np.minimum(trust, alike), np.where(alike < trust, together, strangest)
+        return ratios * trust, trust, strangest
 
 
 def _logistic(
@@ -151,4 +158,5 @@ def train_quality_calibration(
     # A small dev set must neither reverse the order of low scores, nor sharpen the high ones much.
     tail = replace(tail, weights=tail.weights.clip(LEAST_SLOPE, (1.1, 1.0)))
     lowest, highest = np.percentile(sides, [0.1, 99.9], axis=0)
-    return QualityCalibration(centre, fusion, forest, final, lowest, highest, sides.std(0) + 1e-6, tail)
+    oddity = train_oddity(seen.known, seen.unknown)
+    return QualityCalibration(centre, fusion, forest, final, lowest, highest, sides.std(0) + 1e-6, tail, oddity)

@@ -33,6 +33,7 @@ KINDS = {
     "plda": "svtk.backend.plda.Plda",
     "linear-calibration": "svtk.backend.calibration.Calibration",
     "forest": "svtk.backend.forest.Forest",
+    "oddity": "svtk.backend.oddity.Oddity",
     "quality-calibration": "svtk.backend.quality.QualityCalibration",
 }
 

@@ -234,8 +234,7 @@ class System:
         if trust < 0.95:
             cause = quality_name(self, strangest, wide)
             notes.append(
-                f"the ratio is shrunk to {trust:.0%}: a recording's {cause} is unlike any that the system was "
-                "calibrated on"
+                f"the ratio is shrunk to {trust:.0%}: a recording's {cause} is unlike what the system was calibrated on"
             )
         decides = calibrated and not self.synthetic
         return Verdict(

@@ -37,7 +37,7 @@ def test_ratios_are_nearly_as_good_as_the_true_ones_and_shared_channels_let_nobo
         assert measure(ratios[rows], targets[rows]).cllr < measure(true[rows], targets[rows]).cllr + 0.06
     assert np.mean(ratios[shared & ~targets] > np.log(9.9)) < 0.02
     assert np.mean(seen.scores[shared & ~targets, 0] > np.percentile(seen.scores[~shared & ~targets], 99)) > 0.3
-    assert trust.min() == 1
+    assert np.mean(trust < 1) < 0.03 and trust[~shared].mean() > 0.99
 
 
 def test_a_ratio_rises_with_its_score_however_low_that_is():
@@ -70,3 +70,19 @@ def test_the_forest_predicts_what_scikit_learn_does(rng):
     oracle = ExtraTreesRegressor(TREES, min_samples_leaf=7, max_features=CHOICES, random_state=0)
     expected = oracle.fit(inputs, wanted, weights).predict(others)
     np.testing.assert_allclose(train_forest(inputs, wanted, weights, 7).predict(others), expected, atol=1e-5)
+
+
+def test_two_sides_that_are_odd_alike_lose_a_positive_ratio_and_nothing_else(rng):
+    """Each quality is within its range, but these two never went opposite ways on both sides of a trial."""
+
+    def sides(count):
+        level = rng.normal(size=(count, 1))
+        return np.hstack([rng.uniform(0, 3, (count, 1)), level + rng.normal(0, 0.3, (count, 2))])
+
+    targets = rng.random(6000) < 0.3
+    seen = Observed(rng.normal(3.0 * targets)[:, None], np.empty((6000, 0)), sides(6000), sides(6000))
+    calibration = train_quality_calibration(seen, targets, np.full(6000, -1))
+    odd, opposite, usual = [2, 1.5, -1.5], [2, -1.5, 1.5], [2, 0, 0]
+    scores, tested = np.array([[4.0], [4], [4], [-2]]), np.array([odd, opposite, usual, odd])
+    ratios, trust, _ = calibration.apply(Observed(scores, np.empty((4, 0)), np.array([odd] * 4), tested))
+    assert 0 < ratios[0] < 0.5 and ratios[1:3].min() > 5 and ratios[3] < -5 and trust[1:].tolist() == [1, 1, 1]
