@@ -66,7 +66,13 @@ packed_system() {
   else
     step uncalibrated-system "$@" uncalibrated-system
     step system svtk calibrate-system $allow_commands --config $conf/calibrate-system.conf $count \
-      --system uncalibrated-system data/dev system
+      --system uncalibrated-system data/dev system || {
+      # A dev set that serves the paper's tables may still be too small for a calibration. Any other failure stands.
+      grep -qE 'a calibration needs|too few trials' log/system.1.log || exit 1
+      echo "$0: warning: dev cannot bear a calibration, so the system is left without one, and gives no decisions" >&2
+      steps_total=$((steps_total + 1))
+      step system "$@" system
+    }
   fi
   printf 'System: %s/system\n' "$exp"
 }

@@ -79,7 +79,7 @@ run_step() {
   # In the background, because bash runs a trap only between foreground commands.
   svtk run-step "$check" --position "$steps_begun" "$steps_total" --cmd-directory "$origin" "${words[@]}" &
   running=$!
-  wait "$running"
+  wait "$running" || return
   running=
 }
 

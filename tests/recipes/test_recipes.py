@@ -229,6 +229,22 @@ def test_the_other_recipes(home, name, systems, tables):
         )
 
 
+def test_a_dev_set_that_is_too_small_to_calibrate_on_leaves_a_papers_system_uncalibrated():
+    svtk("make-synthetic-corpus", "--speakers=4", "--seconds=2", "corpus")
+    for path in Path("corpus/lists").glob("dev.*"):
+        text(path, *(line for line in lines_of(path) if line.startswith(("dev00", "dev02"))))
+    script = text(
+        "run.sh",
+        f"set -eu; source {shlex.quote(str(ROOT))}/recipes/steps/common.sh",
+        'channels=3; begin "$@"; prepare_data',
+        "step feats svtk extract-features scp:data/train/wav.scp ark:feats.ark",
+        "step ubm svtk train-ubm --num-gauss=2 --num-iters=0 ark:feats.ark ubm.npz",
+        "packed_system svtk pack-taylor-system --svm-config $conf/taylor-svm.conf ubm.npz data/train ark:feats.ark",
+    )
+    assert "cannot bear a calibration" in ok("bash", script, "--nj=1", "corpus", "exp").stderr
+    assert json.loads(Path("exp/system/system.json").read_text())["system"]["calibrations"] == []
+
+
 @pytest.mark.parametrize("own", ["data/dev/segments", "results.txt", "steps/make_mfcc.sh"])
 def test_a_recipe_does_not_move_into_a_folder_of_the_users_own_work(home, own):
     text(f"egs/{own}", "mine")
