@@ -32,7 +32,7 @@ def dependencies():
 
 
 def test_io_imports_no_model():
-    assert {"errors"} <= dependencies()["io"] <= {"errors", "progress", "trials"}
+    assert {"errors"} <= dependencies()["io"] <= {"errors", "native", "progress", "trials"}
 
 
 def test_no_packages_import_each_other_even_through_others():
