@@ -16,6 +16,7 @@ from svtk.metrics.bootstrap import MIN_SPEAKERS
 from svtk.metrics.detection import require_both_classes
 from svtk.metrics.speakers import Speakers
 from svtk.system.evidence import detailed_measures, observe
+from svtk.system.network import NetworkAnalyser
 from svtk.system.sides import compute_sides
 from svtk.system.system import SHORTEST_SPEECH, System
 from svtk.system.training.conditions import MadeTrials, make_trials
@@ -34,6 +35,7 @@ class Evidence:
     targets: np.ndarray  # (N,)
     channels: np.ndarray  # (N,) the channel that both sides share, or -1
     unfused: range  # the qualities that serve only the shift
+    has_network: bool
 
     def enough(self, chosen: np.ndarray | slice = slice(None)) -> bool:
         """Whether these trials can bear a calibration."""
@@ -41,9 +43,10 @@ class Evidence:
 
     def fit(self, chosen: np.ndarray | slice = slice(None)) -> QualityCalibration:
         """The calibration of these trials."""
-        return train_quality_calibration(
-            self.seen.take(chosen), self.targets[chosen], self.channels[chosen], self.unfused
-        )
+        trials = self.seen.take(chosen), self.targets[chosen], self.channels[chosen]
+        calibration = train_quality_calibration(*trials, self.unfused)
+        # A published network has met far more channels than ours, so doubting odd pairs would only cost true speakers.
+        return replace(calibration, oddity=None) if self.has_network else calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +82,8 @@ def _evidence(system: System, sides: np.ndarray, made: MadeTrials, targets: np.n
     usable = sides["wide" if wide else "seconds"] > 0
     rows = np.flatnonzero(usable[made.pairs[0]] & usable[made.pairs[1]])
     seen = observe(system, sides, sides, (made.pairs[0][rows], made.pairs[1][rows]), wide)
-    return Evidence(rows, seen, targets[rows], made.shared_channels()[rows], detailed_measures(system, wide))
+    network = any(isinstance(each, NetworkAnalyser) for each in system.analysers)
+    return Evidence(rows, seen, targets[rows], made.shared_channels()[rows], detailed_measures(system, wide), network)
 
 
 def _narrow_only(system: System) -> System:
