@@ -37,6 +37,7 @@ def test_each_band_gets_its_own_branches_and_the_old_calibration_goes(small, fus
     found = [(branch.analyser.rate, bool(branch.projection), bool(cohort)) for branch, cohort in added]
     assert found == [(rate, *own) for rate in (8000, 16000) for own in ((False, False), (True, False), (True, True))]
     assert plain_branches(fused.system) == {False: old, True: old + 3} and not fused.raw.calibrations
+    assert small.system.calibrations[0].oddity and not fused.system.calibrations[0].oddity
     assert fused.raw.analysers[-1].content is fused.raw.analysers[-2].content
 
 
