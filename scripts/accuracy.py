@@ -5,7 +5,7 @@ from pathlib import Path
 
 import svtk
 
-# The highest EER (%) and raw minDCF allowed, on dev and on eval: docs/results.md's, with room for rounding to matter.
+# The highest EER (%) and raw minDCF allowed, on dev and on eval: those measured, with room for rounding to matter.
 LIMITS = {
     "sre": {
         "gmm-ubm": (10.5, 0.034, 8.4, 0.033),
