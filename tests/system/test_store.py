@@ -212,7 +212,7 @@ system, own, *files = sys.argv[1:]
 store = svtk.Store("store", system)
 print(flush=True), input()
 for path in files:
-    store.enroll(own, path), store.enroll("shared", path), store.enroll(own + "-gone", path)
+    store.enroll(own, path), store.enroll("shared", path, weigh=False), store.enroll(own + "-gone", path)
     store.remove(own + "-gone")
 """
 
@@ -232,7 +232,8 @@ def test_writers_at_once_lose_nothing_even_while_the_store_is_created(small):
     store, test = Store("store"), small.files(0, 2)[0]
     assert {each.name: each.recordings for each in store.speakers()} == {"s0": 3, "s1": 3, "s2": 3, "shared": 9}
     every = [path for number in range(3) for path in small.files(number)]
-    assert store.verify("shared", test).llr == pytest.approx(small.system.verify(every, test).llr, abs=1e-3)
+    expected = small.system.verify(every, test, weigh=False).llr
+    assert store.verify("shared", test).llr == pytest.approx(expected, abs=1e-3)
 
 
 KILLED = """
@@ -261,7 +262,7 @@ def test_a_killed_writer_leaves_the_store_as_it_was(small):
     known, test = small.files(2), small.files(2, 2)[0]
     kill(*known)
     Store("store", small.system).enroll("a", known)
-    for files in (small.files(3), []):
+    for files in (small.files(2, 2), []):
         kill(*files)
         assert Store("store").verify("a", test) == small.system.verify(known, test)
         assert sql("PRAGMA integrity_check") == [("ok",)] and os.listdir() == ["store"]
