@@ -12,7 +12,7 @@ from svtk.io.score_record import HEAD_BYTES, Extent
 from svtk.io.text import compressed
 
 _BLOCK_ROWS = 1 << 14
-_NUMBER_BYTES = 24  # ROOM in native/lines.c
+_NUMBER_BYTES = 32  # ROOM in native/lines.c
 
 
 def _text(columns: Sequence[Column], numbers: np.ndarray | None, separator: str) -> Iterator[bytes]:

@@ -41,6 +41,8 @@ INLINE void fill_logits(Block *b, const float **models) {
         idx end = b->starts[j + 1];
         if (b->starts[j] == end) continue;
         transpose(models, j * b->dim, b->dim, b->means);
+        for (idx d = 0; d < b->dim; d += 16) /* the processor does not follow so many streams by itself */
+            for (int l = 0; l < LANES; l++) __builtin_prefetch(models[l] + (j + 1) * b->dim + d + 15);
         vec offset = {0};
         for (idx d = 0; d < b->dim; d++) {
             float u = b->ubm_means[j * b->dim + d];

@@ -4,7 +4,7 @@
 #include "kernels.h"
 
 /* Raised whenever a kernel's arguments change, together with INTERFACE in __init__.py. */
-int interface(void) { return 2; }
+int interface(void) { return 3; }
 
 /* The lanes of the widest variant that this processor and its operating system can run. */
 int widest_lanes(void) {

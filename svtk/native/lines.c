@@ -3,10 +3,25 @@
 
 #include "common.h"
 
-enum { DIGITS = 12, ROOM = 24 }; /* ROOM is as in io/listing_writer.py */
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "svtk needs a little-endian processor"
+#endif
+
+enum { DIGITS = 12, ROOM = 32 }; /* ROOM is as in io/listing_writer.py */
+static const uint64_t ZEROS = 0x3030303030303030;
 static const double POWERS[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
-/* As printf's %.12g, which is called only for numbers that it writes with an exponent. Returns the end. */
+/* The eight decimal digits of a number, one in each byte, the first in the lowest. */
+INLINE uint64_t eight_digits(uint32_t number) {
+    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t high = (fours * 10486 >> 20) & 0x7f0000007f; /* each over 100 */
+    uint64_t twos = high | (fours - 100 * high) << 16;
+    high = (twos * 103 >> 10) & 0xf000f000f000f; /* each over 10 */
+    return high | (twos - 10 * high) << 8;
+}
+
+/* As printf's %.12g, which is called only for numbers that it writes with an exponent. Returns the end, and may write
+   past it. Signs and lengths vary at random, so nothing branches on them. */
 INLINE char *write_number(double number, char *out) {
     double size = fabs(number);
     if (!(size >= 1e-4 && size < 1e11) && size != 0) {
@@ -16,21 +31,16 @@ INLINE char *write_number(double number, char *out) {
         return out + length;
     }
     int decimals = 15;
-    while (size * POWERS[decimals] >= POWERS[DIGITS]) decimals--;
-    uint64_t left = (int64_t)(size * POWERS[decimals] + 0.5);
-    char digits[16];
-    for (int half = 1; half >= 0; half--, left /= 100000000) {
-        uint32_t part = left % 100000000;
-        for (int i = 7; i >= 0; i--, part /= 10) digits[8 * half + i] = '0' + part % 10;
-    }
-    int point = 16 - decimals, first = 0, end = 16;
-    while (first < point - 1 && digits[first] == '0') first++;
-    while (end > point && digits[end - 1] == '0') end--;
-    if (number < 0) *out++ = '-';
-    for (int i = first; i < point; i++) *out++ = digits[i];
-    if (end > point) *out++ = '.';
-    for (int i = point; i < end; i++) *out++ = digits[i];
-    return out;
+    for (int power = 2; power <= 15; power++) decimals -= size * POWERS[power] >= POWERS[DIGITS];
+    uint64_t whole = (int64_t)(size * POWERS[decimals] + 0.5);
+    uint64_t high = eight_digits(whole / 100000000), low = eight_digits(whole % 100000000);
+    int point = 16 - decimals, first = smaller(point - 1, high ? __builtin_ctzll(high) / 8 : 8);
+    int end = low ? 16 - __builtin_clzll(low) / 8 : high ? 8 - __builtin_clzll(high) / 8 : 0;
+    uint64_t digits[4] = {high + ZEROS, low + ZEROS};
+    *out = '-', out += number < 0;
+    memcpy(out, (char *)digits + first, 16), out += point - first;
+    *out = '.', memcpy(out + 1, (char *)digits + point, 16);
+    return end > point ? out + 1 + end - point : out;
 }
 
 /* Write `rows` lines and return their length. Word w is text[starts[w]:starts[w + 1]], and ends with the separator.
