@@ -29,6 +29,7 @@ _BIN_HZ = silero.RATE / silero.CHUNK
 _FINE = 128  # bins that are kept apart
 _BANDS_HZ = (30, 125), (500, 1000), (1000, 2000), (2000, 3000), (3750, 4000)
 _GONE_DB, _QUIET_DB = -50, -80  # a band's speech, or its noise, is as good as absent there, however much lower it is
+_OTHER_SOUND_DB = 15.0  # above the floor, what is not speech is no pause either
 _MOST_STEPS = 1024  # that the flux is measured on
 _WIDE_DB = -48.0  # under the telephone band's level; a sharp filter or a resampler leaves far less above 4 kHz
 
@@ -115,6 +116,8 @@ def measure_channel(audio: Audio, activity: np.ndarray) -> Channel:
     total = np.float32(13 * level)
     # Digital silence, as from a gate or an editor, says nothing of the noise under the speech.
     audible = power >= min(power.max(), total * 10 ** (SILENCE_DBFS / 10))
+    # Nor does ringing or music, which may leave whole bands emptier than any pause is.
+    audible &= activity | (power <= np.percentile(power[audible], 5) * 10 ** (_OTHER_SOUND_DB / 10))
     loud = activity & (power >= np.median(power[activity]))
     crest = np.mean(peaks[loud] ** 2 / (variances[loud] + 1e-9))
     snr = level / (np.percentile(power[audible], 5) / 13 + 1e-9)

@@ -48,6 +48,13 @@ def test_a_bang_during_the_speech_changes_the_measures_little():
     np.testing.assert_allclose(found, plain, atol=2)
 
 
+def test_ringing_before_the_speech_changes_the_measures_little():
+    noisy = Augmentation((Noise(25, 0, 0, 0),)).apply(CLEAN)
+    ringing = noisy.samples.std() * np.sin(np.arange(512 * 64) * 2 * np.pi * 440 / 16000, dtype=np.float32)
+    found = measure_channel(Audio(np.append(ringing, noisy.samples), 16000), np.append([False] * 64, ACTIVITY))
+    np.testing.assert_allclose(found.measures, measure_channel(noisy, ACTIVITY).measures, atol=2)
+
+
 @pytest.mark.parametrize("chunks", [1, 2, 4])
 def test_the_shortest_sounds_and_digital_silence_give_finite_measures(chunks):
     for silence in (0, 20):
