@@ -63,8 +63,7 @@ extract_features cms --config $conf/fsvm.conf --no-rasta --no-warp
 extract_features rasta --config $conf/fsvm.conf --no-warp
 extract_features warp --config $conf/fsvm.conf
 for subset in "${sexes[@]/#/train-}" "${subsets[@]}"; do
-  utterances=data/$subset/segments
-  [[ -f $utterances ]] || utterances=data/$subset/wav.scp
+  utterances=$(utterance_list data/$subset)
   for name in cms rasta warp; do
     step feats/$name/$subset svtk merge-scp --include $utterances feats/$name/${subset%-*}.scp feats/$name/$subset.scp
   done

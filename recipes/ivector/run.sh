@@ -4,7 +4,9 @@
 set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
+option most-copies 150000 "augmented copies of train in all: each file gets fewer, but at least one (default: 150000)"
 begin "$@"
+[[ $most_copies =~ ^[1-9][0-9]{0,9}$ ]] || die "--most-copies: expected a whole number above 0, found '$most_copies'"
 ubm=ubm/ivector/final.npz
 extractor=ivector/final.npz
 stats=ivector/stats.scp
@@ -20,8 +22,13 @@ train_ubm feats/ivector/train.scp ubm/ivector
 stage 3 "statistics of augmented copies of train"
 speakers=(--utt2spk data/train/utt2spk)
 if [[ -f data/train/model2spk ]]; then speakers+=(--utt2spk data/train/model2spk); fi
+setting copies ivector-augment.copies
+[[ $copies =~ ^[1-9][0-9]*$ ]] || die "ivector-augment.copies: expected a whole number above 0, found '$copies'"
+files=0
+while read -r _; do files=$((files + 1)); done <"$(utterance_list data/train)"
+((copies * files <= most_copies)) || copies=$((files < most_copies ? most_copies / files : 1))
 parallel ivector/stats --split-audio data/train \
-  svtk extract-features $allow_commands --config $conf/ivector.conf --config $conf/ivector-augment.conf \
+  svtk extract-features $allow_commands --config $conf/ivector.conf --config $conf/ivector-augment.conf --copies $copies \
   "${speakers[@]}" --write-utt2spk {out}.utt2spk --write-augmentations {out}.augmentations {audio} ark:- \| \
   svtk compute-ivector-stats $ubm ark:- ark,scp:ivector/stats/{job}.ark,{out}.scp \
   ::: svtk merge-scp {out}.scp $stats \

@@ -1,6 +1,9 @@
 # shellcheck shell=bash disable=SC1083,SC2086,SC2154
 # The steps that several recipes share. running.sh explains `job`, `parallel` and the words in braces.
 
+# utterance_list DATA: prints the name of the list that has a line for each utterance.
+utterance_list() { if [[ -f $1/segments ]]; then echo $1/segments; else echo $1/wav.scp; fi; }
+
 # extract_features NAME [EXTRACT-FEATURES OPTIONS]: writes feats/NAME/SET.scp for every set.
 extract_features() {
   local name=$1 options=("${@:2}") set
