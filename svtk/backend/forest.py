@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 TREES = 30
-CHOICES = 5  # random columns that a node chooses among: few, so that the forest leans on no single one
+CHOICES = 8  # random columns that a node chooses among: few, so that the forest leans on no single one
 _BLOCK = 4096  # rows that go down the trees together
 
 
@@ -47,7 +47,7 @@ def train_forest(inputs: np.ndarray, wanted: np.ndarray, weights: np.ndarray, le
     return Forest(
         roots.astype(np.int32),
         np.concatenate([tree.feature for tree in trees]).clip(0).astype(np.int16),
-        np.concatenate([tree.threshold for tree in trees]),
+        np.concatenate([tree.threshold for tree in trees]).astype(np.float32),
         np.concatenate(children).astype(np.int32),
         np.concatenate([tree.value.ravel() for tree in trees]).astype(np.float32),
         max(tree.max_depth for tree in trees),

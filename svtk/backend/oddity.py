@@ -6,6 +6,7 @@ import numpy as np
 
 RIDGE = 0.2  # of each variance: with less, what rules is the directions in which dev's few speakers happen to agree
 USUAL = 97  # the percentile of a calibration's trials up to which a pair is trusted in full
+HARMLESS = 1.5  # a ratio up to this decides nothing, and shrinking it would only mix true speakers with impostors
 
 
 def _agreement(mean: np.ndarray, whitening: np.ndarray, known: np.ndarray, unknown: np.ndarray) -> np.ndarray:
@@ -21,10 +22,13 @@ class Oddity:
     usual: float
     width: float
 
-    def trust(self, known: np.ndarray, unknown: np.ndarray) -> np.ndarray:
-        """(N, Q) qualities of each side -> (N,) 1 / (1 + e^2), with e the widths by which the product passes usual."""
+    def trust(self, ratios: np.ndarray, known: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+        """(N,) ratios and (N, Q) qualities of each side -> (N,) the factors that shrink the ratios.
+
+        What passes HARMLESS is divided by (1 + e^2)^2, with e the widths by which the product passes usual.
+        """
         excess = (_agreement(self.mean, self.whitening, known, unknown) - self.usual).clip(0) / self.width
-        return 1 / (1 + excess**2)
+        return 1 - (1 - HARMLESS / ratios.clip(HARMLESS)) * (1 - (1 + excess**2) ** -2)
 
 
 def train_oddity(known: np.ndarray, unknown: np.ndarray) -> Oddity:

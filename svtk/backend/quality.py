@@ -2,9 +2,9 @@
 
 1. Logistic regression fuses the branches, with weights that depend on duration, on trials with no shared channel.
 2. A forest predicts how far the pair's channel would raise an impostor's fused score.
-3. Logistic regression on all trials turns the fused score and that shift into a log-likelihood ratio.
+3. Logistic regression on all trials turns the fused score, that shift and the duration into a log-likelihood ratio.
 4. Far below 0 the ratio falls more slowly, since some true speakers sound quite unlike their enrolment.
-5. The ratio shrinks towards 0 if a side is unlike any of those trials', and a positive one if both are odd alike.
+5. The ratio shrinks towards 0 if a side is unlike any of those trials', and a high one if both are odd alike.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,8 @@ from svtk.backend.oddity import Oddity, train_oddity
 
 PRIOR = 0.3  # of a target: between what Cllr weighs and what a decision does
 SCORE_PENALTY, QUALITY_PENALTY = 0.005, 0.1  # a side's qualities also tell dev's few speakers apart
-LEAVES = 100  # of a tree, at most: with more, the forest learns dev's own microphones
+LEAF = 350  # trials in a leaf, or a hundredth of a small set: with fewer, the forest learns dev's own microphones
+SHARED_WEIGHT = 1.4  # of the shared-channel trials against all others, since a wrong accept is the worse error
 KNEE, LEAST_SLOPE = -3.0, 0.25  # where the ratio starts to fall more slowly, and by how much at most
 SLACK = 0.5  # deviations by which a quality may pass its range before the ratio shrinks
 
@@ -60,8 +61,10 @@ def _growth(seen: Observed) -> np.ndarray:
     return np.exp((np.minimum(seen.duration(), 2.5) - 1) / 2)
 
 
-def _final_inputs(fused: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    return np.column_stack([fused, shift, fused * shift, np.minimum(shift, 1), np.maximum(shift - 3, 0)])
+def _final_inputs(fused: np.ndarray, shift: np.ndarray, h: np.ndarray) -> np.ndarray:
+    """`h` is the centred duration. A stored calibration may have weights for only the first so many columns."""
+    of_shift = fused * shift, np.minimum(shift, 1), np.maximum(shift - 3, 0)
+    return np.column_stack([fused, shift, *of_shift, h, h * fused, h * shift, h * h])
 
 
 def _tail_inputs(ratios: np.ndarray) -> np.ndarray:
@@ -93,14 +96,15 @@ class QualityCalibration:
         seen = seen._replace(known=inside[0], unknown=inside[1])
         fused = self.fusion.apply(_fusion_inputs(seen, self.centre))
         shift = self.shift.predict(_shift_inputs(seen)).clip(0) * _growth(seen)
-        ratios = self.final.apply(_final_inputs(fused, shift)[:, : len(self.final.weights)])
+        inputs = _final_inputs(fused, shift, seen.duration() - self.centre[-1])
+        ratios = self.final.apply(inputs[:, : len(self.final.weights)])
         if self.tail:
             ratios = self.tail.apply(_tail_inputs(ratios))
         strangest = worst.argmax(1)
-        if self.oddity:  # a shared channel only raises a score, so a negative ratio stands
-            alike = np.where(ratios > 0, self.oddity.trust(*inside), 1)
+        if self.oddity:
+            alike = self.oddity.trust(ratios * trust, *inside)
             together = ((inside - self.oddity.mean) / self.deviations).prod(0)[:, 1:].argmax(1) + 1
-            trust, strangest = np.minimum(trust, alike), np.where(alike < trust, together, strangest)
+            trust, strangest = trust * alike, np.where(alike < trust, together, strangest)
         return ratios * trust, trust, strangest
 
 
@@ -147,12 +151,12 @@ def train_quality_calibration(
 
     # The other trials repeat the same sides many times over, so a fifth of them is enough.
     rows = np.flatnonzero(shared | (np.random.default_rng(0).random(len(shared)) < max(0.2, 2000 / len(shared))))
-    # The shared-channel trials weigh as much as all others together, since a wrong accept is the worse error.
     weights = 1 / np.where(shared[rows], shared.sum(), (~shared[rows]).sum())
     shifts, some = _shifts(fused, seen, targets, channels)[rows], seen.take(rows)
-    forest = train_forest(_shift_inputs(some), shifts, weights, leaf=max(20, len(rows) // LEAVES))
+    forest = train_forest(_shift_inputs(some), shifts, weights, leaf=int(np.clip(len(rows) // 100, 20, LEAF)))
     predicted = forest.predict(_shift_inputs(some)).clip(0) * _growth(some)
-    inputs = _final_inputs(fused[rows], predicted)
+    inputs = _final_inputs(fused[rows], predicted, some.duration() - centre[-1])
+    weights[shared[rows]] *= SHARED_WEIGHT
     final = _logistic(inputs, targets[rows], weights, 3e-4)
     tail = _logistic(_tail_inputs(final.apply(inputs)), targets[rows], weights, 3e-4)
     # A small dev set must neither reverse the order of low scores, nor sharpen the high ones much.

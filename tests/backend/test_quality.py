@@ -72,7 +72,7 @@ def test_the_forest_predicts_what_scikit_learn_does(rng):
     np.testing.assert_allclose(train_forest(inputs, wanted, weights, 7).predict(others), expected, atol=1e-5)
 
 
-def test_two_sides_that_are_odd_alike_lose_a_positive_ratio_and_nothing_else(rng):
+def test_two_sides_that_are_odd_alike_lose_a_high_ratio_and_nothing_else(rng):
     """Each quality is within its range, but these two never went opposite ways on both sides of a trial."""
 
     def sides(count):
@@ -85,4 +85,9 @@ def test_two_sides_that_are_odd_alike_lose_a_positive_ratio_and_nothing_else(rng
     odd, opposite, usual = [2, 1.5, -1.5], [2, -1.5, 1.5], [2, 0, 0]
     scores, tested = np.array([[4.0], [4], [4], [-2]]), np.array([odd, opposite, usual, odd])
     ratios, trust, _ = calibration.apply(Observed(scores, np.empty((4, 0)), np.array([odd] * 4), tested))
-    assert 0 < ratios[0] < 0.5 and ratios[1:3].min() > 5 and ratios[3] < -5 and trust[1:].tolist() == [1, 1, 1]
+    assert (
+        ratios[0] == pytest.approx(1.5, abs=0.05)
+        and ratios[1:3].min() > 5
+        and ratios[3] < -5
+        and trust[1:].tolist() == [1, 1, 1]
+    )

@@ -101,7 +101,7 @@ class _Maker:
     def add_channel(self, number: int) -> None:
         """Each kind has its turn alone, and every fourth channel mixes two or three."""
         kinds = [kind for kind in KINDS[:-1] if self.policy.share(kind)]
-        turns = [*kinds, *(kind for kind in ("noise", "room") if kind in kinds), *["telephone"] * ("band" in kinds)]
+        turns = [*kinds, *["telephone"] * ("band" in kinds)]
         chosen = [turns[(number - number // 4) % len(turns)]]
         if number % 4 == 3:
             mixed = self.rng.permutation(kinds)[: self.rng.integers(2, 4)]
