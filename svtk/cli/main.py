@@ -10,7 +10,6 @@ import signal
 import sys
 import warnings
 from types import FrameType
-from typing import NoReturn
 
 import click
 
@@ -59,8 +58,17 @@ class _Format(logging.Formatter):
         return f"svtk{stage}: {level}{message}"
 
 
-def _stop(number: int, frame: FrameType | None) -> NoReturn:
+def _in_callback(frame: FrameType | None) -> bool:
+    """Whether libsndfile is reading or writing through Python, where an exception would be printed and dropped."""
+    return frame is not None and (frame.f_code.co_name.startswith("vio_") or _in_callback(frame.f_back))
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
     """Unwind, so that partial outputs are removed and jobs are stopped, and let no second signal cut that short."""
+    if _in_callback(frame):
+        signal.signal(signal.SIGALRM, lambda _, later: _stop(number, later))
+        signal.setitimer(signal.ITIMER_REAL, 0.001)
+        return
     for other in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(other, lambda *_: None)
     raise SystemExit(128 + number)

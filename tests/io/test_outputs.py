@@ -3,6 +3,7 @@
 import resource
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -97,3 +98,22 @@ def test_a_config_file_is_not_overwritten_and_a_private_output_stays_private(toy
     svtk("copy-table", "scp:feats.scp", "ark:private.ark")
     assert Path("private.ark").stat().st_mode & 0o777 == 0o600
     assert len(load("ark:private.ark")) == 18
+
+
+STOPPED_WHILE_CODING = """
+import io, signal, time, soundfile
+from svtk.cli import main
+
+class File(io.BytesIO):
+    def write(self, data):
+        signal.raise_signal(signal.SIGTERM)
+        return super().write(data)
+
+main.svtk.main = lambda **_: (soundfile.write(File(), [0.0] * 100, 8000, format="WAV"), time.sleep(5))
+main.main()
+"""
+
+
+def test_a_signal_inside_libsndfiles_callback_still_stops_the_stage():
+    result = subprocess.run([sys.executable, "-c", STOPPED_WHILE_CODING], capture_output=True)
+    assert (result.returncode, result.stderr) == (128 + signal.SIGTERM, b"")
