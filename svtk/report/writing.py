@@ -25,6 +25,11 @@ _METHOD = (
     "(given five or more). A difference below zero is better than the baseline, and * marks one whose paired interval "
     "leaves out zero. Without it, the systems may still differ by as much as the interval allows."
 )
+_KEYS = {
+    None: ("title", "main", "calibrated_on_dev", "conditions", "table", "figure"),
+    "table": ("title", "rows", "note", "baseline", "support_vectors"),
+    "figure": ("title", "rows", "file"),
+}
 
 
 def _write(path: str, content: bytes) -> None:
@@ -63,6 +68,9 @@ def _read_layout(path: str) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError) as error:
         expected = "a title, a main system, and tables and figures with a title and [system, label] rows"
         raise InputError(f"{path}: expected {expected}: {error}") from None
+    for kind, known in _KEYS.items():
+        if unknown := [key for part in (layout[kind] if kind else [layout]) for key in part if key not in known]:
+            raise InputError(f"{path}: expected the keys {', '.join(known)}, found {unknown[0]!r}")
     return layout
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from helpers import lines_of, text
 
+from svtk.errors import InputError
 from svtk.metrics.detection import Costs
 from svtk.metrics.measure import measure
 from svtk.report.conditions import condition_rows
@@ -55,3 +56,9 @@ def test_the_library_writes_a_report_with_conditions_and_one_name_for_each_cost(
     page = Path("exp/report.html").read_text()
     assert "dev has 18 target trials, from 6 speakers, and 90 nontarget trials." in page
     assert "Tippett" in page and "&lt;echo&gt;" in page and "<echo>" not in page
+
+
+@pytest.mark.parametrize("lines", [["calibrated = true"], ["[[table]]", 'title = "S"', "rows = []", 'basline = "a"']])
+def test_a_misspelt_key_of_the_layout_is_refused(lines):
+    with pytest.raises(InputError, match=f"found '{lines[-1].split()[0]}'"):
+        write_report(text("toml", 'title = "T"', 'main = "final"', *lines), "exp", Costs())
