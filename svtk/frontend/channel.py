@@ -49,7 +49,10 @@ def _percentiles(values: np.ndarray, *percents: float) -> np.ndarray:
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:
-    return 10 * np.log10(power + 1e-10)
+    levels = power + 1e-10
+    np.log10(levels, out=levels)  # in place, since an hour's spectrum takes 60 MB
+    levels *= 10
+    return levels
 
 
 def _measure_chunks(chunks: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -125,7 +128,8 @@ def measure_channel(audio: Audio, activity: np.ndarray) -> Channel:
     rows = [fine[round(lowest / _BIN_HZ) : round(highest / _BIN_HZ)].sum(0) for lowest, highest in _BANDS_HZ]
     shares = np.array([*rows, coarse[17:22].sum(0), coarse[22:28].sum(0), power]) / total
     rumble, low, middle, high, edge, above, highest, whole = _bands(shares, activity, audible)
-    fine = _decibels(fine / total)
+    fine /= total
+    fine = _decibels(fine)
     measures = [
         *10 * np.log10([snr, crest + 1, speech[0] / level, speech[14:16].mean() / level]),
         *(rumble.mean, edge.mean, rumble.floor),

@@ -72,10 +72,10 @@ def analyse(
     copies = {rate: audio.at(rate) for rate in {silero.RATE, *(rate for rate in rates if rate <= audio.rate)}}
     activity, channel = find_speech(copies[silero.RATE], detector)
 
-    def summarise(sound: dict[int, Audio], speech: np.ndarray, heard: Channel, runs: np.ndarray) -> Recording:
+    def summarise(sound: Callable[[int], Audio], speech: np.ndarray, heard: Channel, runs: np.ndarray) -> Recording:
         wide = heard.wide and audio.rate >= max(rates)
         summaries = tuple(
-            each.summarise(sound[each.rate], speech) if wide or each.rate <= needed else np.empty(0, np.float32)
+            each.summarise(sound(each.rate), speech) if wide or each.rate <= needed else np.empty(0, np.float32)
             for each in analysers
         )
         seconds = min(float(speech.sum() * CHUNK_SECONDS), audio.seconds)
@@ -85,10 +85,14 @@ def analyse(
         runs, speech = _runs(chunks), activity[chunks]
         if not speech.any():
             raise NoSpeech("no speech")
-        sound = {rate: Audio(np.concatenate([cut(copy, *run) for run in runs]), rate) for rate, copy in copies.items()}
-        return summarise(sound, speech, measure_channel(sound[silero.RATE], speech), runs)
 
-    whole = summarise(copies, activity, channel, np.array([[0, len(activity)]]))
+        def sound(rate: int) -> Audio:
+            """Cut anew for each use, since a piece may be most of a long recording."""
+            return Audio(np.concatenate([cut(copies[rate], *run) for run in runs]), rate)
+
+        return summarise(sound, speech, measure_channel(sound(silero.RATE), speech), runs)
+
+    whole = summarise(copies.__getitem__, activity, channel, np.array([[0, len(activity)]]))
     if find_pieces is None:
         return whole
     numbers = find_pieces(copies[min(rates)], activity)
