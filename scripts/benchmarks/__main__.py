@@ -22,6 +22,7 @@ BENCHMARKS = {
     "plda": lambda given: ivectors.plda(),
     "taylor": lambda given: taylor_cost.run(),
     "lists": lambda given: lists.run(given.size),
+    "trials": lambda given: lists.fifty_million(given.size),
     "network": lambda given: systems.against_network(given.network, given.speech or Path("data/dev")),
     "verify": lambda given: systems.verify(),
     "stages": lambda given: stages.run(given.size),
@@ -44,7 +45,7 @@ parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BEN
 parser.add_argument("--network", type=existing, help="3D-Speaker's CAM++ as ONNX, for `network`")
 parser.add_argument("--speech", type=existing, help="a data directory with a key, for `network` (default: dev)")
 parser.add_argument("--earlier", type=existing, help="a checkout of commit 7d29823, installed, for `recipe`")
-parser.add_argument("--size", type=float, default=1.0, help="scales the inputs of lists, stages and voxceleb")
+parser.add_argument("--size", type=float, default=1.0, help="scales the inputs of lists, trials, stages and voxceleb")
 parser.add_argument(
     "--recipe", action="append", help="a recipe and its options, for `voxceleb` (default: ivector, sre)"
 )
@@ -59,7 +60,7 @@ if {"kaldi", "ivector", "plda"} & set(names) and not shutil.which("gmm-global-ac
 with nullcontext(given.work) if given.work else tempfile.TemporaryDirectory() as folder:
     os.makedirs(folder, exist_ok=True)
     os.chdir(folder)
-    if set(names) - {"plda", "lists"}:  # which make their own input
+    if set(names) - {"plda", "lists", "trials"}:  # which make their own input
         prepare(given.librisre)
     for name in names:
         print(f"\n== {name}", flush=True)

@@ -1,5 +1,6 @@
 """The stages on score files, against what a user could write in a few lines of polars."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -7,7 +8,11 @@ import numpy as np
 import polars as pl
 from measuring import check, measure
 
+from svtk.io.provenance import Record
+from svtk.io.tables.writing import write_table
+from svtk.io.trials import write_trials
 from svtk.models.calibration import load_calibration
+from svtk.trials import Trials
 
 # The peers trust their input: they look for no duplicate or missing trial, and read one layout.
 READ = """
@@ -79,3 +84,23 @@ def run(size: float) -> None:
             check(error < 1e-9, f"the sorted scores differ by at most {error:.1g}")
         measure("rm ours theirs")
     measure("rm key a b")
+
+
+def fifty_million(size: float) -> None:
+    """5,000 models against 10,000 tests, of 1,000 speakers: scored by the cosine, and measured with intervals."""
+    rng, speakers, models, tests = np.random.default_rng(0), 1000, 5000, round(10000 * size)
+    owners = np.arange(models + tests) % speakers
+    keys = [f"spk{owner:04d}-utt{number}" for number, owner in enumerate(owners)]
+    vectors = rng.normal(rng.normal(0, 0.6, (speakers, 200))[owners]).astype(np.float32)
+    write_table("ark:many.ark", Record(), zip(keys, vectors, strict=True))
+    rows, columns = np.divmod(np.arange(models * tests, dtype=np.int32), tests)
+    write_trials("key", Trials(keys[:models], keys[models:], rows, columns), owners[rows] == owners[models + columns])
+    print(f"score cosine, {len(rows)} trials: {measure('svtk score cosine ark:many.ark ark:many.ark key a')}")
+    print(f"eval-eer-dcf, 1000 draws: {measure('svtk eval-eer-dcf --json --bootstrap 1000 key a >ours')}")
+    unit, found = vectors / np.linalg.norm(vectors, axis=1, keepdims=True), json.loads(Path("ours").read_text())
+    cosines, targets = unit[:models] @ unit[models:].T, owners[:models, None] == owners[models:]
+    accepted = 100 * np.mean(cosines[~targets] > np.percentile(cosines[targets], found["eer_percent"]))
+    lowest, highest = found["eer_percent_interval"]
+    same = abs(accepted - found["eer_percent"]) < 0.05 and lowest < accepted < highest
+    check(same, f"the EER is {found['eer_percent']:.2f}% [{lowest:.2f}, {highest:.2f}], and {accepted:.2f}% by NumPy")
+    measure("rm key a ours")

@@ -13,10 +13,15 @@ SMALL += " pack-system.detector=energy"
 
 def test_both_systems_beat_chance_and_the_system_folder_gives_the_recipes_scores():
     svtk("make-synthetic-corpus", "--speakers=6", "--seconds=4", "corpus")
-    svtk("recipe", "ivector", "--nj=2", *(f"--set={setting}" for setting in SMALL.split()), "corpus", "exp")
+    options = "--nj=2", *(f"--set={setting}" for setting in SMALL.split())
+    svtk("recipe", "ivector", *options, "corpus", "exp")
     for system in ("ivector-cosine", "ivector-plda"):
         assert measure(f"exp/scores/eval/{system}", "exp/data/eval/trials").eer_percent < 25
         assert system in Path("exp/report.html").read_text()
     assert len(lines_of("exp/ivector/utt2spk")) == 9 * len(lines_of("exp/data/train/wav.scp"))
     svtk("apply-system", "--raw", "--system=exp/system", "exp/data/eval", "raw")
     assert scores_of("raw") == pytest.approx(scores_of("exp/scores/eval/ivector-plda"), abs=1e-3)
+    files = len(lines_of("exp/data/train/wav.scp"))
+    for most, copies in ((3 * files - 1, 2), (1, 1)):
+        svtk("recipe", "ivector", *options, "--stop-stage=3", f"--most-copies={most}", "corpus", "exp")
+        assert len(lines_of("exp/ivector/utt2spk")) == copies * files
