@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 TREES = 30
-CHOICES = 8  # random columns that a node chooses among: few, so that the forest leans on no single one
+CHOICES = 14  # random columns that a node chooses among: with fewer, the shift of a telephone band comes out too low
 _BLOCK = 4096  # rows that go down the trees together
 
 
