@@ -11,7 +11,7 @@ from svtk.system.verdict import Verdict
 
 SHORT_ROW = 1024  # floats: the longest row of a branch that is scored for every speaker
 SHORTLIST = 300  # speakers who get the whole system
-FEW_SPEAKERS = 5  # chosen on dev, where with 20 enrolled it keeps strangers under 3% even on a shared channel
+FEW_SPEAKERS = 5  # chosen on dev, where with 20 enrolled it keeps strangers under 5% even on a shared channel
 MARGIN = math.log(10)  # by which the best ratio must lead another that passes
 
 
