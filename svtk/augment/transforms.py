@@ -10,6 +10,7 @@ from svtk.augment.codecs import through_codec
 from svtk.augment.sounds import read_sound, smooth_curve
 
 TELEPHONE_RATE = 8000
+_DEEPEST_DB = 80  # that a filter cuts
 
 
 class Transform(Protocol):
@@ -33,9 +34,14 @@ def _convolve(audio: Audio, response: np.ndarray) -> Audio:
 
 
 def _filter(audio: Audio, gains: np.ndarray) -> Audio:
-    """Apply (K,) gains in dB, evenly spaced from 0 Hz to half the rate, with no delay."""
-    response = np.fft.fftshift(np.fft.irfft(10 ** (gains / 20)))
-    return _convolve(audio, response * np.hanning(len(response) + 1)[:-1])
+    """Apply (K,) gains in dB, evenly spaced from 0 Hz to half the rate.
+
+    The phase is the minimum one, as a microphone's or a line's nearly is, so the shape of each pitch pulse changes too.
+    """
+    cepstrum = np.fft.irfft(np.maximum(gains, gains.max() - _DEEPEST_DB) * np.log(10) / 20)
+    cepstrum[1 : len(gains) - 1] *= 2
+    response = np.fft.irfft(np.exp(np.fft.rfft(cepstrum[: len(gains)], len(cepstrum))))
+    return _convolve(audio, response * np.hanning(2 * len(response) + 1)[len(response) : -1] ** 0.25)
 
 
 def _hertz(rate: int) -> np.ndarray:

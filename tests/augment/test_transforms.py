@@ -41,6 +41,14 @@ def test_a_band_limit_has_its_corners_and_slopes(rng, order):
     np.testing.assert_allclose(gains[[30, 300, 600]] - gains[100], [-3, -3, -6.02 * order], atol=0.6)
 
 
+def test_a_filter_rings_as_an_analogue_one_does():
+    """Butterworth's high-pass filter has the minimum phase. One with no delay would ring before the pulse too."""
+    pulse = np.eye(1, 4000, 1000, dtype=np.float32)[0]
+    found = altered(Audio(pulse, 16000), t.BandLimit(300, 1e6, 4))
+    expected = sosfilt(butter(4, 300, "high", fs=16000, output="sos"), pulse)
+    assert np.corrcoef(found, expected)[0, 1] > 0.995 and np.abs(found[:1000]).max() < 1e-4
+
+
 @pytest.mark.parametrize("t60", [0.2, 0.5, 0.9])
 def test_a_room_has_its_t60_and_its_direct_sound(t60):
     """Schroeder's backward integration, from -5 to -35 dB of the tail, around 500 Hz to 1 kHz."""
