@@ -55,7 +55,10 @@ def extract(
     frames = trajectories.add_deltas(frames, front_end.deltas, front_end.delta_window)
     if front_end.sliding_mean:
         frames = trajectories.subtract_sliding_mean(frames, front_end.sliding_mean)
-    frames = frames.compress(speech, axis=0)
+    if front_end.context:
+        frames = trajectories.in_context(frames, front_end.context, np.flatnonzero(speech))
+    else:
+        frames = frames.compress(speech, axis=0)
     if front_end.normalise == "level":
         frames[:, 0] -= frames[:, 0].mean(dtype=np.float64)
     elif front_end.normalise != "none":

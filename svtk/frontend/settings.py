@@ -6,7 +6,7 @@ from typing import Any
 from svtk.errors import InputError
 from svtk.settings import check_settings, setting
 
-_ADDED_AFTER_VERSION_1 = ("noise_margin", "pad_edges")
+_ADDED_AFTER_VERSION_1 = ("noise_margin", "pad_edges", "context")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class FrontEnd:
         *("none", "level", "mean", "mean-variance"),
     )
     pad_edges: bool = setting(False, "Mirror the ends, for one frame every shift: Kaldi's --snip-edges=false.")
+    context: int = setting(0, "Replace each frame by the DCT over time of this many around it; 0 for none.", 0, 64)
 
     def __post_init__(self) -> None:
         check_settings(self)

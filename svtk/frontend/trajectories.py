@@ -1,12 +1,15 @@
 """Filters and normalisers along time. Each takes (T, D) frames and returns new float32 frames."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from statistics import NormalDist
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from svtk import native
 from svtk.native import single
+
+_BLOCK = 4096  # frames whose contexts are copied at once
 
 
 def add_deltas(frames: np.ndarray, orders: int, reach: int = 2) -> np.ndarray:
@@ -17,6 +20,27 @@ def add_deltas(frames: np.ndarray, orders: int, reach: int = 2) -> np.ndarray:
     result = np.empty((len(frames), frames.shape[1] * (orders + 1)), np.float32)
     if len(frames):
         native.kernels.add_deltas(single(frames), *frames.shape, orders, reach, result)
+    return result
+
+
+@cache
+def _time_dct(length: int, dim: int) -> np.ndarray:
+    orders = np.arange(length)
+    basis = np.cos(np.pi * np.outer(orders + 0.5, orders) / length) * np.sqrt(np.where(orders, 2, 1) / length)
+    return single(np.kron(basis, np.eye(dim)))
+
+
+def in_context(frames: np.ndarray, length: int, wanted: np.ndarray) -> np.ndarray:
+    """(T, D) and (K,) frame numbers -> (K, length D): the orthonormal DCT-II over the `length` frames around each.
+
+    Column k D + d is order k of dimension d. The edges are extended.
+    """
+    dim = frames.shape[1]
+    padded = np.concatenate([frames[[0] * (length // 2)], frames, frames[[-1] * ((length - 1) // 2)]])
+    windows = sliding_window_view(padded.ravel(), length * dim)[::dim]
+    result = np.empty((len(wanted), length * dim), np.float32)
+    for start in range(0, len(wanted), _BLOCK):
+        np.matmul(windows[wanted[start : start + _BLOCK]], _time_dct(length, dim), out=result[start : start + _BLOCK])
     return result
 
 

@@ -2,7 +2,7 @@ import kaldi_native_fbank as knf
 import numpy as np
 import pytest
 from helpers import noise
-from scipy import signal, stats
+from scipy import fft, signal, stats
 
 from svtk.errors import InputError
 from svtk.frontend import trajectories
@@ -110,3 +110,19 @@ def test_a_higher_rate_is_resampled():
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(InputError):
         cepstra(noise(), FrontEnd(**settings))
+
+
+@pytest.mark.parametrize(("count", "length"), [(1, 3), (5, 8), (5000, 5)])
+def test_a_context_is_the_dct_of_the_frames_around(rng, count, length):
+    frames, wanted = rng.normal(size=(count, 3)).astype(np.float32), np.flatnonzero(np.arange(count) % 7 != 3)
+    around = frames[(wanted[:, None] + np.arange(length) - length // 2).clip(0, count - 1)]
+    expected = fft.dct(around, norm="ortho", axis=1).reshape(len(wanted), -1)
+    np.testing.assert_allclose(trajectories.in_context(frames, length, wanted), expected, atol=1e-5)
+
+
+def test_a_context_is_taken_before_pauses_are_dropped():
+    samples, settings = noise(1.0, 8000).astype(np.float32), FrontEnd(context=4, normalise="none", vad="none")
+    whole = extract(samples, 8000, settings)
+    speech = np.arange(len(whole)) % 10 < 6
+    np.testing.assert_allclose(extract(samples, 8000, settings, speech=speech), whole[speech], atol=1e-5)
+    assert whole.shape[1] == 4 * 32 and "context" not in FrontEnd().record()
