@@ -11,6 +11,7 @@ from svtk.frontend.settings import FrontEnd
 from svtk.gmm.model import Gmm
 from svtk.gmm.statistics import accumulate
 from svtk.ivector.extractor import whiten_statistics
+from svtk.vectors.covariances import covariances
 
 
 def features(front_end: FrontEnd, audio: Audio, activity: np.ndarray) -> np.ndarray:
@@ -60,3 +61,41 @@ class GmmAnalyser:
         divergence = shares @ np.log((shares + 1e-12) / self.ubm.weights)
         offset = (np.square(first).mean(1) / (counts + 1)).sum() / counts.sum()
         return np.array([total[0] / counts.sum(), divergence, np.log(offset + 1e-12)])
+
+
+@dataclass(frozen=True, eq=False)
+class CovarianceAnalyser:
+    """Second-order statistics. A summary is 0, then the flat (D, D + 1) statistics that `covariances` takes.
+
+    That is the layout of `GmmAnalyser`'s, and these too add up over recordings.
+    """
+
+    front_end: FrontEnd
+    whitening: np.ndarray  # (D, D) symmetric: it turns the training frames' covariance into I
+
+    @property
+    def rate(self) -> int:
+        """The front end's."""
+        return self.front_end.sample_rate
+
+    def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
+        """(1 + D (D + 1),)."""
+        return self.of_frames(features(self.front_end, audio, activity))
+
+    def of_frames(self, frames: np.ndarray) -> np.ndarray:
+        """The summary of (T, D) features, whose mean the front end has removed."""
+        scatter = self.whitening @ (frames.T @ frames) @ self.whitening
+        return np.append(0, np.column_stack([scatter, np.full(len(scatter), len(frames))])).astype(np.float32)
+
+    def scaled(self, summary: np.ndarray, weight: float) -> np.ndarray:
+        """The summary if each frame counted `weight` times."""
+        return summary * np.float32(weight)
+
+    def statistics(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
+        """(N, D, D + 1)."""
+        return np.asarray(summaries)[:, 1:].reshape(len(summaries), len(self.whitening), -1)
+
+    def qualities(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
+        """The mean, the deviation and the least of the logs of the covariance's eigenvalues."""
+        logs = np.log(np.linalg.eigvalsh(covariances(self.statistics(summaries).sum(0))))
+        return np.array([logs.mean(), logs.std(), logs[0]])

@@ -1,4 +1,4 @@
-"""The branches on a GMM's statistics: supervectors with a cosine, and i-vectors with PLDA."""
+"""The branches on statistics: supervectors with a cosine, and i-vectors or covariances with PLDA."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ import numpy as np
 
 from svtk.backend.plda import Plda
 from svtk.ivector.extractor import Extractor
-from svtk.system.analysers import GmmAnalyser
+from svtk.system.analysers import CovarianceAnalyser, GmmAnalyser
+from svtk.vectors.covariances import CovarianceExtractor
 from svtk.vectors.projections import Projection
 from svtk.vectors.supervectors import unit_length, unit_supervectors
 
@@ -41,10 +42,15 @@ class CosineBranch:
         return unit_supervectors(self.analyser.ubm.weights, statistics, self.relevance, self.root_lengths)
 
     @property
+    def is_nap(self) -> bool:
+        """Whether the projection removes its directions whole."""
+        return self.projection.shrink is not None and bool(self.projection.shrink.min() == 1)
+
+    @property
     def channel_size(self) -> int:
         """WCCN's leading directions are those of channels. NAP's, which it removes whole, mix channels and voices."""
         shrink = self.projection.shrink
-        return 0 if shrink is None or shrink.min() == 1 else min(CHANNEL_DIRECTIONS, len(shrink))
+        return 0 if shrink is None or self.is_nap else min(CHANNEL_DIRECTIONS, len(shrink))
 
     def channel(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
         """(K, channel_size) coordinates along them."""
@@ -58,12 +64,12 @@ class CosineBranch:
 
 @dataclass(frozen=True, eq=False)
 class PldaBranch:
-    """PLDA's log-likelihood ratio for i-vectors. A row is a transformed i-vector, then its number of sessions."""
+    """PLDA's log-likelihood ratio. A row is the extractor's vector, transformed, then its number of sessions."""
 
-    analyser: GmmAnalyser
-    extractor: Extractor
+    analyser: GmmAnalyser | CovarianceAnalyser
+    extractor: Extractor | CovarianceExtractor
     plda: Plda
-    pooled: bool  # a model is the i-vector of its pooled statistics; otherwise each recording is a session
+    pooled: bool  # a model is the vector of its pooled statistics; otherwise each recording is a session
 
     @property
     def size(self) -> int:

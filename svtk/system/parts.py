@@ -13,6 +13,8 @@ from svtk.errors import InputError
 KINDS = {
     "system": "svtk.system.system.System",
     "gmm-analyser": "svtk.system.analysers.GmmAnalyser",
+    "covariance-analyser": "svtk.system.analysers.CovarianceAnalyser",
+    "covariance-extractor": "svtk.vectors.covariances.CovarianceExtractor",
     "cosine-branch": "svtk.system.branches.CosineBranch",
     "plda-branch": "svtk.system.branches.PldaBranch",
     "network-analyser": "svtk.system.network.NetworkAnalyser",

@@ -141,6 +141,12 @@ def test_a_misspelt_override_is_named(small):
             read_design(str(small.root / "design.toml"), [wrong])
 
 
+def test_a_covariance_needs_centred_frames_and_plda(small):
+    for wrong, named in (("analysers.spread.normalise=level", "normalise=mean"), ("branches.spread.kind=nap", "plda")):
+        with pytest.raises(InputError, match=named):
+            read_design(str(small.root / "design.toml"), [wrong])
+
+
 def test_every_form_of_one_recording_gives_one_ratio(small):
     path, test = small.files(2)[0], small.files(2, 2)[0]
     expected, (floats, rate) = small.system.verify(path, test), soundfile.read(path)

@@ -8,17 +8,19 @@ from svtk.backend.plda import train_plda
 from svtk.errors import InputError
 from svtk.ivector.extractor import Extractor
 from svtk.ivector.training import train_extractor
-from svtk.system.analysers import GmmAnalyser
+from svtk.system.analysers import CovarianceAnalyser, GmmAnalyser
 from svtk.system.branches import CosineBranch, PldaBranch
 from svtk.system.cohort import Cohort
 from svtk.system.parts import round_to_eight_bits
 from svtk.system.protocols import Branch
 from svtk.system.training.design import BranchDesign
+from svtk.vectors.covariances import CovarianceExtractor, train_covariance_extractor
 from svtk.vectors.projections import Projection
 from svtk.vectors.subspace import leading_axes
 from svtk.vectors.supervectors import unit_supervectors
 
 CROPS_PER_DIRECTION = 20
+Trainable = GmmAnalyser | CovarianceAnalyser
 
 
 def _summaries(statistics: np.ndarray) -> list[np.ndarray]:
@@ -46,18 +48,22 @@ def _cosine(design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray,
     return CosineBranch(analyser, projection, design.relevance, root_lengths=True)
 
 
-def _plda(design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray, classes: np.ndarray) -> Branch:
-    extractor = Extractor(round_to_eight_bits(train_extractor(statistics, design.rank, design.passes).matrix))
+def _extractor(design: BranchDesign, analyser: Trainable, statistics: np.ndarray) -> Extractor | CovarianceExtractor:
+    if isinstance(analyser, GmmAnalyser):
+        return Extractor(round_to_eight_bits(train_extractor(statistics, design.rank, design.passes).matrix))
+    extractor = train_covariance_extractor(statistics, design.rank)
+    return replace(extractor, basis=round_to_eight_bits(extractor.basis))
+
+
+def train_branch(design: BranchDesign, analyser: Trainable, statistics: np.ndarray, classes: np.ndarray) -> Branch:
+    """From the analyser's (N, M, D + 1) statistics and their (N,) classes."""
+    most = min(len(statistics) // CROPS_PER_DIRECTION, statistics[0, :, :-1].size // 4)
+    design = replace(design, rank=max(1, min(design.rank, most)))
+    if design.kind != "plda":
+        assert isinstance(analyser, GmmAnalyser)
+        return _cosine(design, analyser, statistics, classes)
+    extractor = _extractor(design, analyser, statistics)
     return PldaBranch(analyser, extractor, train_plda(extractor.extract(statistics), classes.tolist()), pooled=True)
-
-
-TRAINERS = {"nap": _cosine, "wccn": _cosine, "plda": _plda}
-
-
-def train_branch(design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray, classes: np.ndarray) -> Branch:
-    """From (N, M, D + 1) whitened statistics and their (N,) classes."""
-    most = min(len(statistics) // CROPS_PER_DIRECTION, analyser.ubm.means.size // 4)
-    return TRAINERS[design.kind](replace(design, rank=max(1, min(design.rank, most))), analyser, statistics, classes)
 
 
 def remove_channels(design: BranchDesign, branch: Branch, statistics: np.ndarray) -> Branch:

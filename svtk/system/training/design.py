@@ -41,6 +41,7 @@ class UbmDesign:
     """The settings in a table [analysers.NAME], beside those of its front end."""
 
     crops: str = setting("", "The NAME of the crops that the UBM is trained on.")
+    statistics: str = setting("gmm", "A UBM's Baum-Welch statistics, or the frames' covariance.", "gmm", "covariance")
     num_gauss: int = setting(256, "Components.", 1, 16384)
     ubm_frames: int = setting(400000, "Frames that the UBM is trained on.", 100, 1 << 26)
     ubm_passes: int = setting(4, "Passes of EM over them, after the start.", 0, 100)
@@ -137,10 +138,14 @@ def read_design(path: str, overrides: Sequence[str] = ()) -> Design:
         crops = _named(tables, "crops", tables.pop("augmentation"), Policy, CropsDesign)
         analysers = _named(tables, "analysers", tables.pop("front-end"), FrontEnd, UbmDesign)
         branches = _named(tables, "branches", {}, BranchDesign)
-        for name, (_, ubm) in analysers.items():
+        for name, (front_end, ubm) in analysers.items():
             _require(f"analysers.{name}", "crops", ubm.crops, crops)
+            if ubm.statistics == "covariance" and front_end.normalise != "mean":
+                raise InputError(f"[analysers.{name}]: a covariance needs normalise=mean, found {front_end.normalise}")
         for name, branch in branches.items():
             _require(f"branches.{name}", "an analyser", branch.analyser, analysers)
+            if analysers[branch.analyser][1].statistics == "covariance" and branch.kind != "plda":
+                raise InputError(f"[branches.{name}]: expected the kind plda for a covariance, found {branch.kind}")
             for wanted in branch.needs():
                 _require(f"branches.{name}", "crops", wanted, crops)
         used = {name: each for name, each in analysers.items() if any(b.analyser == name for b in branches.values())}

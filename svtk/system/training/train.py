@@ -16,16 +16,17 @@ from svtk.gmm import training
 from svtk.gmm.statistics import accumulate
 from svtk.jobs.pool import Pool
 from svtk.seeding import generator
-from svtk.system.analysers import GmmAnalyser
+from svtk.system.analysers import CovarianceAnalyser, GmmAnalyser
 from svtk.system.cohort import Cohort
 from svtk.system.protocols import Branch
 from svtk.system.system import System
-from svtk.system.training.branches import make_cohort, remove_channels, train_branch
+from svtk.system.training.branches import Trainable, make_cohort, remove_channels, train_branch
 from svtk.system.training.crops import Session, crop_features, in_batches, is_wide, list_sessions, share_out
 from svtk.system.training.design import Design
 
 TASK = 100  # crops in one task
-UBM_FRAMES_A_SECOND = 35  # a UBM takes every second frame of the speech, since neighbours add little
+UBM_STEP = 20  # milliseconds between the frames that a UBM learns from, since neighbours add little
+UBM_FRAMES_A_SECOND = 35  # of audio, which is not all speech
 log = logging.getLogger(__name__)
 
 
@@ -73,23 +74,27 @@ def _without_wide_band(design: Design, sessions: list[Session]) -> Design:
 
 
 def _sample_frames(design: Design, task: _Task) -> list[tuple[str, np.ndarray]]:
-    return [(name, frames[::2].copy()) for name, _, frames in _features(design, task)]
+    steps = {name: max(1, round(UBM_STEP / design.analysers[name][0].frame_shift)) for name in task.analysers}
+    return [(name, frames[:: steps[name]].copy()) for name, _, frames in _features(design, task)]
 
 
-def _train_ubm(design: Design, task: tuple[str, list[np.ndarray]]) -> GmmAnalyser:
+def _train_analyser(design: Design, task: tuple[str, list[np.ndarray]]) -> Trainable:
     name, crops = task
     front_end, settings = design.analysers[name]
     with located(f"the analyser {name!r}"):
         if not crops:
             raise InputError("expected speech to train on, found none")
         frames = np.concatenate(crops)
+        if settings.statistics == "covariance":
+            values, axes = np.linalg.eigh((frames.T @ frames).astype(np.float64) / len(frames))
+            return CovarianceAnalyser(front_end, axes / np.sqrt(values + 1e-6 * values[-1]) @ axes.T)
         gmm = training.initialise(frames[:: max(1, len(frames) // (500 * settings.num_gauss))], settings.num_gauss, 3)
     for _ in range(settings.ubm_passes):
         gmm = training.update(gmm, accumulate(gmm, [frames]))
     return GmmAnalyser(front_end, gmm)
 
 
-def _train_analysers(design: Design, sessions: list[Session], pool: Pool) -> dict[str, GmmAnalyser]:
+def _train_analysers(design: Design, sessions: list[Session], pool: Pool) -> dict[str, Trainable]:
     needs = {(settings.crops, name) for name, (_, settings) in design.analysers.items()}
     seconds = max(settings.ubm_frames for _, settings in design.analysers.values()) / UBM_FRAMES_A_SECOND
     frames: dict[str, list[np.ndarray]] = {name: [] for name in design.analysers}
@@ -98,25 +103,27 @@ def _train_analysers(design: Design, sessions: list[Session], pool: Pool) -> dic
     ):
         for name, each in found:
             frames[name].append(each)
-    return dict(zip(frames, pool.map(partial(_train_ubm, design), list(frames.items()), "UBMs"), strict=True))
+    return dict(zip(frames, pool.map(partial(_train_analyser, design), list(frames.items()), "analysers"), strict=True))
 
 
 def _prefix(design: Design, crops: str, analyser: str) -> str:
     return f"{list(design.crops).index(crops)}-{list(design.analysers).index(analyser)}"
 
 
-def _write_statistics(design: Design, analysers: dict[str, GmmAnalyser], folder: Path, task: _Task) -> None:
+def _write_statistics(design: Design, analysers: dict[str, Trainable], folder: Path, task: _Task) -> None:
     found: dict[str, list[tuple[str, np.ndarray]]] = {}
     for name, label, frames in _features(design, task):
         statistics = analysers[name].statistics([analysers[name].of_frames(frames)])[0]
-        found.setdefault(name, []).append((label, statistics.astype(np.float16)))
+        # Half precision would lose a covariance's small eigenvalues, and overflow on a long crop's scatter.
+        precision = np.float16 if isinstance(analysers[name], GmmAnalyser) else np.float32
+        found.setdefault(name, []).append((label, statistics.astype(precision)))
     for name, rows in found.items():
         classes, stacked = zip(*rows, strict=True)
         np.savez(folder / f"{_prefix(design, task.crops, name)}-{task.number:06d}", classes=classes, statistics=stacked)
 
 
 def _train_branch(
-    design: Design, analysers: dict[str, GmmAnalyser], folder: Path, name: str
+    design: Design, analysers: dict[str, Trainable], folder: Path, name: str
 ) -> tuple[Branch, Cohort | None]:
     settings = design.branches[name]
 
