@@ -135,7 +135,8 @@ def apply_system(
         values[part] = result.values
         shrunk += int((result.trust < 0.5).sum())
     if shrunk:
-        log.warning("%d ratios were shrunk by half or more, since their audio is unlike the calibration's", shrunk)
+        causes = "their audio is unlike the calibration's, or one sound seems to be in both sides"
+        log.warning("%d ratios were shrunk by half or more: %s", shrunk, causes)
     with all_or_nothing():
         write_scores(scores, trials, values, {"method": "system", "system": digest, "raw": raw})
         if network_scores:

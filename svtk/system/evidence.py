@@ -10,6 +10,8 @@ from svtk.frontend.channel import MEASURES, NARROW_MEASURES, OVERALL_MEASURES
 if TYPE_CHECKING:
     from svtk.system.system import System
 
+BANDWIDTH, SHARED_SOUND = -1, -2
+
 
 def _measures(system: "System", wide: bool) -> int:
     """What lies above 4 kHz is kept from the narrow calibration, since only one side may have it."""
@@ -21,10 +23,13 @@ def detailed_measures(system: "System", wide: bool) -> range:
     return range(1 + OVERALL_MEASURES, 1 + _measures(system, wide))
 
 
-def quality_name(system: "System", column: int, wide: bool) -> str:
-    """What a column of `qualities` tells of, in a user's words. -1 is the bandwidth."""
+def doubt(system: "System", cause: int, wide: bool) -> str:
+    """Why a ratio was shrunk, in a user's words. `cause` is a column of `qualities`, BANDWIDTH or SHARED_SOUND."""
+    if cause == SHARED_SOUND:
+        return "much of the likeness lies in a few sounds, as when one clock, animal or tune is in both recordings"
     names = "amount of speech", *MEASURES[: _measures(system, wide)]
-    return "bandwidth" if column < 0 else names[column] if column < len(names) else "sound"
+    name = "bandwidth" if cause == BANDWIDTH else names[cause] if cause < len(names) else "sound"
+    return f"a recording's {name} is unlike what the system was calibrated on"
 
 
 def qualities(system: "System", sides: np.ndarray, wide: bool) -> np.ndarray:

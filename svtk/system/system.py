@@ -13,9 +13,9 @@ from svtk.backend.quality import QualityCalibration
 from svtk.errors import InputError, NoSpeech, located
 from svtk.frontend import silero
 from svtk.metrics.detection import Costs
-from svtk.system import turns, weighing
+from svtk.system import shared_sounds, turns, weighing
 from svtk.system.cohort import Cohort
-from svtk.system.evidence import observe, quality_name
+from svtk.system.evidence import BANDWIDTH, SHARED_SOUND, doubt, observe
 from svtk.system.privacy import revealing
 from svtk.system.protocols import Analyser, Branch, KnowsChannels, ScoresPairs
 from svtk.system.recordings import Recording, analyse
@@ -33,7 +33,7 @@ class Scores(NamedTuple):
 
     values: np.ndarray  # log-likelihood ratios, or with no calibration the mean of the branches' scores
     trust: np.ndarray  # what each ratio was multiplied by: 1, or less for a pair unlike the calibration's
-    strangest: np.ndarray  # the column of `qualities` that lowered it most, or -1 for the bandwidth
+    strangest: np.ndarray  # the column of `qualities` that lowered it most, BANDWIDTH or SHARED_SOUND
     wide: np.ndarray  # whether the whole band was used
 
 
@@ -214,11 +214,16 @@ class System:
                 result.values[rows] = calibration.apply(seen.scores)
             else:
                 result.values[rows], result.trust[rows], result.strangest[rows] = calibration.apply(seen)
+                rows = rows[result.values[rows] > 0]
+                trust = shared_sounds.trust(self, models, tests, (pairs[0][rows], pairs[1][rows]))
+                result.strangest[rows[trust < result.trust[rows]]] = SHARED_SOUND
+                result.values[rows] *= trust
+                result.trust[rows] *= trust
         if self.telephone_only and not raw:
             # The lack of a telephone is itself a shared channel, and one that no augmentation of calls can make.
             result.values[both_wide] *= WIDE_BAND_TRUST
             result.trust[both_wide] *= WIDE_BAND_TRUST
-            result.strangest[both_wide] = -1
+            result.strangest[both_wide] = BANDWIDTH
         return result
 
     def verdict(
@@ -232,10 +237,7 @@ class System:
         elif not calibrated:
             notes.append("this system has no calibration; svtk calibrate-system fits one")
         if trust < 0.95:
-            cause = quality_name(self, strangest, wide)
-            notes.append(
-                f"the ratio is shrunk to {trust:.0%}: a recording's {cause} is unlike what the system was calibrated on"
-            )
+            notes.append(f"the ratio is shrunk to {trust:.0%}: {doubt(self, strangest, wide)}")
         decides = calibrated and not self.synthetic
         return Verdict(
             score=value,

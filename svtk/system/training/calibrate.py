@@ -15,6 +15,7 @@ from svtk.jobs.pool import Pool
 from svtk.metrics.bootstrap import MIN_SPEAKERS
 from svtk.metrics.detection import require_both_classes
 from svtk.metrics.speakers import Speakers
+from svtk.system import shared_sounds
 from svtk.system.evidence import detailed_measures, observe
 from svtk.system.network import NetworkAnalyser
 from svtk.system.sides import compute_sides
@@ -34,6 +35,7 @@ class Evidence:
     seen: Observed
     targets: np.ndarray  # (N,)
     channels: np.ndarray  # (N,) the channel that both sides share, or -1
+    trust: np.ndarray  # (N,) what the guard against a shared sound multiplies a positive ratio by
     unfused: range  # the qualities that serve only the shift
     has_network: bool
 
@@ -69,7 +71,8 @@ class Calibrated:
             targets[own.rows] = own.targets
             for fold in range(FOLDS):
                 if own.enough(others := (first != fold) & (second != fold)):
-                    ratios[own.rows[first == fold]] = own.fit(others).apply(own.seen.take(first == fold))[0]
+                    found = own.fit(others).apply(own.seen.take(mine := first == fold))[0]
+                    ratios[own.rows[mine]] = np.where(found > 0, found * own.trust[mine], found)
         yield "condition\tenroll_seconds\ttest_seconds\ttarget\tllr"
         columns = *(self.seconds[side].tolist() for side in self.made.pairs), targets.tolist(), ratios.tolist()
         for condition, enrolled, tested, target, ratio in zip(self.made.conditions(), *columns, strict=True):
@@ -81,9 +84,11 @@ def _evidence(system: System, sides: np.ndarray, made: MadeTrials, targets: np.n
     """Wide-band pairs serve the narrow calibration too, as telephone audio with no codec."""
     usable = sides["wide" if wide else "seconds"] > 0
     rows = np.flatnonzero(usable[made.pairs[0]] & usable[made.pairs[1]])
-    seen = observe(system, sides, sides, (made.pairs[0][rows], made.pairs[1][rows]), wide)
+    pairs = made.pairs[0][rows], made.pairs[1][rows]
+    seen = observe(system, sides, sides, pairs, wide)
     network = any(isinstance(each, NetworkAnalyser) for each in system.analysers)
-    return Evidence(rows, seen, targets[rows], made.shared_channels()[rows], detailed_measures(system, wide), network)
+    trust, channels = shared_sounds.trust(system, sides, sides, pairs), made.shared_channels()[rows]
+    return Evidence(rows, seen, targets[rows], channels, trust, detailed_measures(system, wide), network)
 
 
 def _narrow_only(system: System) -> System:
