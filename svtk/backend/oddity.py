@@ -25,10 +25,10 @@ class Oddity:
     def trust(self, ratios: np.ndarray, known: np.ndarray, unknown: np.ndarray) -> np.ndarray:
         """(N,) ratios and (N, Q) qualities of each side -> (N,) the factors that shrink the ratios.
 
-        What passes HARMLESS is divided by (1 + e^2)^2, with e the widths by which the product passes usual.
+        What passes HARMLESS is divided by (1 + e^2)^3, with e the widths by which the product passes usual.
         """
         excess = (_agreement(self.mean, self.whitening, known, unknown) - self.usual).clip(0) / self.width
-        return 1 - (1 - HARMLESS / ratios.clip(HARMLESS)) * (1 - (1 + excess**2) ** -2)
+        return 1 - (1 - HARMLESS / ratios.clip(HARMLESS)) * (1 - (1 + excess**2) ** -3)
 
 
 def train_oddity(known: np.ndarray, unknown: np.ndarray) -> Oddity:

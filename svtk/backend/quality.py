@@ -19,7 +19,7 @@ from svtk.backend.oddity import Oddity, train_oddity
 
 PRIOR = 0.3  # of a target: between what Cllr weighs and what a decision does
 SCORE_PENALTY, QUALITY_PENALTY = 0.005, 0.1  # a side's qualities also tell dev's few speakers apart
-LEAF = 350  # trials in a leaf, or a hundredth of a small set: with fewer, the forest learns dev's own microphones
+LEAF = 150  # trials in a leaf, or a hundredth of a small set: with fewer, the forest learns dev's own microphones
 SHARED_WEIGHT = 1.4  # of the shared-channel trials against all others, since a wrong accept is the worse error
 KNEE, LEAST_SLOPE = -3.0, 0.25  # where the ratio starts to fall more slowly, and by how much at most
 SLACK = 0.5  # deviations by which a quality may pass its range before the ratio shrinks

@@ -1,8 +1,9 @@
 """Calibrating a system on a labelled dev set."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -35,7 +36,6 @@ class Evidence:
     seen: Observed
     targets: np.ndarray  # (N,)
     channels: np.ndarray  # (N,) the channel that both sides share, or -1
-    trust: np.ndarray  # (N,) what the guard against a shared sound multiplies a positive ratio by
     unfused: range  # the qualities that serve only the shift
     has_network: bool
 
@@ -58,6 +58,7 @@ class Calibrated:
     system: System
     made: MadeTrials
     seconds: np.ndarray  # of speech in each take
+    guard: Callable[[tuple[np.ndarray, np.ndarray]], np.ndarray]  # `shared_sounds.trust` of pairs of takes
     evidence: list[Evidence]  # for each calibration
     speakers: Speakers  # of the dev trials
 
@@ -71,8 +72,9 @@ class Calibrated:
             targets[own.rows] = own.targets
             for fold in range(FOLDS):
                 if own.enough(others := (first != fold) & (second != fold)):
-                    found = own.fit(others).apply(own.seen.take(mine := first == fold))[0]
-                    ratios[own.rows[mine]] = np.where(found > 0, found * own.trust[mine], found)
+                    ratios[own.rows[first == fold]] = own.fit(others).apply(own.seen.take(first == fold))[0]
+        high = np.flatnonzero(ratios > 0)
+        ratios[high] *= self.guard((self.made.pairs[0][high], self.made.pairs[1][high]))
         yield "condition\tenroll_seconds\ttest_seconds\ttarget\tllr"
         columns = *(self.seconds[side].tolist() for side in self.made.pairs), targets.tolist(), ratios.tolist()
         for condition, enrolled, tested, target, ratio in zip(self.made.conditions(), *columns, strict=True):
@@ -84,11 +86,9 @@ def _evidence(system: System, sides: np.ndarray, made: MadeTrials, targets: np.n
     """Wide-band pairs serve the narrow calibration too, as telephone audio with no codec."""
     usable = sides["wide" if wide else "seconds"] > 0
     rows = np.flatnonzero(usable[made.pairs[0]] & usable[made.pairs[1]])
-    pairs = made.pairs[0][rows], made.pairs[1][rows]
-    seen = observe(system, sides, sides, pairs, wide)
+    seen = observe(system, sides, sides, (made.pairs[0][rows], made.pairs[1][rows]), wide)
     network = any(isinstance(each, NetworkAnalyser) for each in system.analysers)
-    trust, channels = shared_sounds.trust(system, sides, sides, pairs), made.shared_channels()[rows]
-    return Evidence(rows, seen, targets[rows], channels, trust, detailed_measures(system, wide), network)
+    return Evidence(rows, seen, targets[rows], made.shared_channels()[rows], detailed_measures(system, wide), network)
 
 
 def _narrow_only(system: System) -> System:
@@ -125,9 +125,10 @@ def calibrate_system(system: System, data: DataSet, policy: Policy, channels: in
     if not evidence[0].enough():
         cause = f"; for example, {faults[0]}" if faults else ""
         raise InputError(f"{data.name}: too few trials with speech on both sides to calibrate on{cause}")
+    guard = partial(shared_sounds.trust, system, sides, sides)  # before any branch is dropped and the rest renumbered
     if system.two_bands and (len(evidence[1].rows) < len(evidence[0].rows) / 10 or not evidence[1].enough()):
         log.warning("%s has too little wide-band audio, so the new system uses the telephone band alone", data.name)
         system, evidence = _narrow_only(system), evidence[:1]
     telephone_only = bool(sides["wide"].mean() < 0.05)
     calibrated = replace(system, calibrations=tuple(own.fit() for own in evidence), telephone_only=telephone_only)
-    return Calibrated(calibrated, made, sides["seconds"].copy(), evidence, speakers)
+    return Calibrated(calibrated, made, sides["seconds"].copy(), guard, evidence, speakers)

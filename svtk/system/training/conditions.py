@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svtk.augment.policy import KINDS, Policy
-from svtk.augment.transforms import Augmentation, BandLimit, Crop, Transform
+from svtk.augment.transforms import Augmentation, BandLimit, Crop, Equaliser, Room, Transform
 from svtk.corpus.dataset import DataSet
 from svtk.system.sides import Side, sides_of
 
@@ -82,11 +82,14 @@ class _Maker:
     def codec(self) -> list[Transform]:
         return [self.policy.transform("codec", self.rng)] if self.rng.random() < self.policy.codec_share else []
 
-    def transform(self, kind: str) -> Transform:
-        if kind != "telephone":
-            return self.policy.transform(kind, self.rng)
-        # The commonest shared channel of all, and random band limits are seldom as sharp.
-        return BandLimit(self.rng.uniform(150, 450), self.rng.uniform(2900, 3800), int(self.rng.integers(3, 13)))
+    def transforms(self, kind: str) -> list[Transform]:
+        uniform, shapes = self.rng.uniform, self.rng.integers(1 << 31, size=2).tolist()
+        if kind == "telephone":  # the commonest shared channel of all, and random band limits are seldom as sharp
+            return [BandLimit(uniform(150, 450), uniform(2900, 3800), int(self.rng.integers(3, 13)))]
+        if kind == "loudspeaker":  # or a poor microphone: a ringing case, far more colour, and little bass
+            case, colour = Room(uniform(0.02, 0.2), uniform(-10, 5), shapes[0]), Equaliser(uniform(3, 11), shapes[1])
+            return [case, colour, BandLimit(uniform(80, 800), uniform(2500, 8000), int(self.rng.integers(1, 5)))]
+        return [self.policy.transform(kind, self.rng)]
 
     def add(self, source: int, lengths: Lengths, transforms: list[Transform], kind: str, channel: int = -1) -> None:
         side = self.sources[source]
@@ -101,12 +104,12 @@ class _Maker:
     def add_channel(self, number: int) -> None:
         """Each kind has its turn alone, and every fourth channel mixes two or three."""
         kinds = [kind for kind in KINDS[:-1] if self.policy.share(kind)]
-        turns = [*kinds, *["telephone"] * ("band" in kinds)]
+        turns = [*kinds, *["telephone"] * ("band" in kinds), *["loudspeaker"] * ("equaliser" in kinds)]
         chosen = [turns[(number - number // 4) % len(turns)]]
         if number % 4 == 3:
             mixed = self.rng.permutation(kinds)[: self.rng.integers(2, 4)]
             chosen = [kind for kind in kinds if kind in mixed]
-        transforms = list(map(self.transform, chosen))
+        transforms = [each for kind in chosen for each in self.transforms(kind)]
         transforms = self.codec() + transforms if self.rng.random() < 0.5 else transforms + self.codec()
         for source in self.group(_MODELS, _TESTS):
             self.add(source, _DEGRADED, transforms, chosen[0] if len(chosen) == 1 else "several", number)
