@@ -1,5 +1,6 @@
 """Analysers: from a recording to what branches need of it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,14 +21,10 @@ def features(front_end: FrontEnd, audio: Audio, activity: np.ndarray) -> np.ndar
 
 
 @dataclass(frozen=True, eq=False)
-class GmmAnalyser:
-    """Baum-Welch statistics. A summary is the UBM's log-likelihood, then the flat (M, D + 1) whitened statistics.
-
-    So the sum of summaries is the summary of their recordings together.
-    """
+class _Summing(ABC):
+    """A summary is a sum over a front end's frames, so summaries add up to that of their recordings together."""
 
     front_end: FrontEnd
-    ubm: Gmm
 
     @property
     def rate(self) -> int:
@@ -35,18 +32,29 @@ class GmmAnalyser:
         return self.front_end.sample_rate
 
     def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
-        """(1 + M (D + 1),)."""
+        """The summary of the audio's speech frames."""
         return self.of_frames(features(self.front_end, audio, activity))
 
+    @abstractmethod
     def of_frames(self, frames: np.ndarray) -> np.ndarray:
         """The summary of (T, D) features."""
-        sums = accumulate(self.ubm, [frames], second_order=False)
-        whitened = whiten_statistics(self.ubm, np.column_stack([sums.first, sums.counts]))
-        return np.append(np.float32(sums.log_likelihood), whitened)
 
     def scaled(self, summary: np.ndarray, weight: float) -> np.ndarray:
         """The summary if each frame counted `weight` times."""
         return summary * np.float32(weight)
+
+
+@dataclass(frozen=True, eq=False)
+class GmmAnalyser(_Summing):
+    """Baum-Welch statistics. A summary is the UBM's log-likelihood, then the flat (M, D + 1) whitened statistics."""
+
+    ubm: Gmm
+
+    def of_frames(self, frames: np.ndarray) -> np.ndarray:
+        """(T, D) features -> (1 + M (D + 1),)."""
+        sums = accumulate(self.ubm, [frames], second_order=False)
+        whitened = whiten_statistics(self.ubm, np.column_stack([sums.first, sums.counts]))
+        return np.append(np.float32(sums.log_likelihood), whitened)
 
     def statistics(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
         """(N, M, D + 1) whitened statistics."""
@@ -64,32 +72,18 @@ class GmmAnalyser:
 
 
 @dataclass(frozen=True, eq=False)
-class CovarianceAnalyser:
+class CovarianceAnalyser(_Summing):
     """Second-order statistics. A summary is 0, then the flat (D, D + 1) statistics that `covariances` takes.
 
-    That is the layout of `GmmAnalyser`'s, and these too add up over recordings.
+    The 0 gives it the layout of `GmmAnalyser`'s, so that training treats the two alike.
     """
 
-    front_end: FrontEnd
     whitening: np.ndarray  # (D, D) symmetric: it turns the training frames' covariance into I
 
-    @property
-    def rate(self) -> int:
-        """The front end's."""
-        return self.front_end.sample_rate
-
-    def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
-        """(1 + D (D + 1),)."""
-        return self.of_frames(features(self.front_end, audio, activity))
-
     def of_frames(self, frames: np.ndarray) -> np.ndarray:
-        """The summary of (T, D) features, whose mean the front end has removed."""
+        """(T, D) features, whose mean the front end has removed -> (1 + D (D + 1),)."""
         scatter = self.whitening @ (frames.T @ frames) @ self.whitening
         return np.append(0, np.column_stack([scatter, np.full(len(scatter), len(frames))])).astype(np.float32)
-
-    def scaled(self, summary: np.ndarray, weight: float) -> np.ndarray:
-        """The summary if each frame counted `weight` times."""
-        return summary * np.float32(weight)
 
     def statistics(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
         """(N, D, D + 1)."""

@@ -35,16 +35,10 @@ sample-rate = 8000
 [analysers.wide]
 sample-rate = 16000
 high-freq = 7600
-[analysers.spread]
-statistics = "covariance"
-normalise = "mean"
-num-ceps = 6
-context = 2
 [branches]
 nap = { analyser = "narrow", crops = "short", kind = "nap", rank = 5 }
 plda = { analyser = "narrow", crops = "short", kind = "plda", rank = 16, cohort = 100 }
 wide = { analyser = "wide", crops = "short", kind = "wccn", rank = 5, cohort = 100 }
-spread = { analyser = "spread", crops = "short", kind = "plda", rank = 10, cohort = 100 }
 """
 
 

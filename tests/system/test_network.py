@@ -25,7 +25,7 @@ def fused(small, tmp_path_factory):
     options = *network_options(root / "tiny.onnx"), "--nj=1", "--crops=80", "--system", small.folder
     svtk("add-network", *options, small.root / "data/train", root / "raw")
     svtk(
-        "calibrate-system", "--nj=1", "--channels=3", "--system", root / "raw", small.root / "data/dev", root / "system"
+        "calibrate-system", "--nj=1", "--channels=4", "--system", root / "raw", small.root / "data/dev", root / "system"
     )
     os.remove(root / "tiny.onnx")
     return SimpleNamespace(raw=load_system(root / "raw"), folder=root / "system", system=load_system(root / "system"))

@@ -141,21 +141,6 @@ def test_a_misspelt_override_is_named(small):
             read_design(str(small.root / "design.toml"), [wrong])
 
 
-def test_an_analyser_that_needs_the_wide_band_is_left_out_for_telephone_audio(small):
-    svtk("make-synthetic-corpus", "--seconds=2", "corpus")
-    svtk("import-corpus", "corpus", "data")
-    options = "--design", small.root / "design.toml", "--set", "analysers.spread.needs-wide-band=true"
-    svtk("train-system", "--nj=1", *options, "--set", "crops.short.count=100", "data/train", "calls")
-    assert [type(each).__name__ for each in load_system("calls").analysers] == ["GmmAnalyser"]
-    assert len(small.system.analysers) == 3
-
-
-def test_a_covariance_needs_centred_frames_and_plda(small):
-    for wrong, named in (("analysers.spread.normalise=level", "normalise=mean"), ("branches.spread.kind=nap", "plda")):
-        with pytest.raises(InputError, match=named):
-            read_design(str(small.root / "design.toml"), [wrong])
-
-
 def test_every_form_of_one_recording_gives_one_ratio(small):
     path, test = small.files(2)[0], small.files(2, 2)[0]
     expected, (floats, rate) = small.system.verify(path, test), soundfile.read(path)

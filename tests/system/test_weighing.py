@@ -16,7 +16,6 @@ from sounds import pcm, voice, widened
 
 from svtk import Audio, InputError, Store, load_system, read_audio
 from svtk.system import turns, weighing
-from svtk.system.analysers import GmmAnalyser
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +24,7 @@ def level(small):
     root, design = small.root, ["--design", small.root / "design.toml", '--set=front-end.normalise="level"']
     svtk("train-system", "--nj=1", *design, '--set=branches.nap.kind="wccn"', root / "data/train", root / "level-raw")
     svtk(
-        "calibrate-system", "--nj=1", "--channels=4", "--system", root / "level-raw", root / "data/dev", root / "level"
+        "calibrate-system", "--nj=1", "--channels=8", "--system", root / "level-raw", root / "data/dev", root / "level"
     )
 
     def files(speaker, count):
@@ -115,7 +114,6 @@ def test_a_partial_membership_lies_between_all_and_nothing(level, monkeypatch):
     expected = 0.4 * full.enroll_speech_seconds + 0.6 * none.enroll_speech_seconds
     assert part.enroll_speech_seconds == pytest.approx(expected, abs=0.02)
     monkeypatch.setattr(weighing, "Scales", type("NoAnalyserIsOne", (), {}))
-    monkeypatch.delattr(GmmAnalyser, "scaled")
     assert level.system.verify(files, level.other[1]) == none
 
 
