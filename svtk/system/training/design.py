@@ -41,7 +41,6 @@ class UbmDesign:
     """The settings in a table [analysers.NAME], beside those of its front end."""
 
     crops: str = setting("", "The NAME of the crops that the UBM is trained on.")
-    needs_wide_band: bool = setting(False, "Leave it out if train has only the telephone band, whatever its own rate.")
     statistics: str = setting("gmm", "A UBM's Baum-Welch statistics, or the frames' covariance.", "gmm", "covariance")
     num_gauss: int = setting(256, "Components.", 1, 16384)
     ubm_frames: int = setting(400000, "Frames that the UBM is trained on.", 100, 1 << 26)

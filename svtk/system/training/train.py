@@ -63,15 +63,13 @@ def _features(design: Design, task: _Task) -> Iterator[tuple[str, str, np.ndarra
 
 
 def _without_wide_band(design: Design, sessions: list[Session]) -> Design:
-    """The design, less the analysers that need wide-band audio if under half of the sessions have it."""
-    rates = [front_end.sample_rate for front_end, _ in design.analysers.values()]
-    kept = {n: a for n, a in design.analysers.items() if a[0].sample_rate == min(rates) and not a[1].needs_wide_band}
-    sample, detector = sessions[:: max(1, len(sessions) // 20)], design.general.detector
-    if len(kept) == len(rates) or np.mean([is_wide(each, max(rates), detector) for each in sample]) >= 0.5:
+    """The design, less its wide-band analysers if under half of the sessions could train them."""
+    rates = {front_end.sample_rate for front_end, _ in design.analysers.values()}
+    sample = sessions[:: max(1, len(sessions) // 20)]
+    if len(rates) == 1 or np.mean([is_wide(each, max(rates), design.general.detector) for each in sample]) >= 0.5:
         return design
-    if not kept:
-        raise InputError("every analyser needs wide-band audio, and this has only the telephone band")
-    log.info("the audio has only the telephone band, so the branches that need more are left out")
+    log.info("the audio has only the telephone band, so the wide-band branches are left out")
+    kept = {name: each for name, each in design.analysers.items() if each[0].sample_rate == min(rates)}
     return replace(design, analysers=kept, branches={n: b for n, b in design.branches.items() if b.analyser in kept})
 
 
