@@ -31,13 +31,18 @@ def _filters(front_end: FrontEnd, bins: int) -> np.ndarray:
     return filters
 
 
+def dct_rows(orders: np.ndarray, size: int) -> np.ndarray:
+    """(K,) orders -> (K, size) rows of the orthonormal DCT-II."""
+    column = orders[:, None]
+    return np.cos(np.pi * column * (np.arange(size) + 0.5) / size) * np.sqrt(np.where(column, 2, 1) / size)
+
+
 def _dct(front_end: FrontEnd) -> np.ndarray:
     """(cepstra, bands) rows of the orthonormal DCT-II, liftered."""
-    bands = front_end.num_bands
-    orders = np.arange(front_end.num_ceps)[:, None] + (front_end.c0 == "drop")
-    rows = np.cos(np.pi * orders * (np.arange(bands) + 0.5) / bands) * np.sqrt(np.where(orders, 2, 1) / bands)
+    orders = np.arange(front_end.num_ceps) + (front_end.c0 == "drop")
+    rows = dct_rows(orders, front_end.num_bands)
     if front_end.lifter:
-        rows *= 1 + front_end.lifter / 2 * np.sin(np.pi * orders / front_end.lifter)
+        rows *= 1 + front_end.lifter / 2 * np.sin(np.pi * orders[:, None] / front_end.lifter)
     return rows
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from svtk import native
+from svtk.frontend.cepstra import dct_rows
 from svtk.native import single
 
 _BLOCK = 4096  # frames whose contexts are copied at once
@@ -25,9 +26,7 @@ def add_deltas(frames: np.ndarray, orders: int, reach: int = 2) -> np.ndarray:
 
 @cache
 def _time_dct(length: int, dim: int) -> np.ndarray:
-    orders = np.arange(length)
-    basis = np.cos(np.pi * np.outer(orders + 0.5, orders) / length) * np.sqrt(np.where(orders, 2, 1) / length)
-    return single(np.kron(basis, np.eye(dim)))
+    return single(np.kron(dct_rows(np.arange(length), length).T, np.eye(dim)))
 
 
 def in_context(frames: np.ndarray, length: int, wanted: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from sounds import pcm, voice, widened
 
 from svtk import Audio, InputError, Store, load_system, read_audio
 from svtk.system import turns, weighing
+from svtk.system.analysers import GmmAnalyser
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +115,7 @@ def test_a_partial_membership_lies_between_all_and_nothing(level, monkeypatch):
     expected = 0.4 * full.enroll_speech_seconds + 0.6 * none.enroll_speech_seconds
     assert part.enroll_speech_seconds == pytest.approx(expected, abs=0.02)
     monkeypatch.setattr(weighing, "Scales", type("NoAnalyserIsOne", (), {}))
+    monkeypatch.delattr(GmmAnalyser.__base__, "scaled")
     assert level.system.verify(files, level.other[1]) == none
 
 
