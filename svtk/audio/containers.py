@@ -88,9 +88,24 @@ def _find_chunk(
     raise InputError("truncated or damaged: the header is not followed by audio")
 
 
-def wav_audio_offset(file: IO[bytes]) -> int:
-    """Where the audio of a RIFF file starts."""
-    return _find_chunk(file, 12, struct.Struct("<4sI"), b"data", 2, file.seek(0, os.SEEK_END))[0]
+class WavAudio(NamedTuple):
+    """The audio of a WAV file."""
+
+    offset: int  # in bytes
+    size: int  # in bytes
+    stated_frames: int  # by the `fact` chunk, or 0 if there is none
+
+
+def wav_audio(file: IO[bytes]) -> WavAudio:
+    """Find the audio in a RIFF or RIFX file whose container has been checked."""
+    order, length = ">" if _read_at(file, 0, 4) == b"RIFX" else "<", file.seek(0, os.SEEK_END)
+    head = struct.Struct(order + "4sI")
+    offset, size = _find_chunk(file, 12, head, b"data", 2, length)
+    try:
+        (stated,) = struct.unpack(order + "I", _read_at(file, _find_chunk(file, 12, head, b"fact", 2, offset)[0], 4))
+    except InputError:
+        stated = 0
+    return WavAudio(offset, min(size or length, length - offset), stated)
 
 
 def _check_chunks(first: int, fields: str, audio: bytes, align: int, file: IO[bytes], length: int) -> None:

@@ -50,13 +50,16 @@ def open_sound(file: IO[bytes]) -> soundfile.SoundFile | None:
 @contextmanager
 def decoder(file: IO[bytes], sound: soundfile.SoundFile) -> Iterator[Decoder]:
     """Read `sound`, which is `open_sound(file)`, and close it. The container must have been checked."""
+    is_gsm = (sound.format, sound.subtype, sound.channels) == ("WAV", "GSM610", 1)
+    frames = gsm.count_frames(file) if is_gsm else sound.frames
 
     def blocks(limit: int | None) -> Iterator[np.ndarray]:
         if sound.format == "FLAC" and limit is None:
             refuse_joined_flac(file)
-        if (sound.format, sound.subtype, sound.endian, sound.channels) == ("WAV", "GSM610", "FILE", 1):
-            return iter([gsm.decode(file, min(sound.frames, limit or sound.frames))])
-        return read_blocks(sound, limit)
+        wanted = min(frames, limit or frames)
+        if is_gsm and sound.endian == "FILE":
+            return iter([gsm.decode(file, wanted)])
+        return read_blocks(sound, wanted)
 
     def check_end() -> None:
         if sound.format == "FLAC":  # which states its samples, but not its bytes
@@ -68,6 +71,6 @@ def decoder(file: IO[bytes], sound: soundfile.SoundFile) -> Iterator[Decoder]:
                 raise InputError(
                     "the header states no length, as when an encoder writes to a pipe: encode it to a file"
                 )
-            yield Decoder(Shape(sound.frames, sound.channels, sound.samplerate), blocks, check_end)
+            yield Decoder(Shape(frames, sound.channels, sound.samplerate), blocks, check_end)
     except soundfile.LibsndfileError as error:
         raise InputError(f"truncated or damaged: {error.error_string}") from None

@@ -298,4 +298,15 @@ def test_gsm_is_libsndfiles_to_the_bit_even_where_it_saturates(blocks, rng):
     Path("random.wav").write_bytes(content[:start] + rng.bytes(end - start) + content[end:])
     wav("rifx.wav", noise(), subtype="GSM610", endian="BIG")
     for name in ("a.wav", "random.wav", "rifx.wav"):
-        np.testing.assert_array_equal(samples(name), soundfile.read(name, dtype="int16")[0])
+        length = 8000 if name == "rifx.wav" else 320 * blocks
+        np.testing.assert_array_equal(samples(name), soundfile.read(name, length, dtype="int16")[0])
+
+
+@pytest.mark.parametrize("length", [8000, 8001, 8320, 8400])
+def test_gsm_ends_where_the_recording_did_and_not_in_its_padding(length):
+    content = Path(wav("a.wav", noise(2)[:length], subtype="GSM610")).read_bytes()
+    assert len(samples("a.wav")) == check_length("a.wav").frames == length
+    at = content.index(b"fact") + 8
+    for unfilled in (bytes(4), b"\xff" * 4):
+        Path("piped.wav").write_bytes(content[:at] + unfilled + content[at + 4 :])
+        assert len(samples("piped.wav")) == -(-length // 320) * 320
