@@ -18,6 +18,7 @@ _MAX_CHUNKS = 1000  # before the audio
 _MAX_STRAY_BYTES = 8192  # half a second of telephone speech
 _OGG_FIRST_PAGE, _OGG_LAST_PAGE = 2, 4
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+_MATROSKA_CLUSTER = bytes.fromhex("1f43b675")
 _JOINED = "holds several joined files, of which only the first can be read: split them"
 
 
@@ -166,26 +167,52 @@ def _check_mp4(file: IO[bytes], length: int) -> None:
     _refuse_short(at, length)
 
 
+def _hole(at: int) -> InputError:
+    """FFmpeg skips what it cannot parse, and the lost audio would then pass for a pause in the recording."""
+    return InputError(f"damaged: a part is missing at byte {at}")
+
+
+def _matroska_element(file: IO[bytes], at: int) -> tuple[bytes, int, int | None]:
+    """An element's name, the offset of its content, and its size in bytes, which a live recording leaves open.
+
+    The name and the size each give their own width by their leading zero bits.
+    """
+    head = _read_at(file, at, 12)
+    name = head[: min(9 - head[0].bit_length(), 4)]
+    field = head[len(name) :]
+    width = min(9 - field[0].bit_length(), 8)
+    unknown = (1 << 7 * width) - 1
+    size = int.from_bytes(field[:width]) & unknown
+    return name, at + len(name) + width, None if size == unknown else size
+
+
 def _check_matroska(file: IO[bytes], length: int) -> None:
-    """A header and a segment, each with a 4-byte name and a size whose leading zero bits give its own width."""
-    at = 0
-    for _ in range(2):
-        field = _read_at(file, at + 4, 8)
-        width = min(9 - field[0].bit_length(), 8)
-        unknown = (1 << 7 * width) - 1
-        size = int.from_bytes(field[:width]) & unknown
-        if size == unknown:  # as browsers record
-            return
-        at += 4 + width + size
-        _refuse_short(at, length)
-    refuse_joined(file, at, length)
+    """A header and a segment. The segment is a row of elements, and its clusters are rows of coded frames."""
+    _, start, size = _matroska_element(file, 0)
+    _, at, segment = _matroska_element(file, min(start + (size or 0), length))
+    end = length if segment is None else at + segment
+    _refuse_short(max(at, end), length)
+    refuse_joined(file, end, length)
+    while at < end:
+        name, start, size = _matroska_element(file, at)
+        following = start if size is None or name == _MATROSKA_CLUSTER else start + size
+        if name[0] < 0x10 or following > end:
+            if segment is None and (name[0] or is_padding(file, at)):  # a live recording may stop anywhere
+                return
+            raise _hole(at)
+        at = following
 
 
 def _check_asf(file: IO[bytes], length: int) -> None:
+    """A header, 50 bytes that open the data, and packets of one size. A packet's first two bytes hold flags."""
     properties = _read_at(file, 0, min(length, 1 << 24)).partition(_ASF_FILE_PROPERTIES)[2]
-    stated = int.from_bytes(properties[24:32], "little")
+    stated, packets, packet_bytes = struct.unpack("<24xQ8xQ28xI", properties[:80].ljust(80, b"\0"))
     _refuse_short(stated, length)
     refuse_joined(file, stated, length)
+    first = int.from_bytes(_read_at(file, 16, 8), "little") + 50
+    for at in range(first, min(first + packets * packet_bytes, length), packet_bytes or 1):
+        if not any(_read_at(file, at, 2)):
+            raise _hole(at)
 
 
 class Container(NamedTuple):

@@ -16,6 +16,8 @@ from svtk.errors import InputError
 
 # For each kind of AMR: the first frame type that holds no speech, and the rate in Hz.
 _AMR = {"amrnb": (8, 8000), "amrwb": (9, 16000)}
+_BLOCK_FRAMES = BLOCK_SAMPLES // 16
+_JITTER_SECONDS = 0.1  # recorders stamp frames by the wall clock, so a smaller gap is no gap in the sound
 
 
 def _decode_packet(packet: "av.Packet[av.AudioStream]") -> list[av.AudioFrame]:
@@ -60,23 +62,50 @@ def _decode(container: "av.container.InputContainer", stated: int) -> Iterator[a
         raise InputError(f"truncated: the header promises {stated} frames, the file holds {packets}")
 
 
-def _blocks(frames: Iterator[av.AudioFrame], channels: int, rate: int) -> Iterator[np.ndarray]:
-    interleave = av.AudioResampler("flt", frame_size=BLOCK_SAMPLES // 16)  # it changes neither rate nor channels
-    done = 0
-    for frame in chain(frames, [None]):
-        if frame is not None:
-            if frame.sample_rate != rate or frame.layout.nb_channels != channels:
-                raise InputError("damaged, or several joined files: the sample rate or the channel count changes")
-            frame.pts = None
+def _blocks(frames: Iterator[av.AudioFrame], channels: int, rate: int, origin: float | None) -> Iterator[np.ndarray]:
+    """See `Decoder.blocks`. Where the frames' timestamps leave a gap, it is filled with silence, as a player does.
+
+    `origin` is the timestamp of the first sample to give, in seconds, or None if the timestamps mean nothing.
+    """
+
+    def interleaver() -> av.AudioResampler:
+        return av.AudioResampler("flt", frame_size=_BLOCK_FRAMES)  # it changes neither rate nor channels
+
+    def convert(frame: av.AudioFrame | None) -> Iterator[np.ndarray]:
         for block in interleave.resample(frame):
-            done = Shape(done + block.samples, channels, rate).frames
             yield from_unit_scale(block.to_ndarray().reshape(-1, channels))
 
+    interleave, done = interleaver(), 0
+    for frame in frames:
+        if frame.sample_rate != rate or frame.layout.nb_channels != channels:
+            raise InputError("damaged, or several joined files: the sample rate or the channel count changes")
+        late = 0 if origin is None or frame.time is None else round((frame.time - origin) * rate) - done
+        gap = late if late > _JITTER_SECONDS * rate else 0
+        done = Shape(done + gap + frame.samples, channels, rate).frames
+        if gap:
+            yield from convert(None)
+            interleave = interleaver()
+            for start in range(0, gap, _BLOCK_FRAMES):
+                yield np.zeros((min(_BLOCK_FRAMES, gap - start), channels), np.float32)
+        frame.pts = None
+        yield from convert(frame)
+    yield from convert(None)
 
-def _stated_seconds(container: "av.container.InputContainer") -> float:
+
+def _origin(container: "av.container.InputContainer", kind: Container, first: av.AudioFrame) -> float | None:
+    """The timestamp, in seconds, at which a player's clock reads 0. In a video, the sound may start later."""
+    if kind.demuxer not in ("mov", "matroska", "asf"):
+        return None
+    if container.streams.video and container.start_time is not None:
+        return container.start_time / av.time_base
+    return first.time
+
+
+def _stated_seconds(container: "av.container.InputContainer", origin: float | None) -> float:
     stream = container.streams.audio[0]
     if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
+        delay = 0.0 if origin is None else float((stream.start_time or 0) * stream.time_base) - origin
+        return float(stream.duration * stream.time_base) + (delay if delay > _JITTER_SECONDS else 0)
     return (container.duration or 0) / av.time_base
 
 
@@ -103,7 +132,8 @@ def decoder(file: IO[bytes], kind: Container) -> Iterator[Decoder]:
             if (first := next(frames, None)) is None:
                 raise InputError("truncated, damaged or not audio: no frame can be decoded")
             channels, rate = first.layout.nb_channels, first.sample_rate
-            shape = Shape(max(round(_stated_seconds(container) * rate), 0), channels, rate)
-            yield Decoder(shape, lambda _: _blocks(chain([first], frames), channels, rate))
+            origin = _origin(container, kind, first)
+            shape = Shape(max(round(_stated_seconds(container, origin) * rate), 0), channels, rate)
+            yield Decoder(shape, lambda _: _blocks(chain([first], frames), channels, rate, origin))
     except av.FFmpegError as error:
         raise InputError(f"truncated, damaged or not audio: {error.strerror}") from None

@@ -128,3 +128,62 @@ def test_real_voice_notes():
         found, rate = read_audio(Source(str(folder / name)))
         assert len(found) / rate == pytest.approx(6, abs=0.02) and found.std() > 100
     np.testing.assert_array_equal(samples(folder / "dual.wav"), samples(folder / "dual.wav", 1))
+
+
+@pytest.mark.parametrize("share", [0.2, 0.5, 0.75])
+@pytest.mark.parametrize(("name", "codec", "options"), STATE_A_LENGTH[4:8] + STATE_NONE[:2])
+def test_a_hole_is_refused(name, codec, options, share):
+    content = bytearray(Path(encode(name, codec, hertz=(440, 1000), **options)).read_bytes())
+    at = int(share * len(content))
+    content[at : at + 4096] = bytes(4096)
+    Path(name).write_bytes(content)
+    for read in (lambda path: samples(path, 0), check_length):
+        with pytest.raises(InputError, match="damaged"):
+            read(name)
+
+
+def test_a_live_recording_may_stop_within_a_frame():
+    content = Path(encode("a.webm", "libopus", live="1")).read_bytes()
+    for padding in (0, 4096):
+        Path("cut.webm").write_bytes(content[: len(content) * 2 // 3] + bytes(padding))
+        assert len(samples("cut.webm")) / 48000 == pytest.approx(2, abs=0.2)
+
+
+def film(path, codec, delay, gap, clock=0, jitter=0):
+    """A video whose sound is 3 s of a tone. It starts after `delay` seconds, and stops for `gap` seconds half way."""
+    with av.open(path, "w") as container:
+        video = container.add_stream("libvpx" if path.endswith(".webm") else "mpeg4", 5, width=16, height=16)
+        audio = container.add_stream(codec, 48000, layout="mono")
+        audio.bit_rate = 64000
+        packets = []
+        for index in range(5 * (delay + gap + 3)):
+            picture = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8), "rgb24")
+            picture.pts = 5 * clock + index
+            packets += video.encode(picture)
+        frame = av.AudioFrame.from_ndarray(tones(48000, 440).T, "s16", "mono")
+        frame.rate, frame.pts = 48000, 0
+        sound = audio.encode(frame) + audio.encode(None)
+        for index, packet in enumerate(sound):
+            late = clock + delay + gap * (index >= len(sound) // 2) + jitter * (index % 2)
+            packet.pts = packet.dts = packet.pts + round(late / packet.time_base)
+        container.mux(sorted(packets + video.encode(None) + sound, key=lambda packet: packet.dts * packet.time_base))
+    return path
+
+
+@pytest.mark.parametrize(("delay", "gap", "clock"), [(2, 0, 0), (0, 2, 0), (8, 1, 0), (2, 1, 100)])
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "aac"), ("a.mkv", "aac"), ("a.webm", "libopus"), ("a.asf", "wmav2")]
+)
+def test_times_are_the_players_where_sound_starts_late_or_stops(name, codec, delay, gap, clock):
+    found = samples(film(name, codec, delay, gap, clock))
+    loud = np.abs(found[: len(found) // 480 * 480]).reshape(-1, 480).max(1) > 4000
+    edges = np.flatnonzero(np.diff(loud, prepend=False, append=False)) / 100
+    expected = [0, 1.5, 1.5 + gap, 3 + gap] if gap else [0, 3]
+    np.testing.assert_allclose(edges, delay + np.array(expected), atol=0.1)
+    assert check_length(name).frames == len(found)
+    assert clock or probe(name).frames == pytest.approx(len(found), abs=9600)
+
+
+def test_uneven_timestamps_put_no_silence_into_the_sound():
+    uneven = samples(film("uneven.webm", "libopus", 0, 0, jitter=0.015))
+    np.testing.assert_array_equal(uneven, samples(film("even.webm", "libopus", 0, 0)))
