@@ -104,8 +104,9 @@ def _origin(container: "av.container.InputContainer", kind: Container, first: av
 def _stated_seconds(container: "av.container.InputContainer", origin: float | None) -> float:
     stream = container.streams.audio[0]
     if stream.duration and stream.time_base:
-        delay = 0.0 if origin is None else float((stream.start_time or 0) * stream.time_base) - origin
-        return float(stream.duration * stream.time_base) + (delay if delay > _JITTER_SECONDS else 0)
+        delay = float((stream.start_time or 0) * stream.time_base) - (origin or 0)
+        is_late = delay > _JITTER_SECONDS and "mov" in container.format.name  # other durations include the delay
+        return float(stream.duration * stream.time_base) + (delay if is_late else 0)
     return (container.duration or 0) / av.time_base
 
 
