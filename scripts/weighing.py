@@ -121,11 +121,11 @@ def main(folder: str, data_dir: str, *conditions: str) -> None:
             if altered.has_session:  # LibriSRE's utterances are named after their session
                 rows = rows[[not trials.tests[test].startswith(f"{second}-") for test in trials.test_index[rows]]]
             try:
-                heard = [system.analyse(Audio(each.astype(np.float32), rate), weigh=True) for each in altered.files]
+                analysed = [system.analyse(Audio(each.astype(np.float32), rate), weigh=True) for each in altered.files]
             except svtk.NoSpeech:  # a channel has drowned one file, so enroll would refuse it
                 continue
-            kept, stretches = weigh(system, heard)
-            for row, recordings in enumerate((heard, kept)):
+            kept, stretches = weigh(system, analysed)
+            for row, recordings in enumerate((analysed, kept)):
                 pairs = np.zeros_like(rows), trials.test_index[rows]
                 scores[row, rows] = system.compare(system.models([recordings]), tests, pairs).values
             reported.append(bool(stretches))

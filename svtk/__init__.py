@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from svtk.metrics.detection import Costs
     from svtk.metrics.measure import Measures, measure
     from svtk.system.folder import load_system
-    from svtk.system.identification import Identification
     from svtk.system.sources import read_audio
-    from svtk.system.store import Speaker, Store
+    from svtk.system.store.identification import Identification
+    from svtk.system.store.store import Speaker, Store
     from svtk.system.system import System
     from svtk.system.verdict import Stretch, Verdict
 else:
@@ -37,12 +37,12 @@ else:
     _HOMES = {
         "Audio": "audio.sound",
         "Costs": "metrics.detection",
-        "Identification": "system.identification",
+        "Identification": "system.store.identification",
         "InputError": "errors",
         "Measures": "metrics.measure",
         "NoSpeech": "errors",
-        "Speaker": "system.store",
-        "Store": "system.store",
+        "Speaker": "system.store.store",
+        "Store": "system.store.store",
         "Stretch": "system.verdict",
         "System": "system.system",
         "Verdict": "system.verdict",

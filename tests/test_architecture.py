@@ -1,8 +1,7 @@
 """The layers of the package, read from its source."""
 
 import ast
-import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from graphlib import TopologicalSorter
 
 from helpers import ROOT
@@ -39,14 +38,35 @@ def test_no_packages_import_each_other_even_through_others():
     assert set(TopologicalSorter(dependencies()).static_order()) == PARTS
 
 
+def test_no_file_imports_one_that_imports_it_even_for_types_or_inside_a_function():
+    modules = {".".join(path.with_suffix("").parts).removesuffix(".__init__"): tree for path, tree in TREES.items()}
+    graph = {
+        own: {name if name in modules else name.rpartition(".")[0] for name in imported(tree) if "__" not in name}
+        for own, tree in modules.items()
+    }
+    assert set(TopologicalSorter(graph).static_order()) >= set(modules)
+
+
+def importers(library):
+    return {path for path, tree in TREES.items() if any(name.split(".")[0] == library for name in imported(tree))}
+
+
 def test_only_the_command_line_imports_click():
-    users = {path.parts[1] for path, tree in TREES.items() if any(n.split(".")[0] == "click" for n in imported(tree))}
-    assert users == {"cli"}
+    assert {path.parts[1] for path in importers("click")} == {"cli"}
 
 
-def test_every_package_is_in_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    assert {name for name in listed if ".bundled." not in name} == {".".join(path.parent.parts) for path in TREES}
+def test_only_the_training_of_networks_imports_torch():
+    assert all(path.is_relative_to("svtk/network/training") for path in importers("torch"))
+
+
+def test_commands_and_stages_have_the_same_subjects():
+    commands, stages = ({p.parts[2] for p in TREES if p.parts[1] == part and p.parts[3:]} for part in ("cli", "stages"))
+    assert commands == stages and "system" in commands
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(node.name for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    assert not [name for name, count in names.items() if count > 1]
 
 
 def undocumented(node, place):

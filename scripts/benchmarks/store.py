@@ -14,8 +14,8 @@ from measuring import check, measure
 
 import svtk
 from svtk.corpus.synthetic import Voice
-from svtk.system.database import open_tables
-from svtk.system.identification import sketch
+from svtk.system.store.database import open_tables
+from svtk.system.store.identification import sketch
 
 
 def speak(path: Path, take: int, seconds: float) -> Path:

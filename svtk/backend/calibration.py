@@ -47,17 +47,35 @@ class Spread(NamedTuple):
         return inside and other_width <= 10 * width and (other.trials < 100 or other_width >= width / 10)
 
 
-def train_calibration(scores: np.ndarray, targets: np.ndarray, prior: float) -> Calibration:
-    """Minimise the cross-entropy of (N, S) scores, with the classes weighted as prior : 1 - prior."""
+def fit_logistic(
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    prior: float,
+    penalties: np.ndarray | float,
+    weights: np.ndarray | None = None,
+) -> Calibration:
+    """The linear map from (N, S) inputs to LLRs that has the least penalised cross-entropy on (N,) boolean targets.
+
+    The loss is prior E_target[log(1 + e^-z)] + (1 - prior) E_nontarget[log(1 + e^z)] + sum_s penalty_s (w_s d_s)^2 / 2,
+    with z = LLR + logit(prior) and d_s the deviation of column s. Each mean E uses the trials' (N,) `weights`, by
+    default equal. `penalties` is one positive number, or one for each column.
+    """
     from sklearn.linear_model import LogisticRegression
 
-    require_both_classes(targets)
-    mean, deviation = scores.mean(0), scores.std(0)
-    if not deviation.all():
-        raise InputError(f"expected scores that vary, found system {int(deviation.argmin()) + 1} constant")
-    weights = np.where(targets, prior / targets.mean(), (1 - prior) / (1 - targets.mean()))
-    # The penalty is negligible on thousands of trials, and keeps the weights finite when the classes do not overlap.
-    regression = LogisticRegression(C=10.0, solver="newton-cholesky", tol=1e-10, max_iter=200)
-    regression.fit((scores - mean) / deviation, targets, sample_weight=weights)
-    slopes = regression.coef_[0] / deviation
+    weights = np.ones(len(targets)) if weights is None else weights
+    weights = weights * np.where(targets, prior / weights[targets].sum(), (1 - prior) / weights[~targets].sum())
+    # scikit-learn has one penalty for all columns, so a column that needs a heavier one is scaled down.
+    least = float(np.min(penalties))
+    mean, scale = inputs.mean(0), np.where(np.ptp(inputs, axis=0) > 0, inputs.std(0), 1) * np.sqrt(penalties / least)
+    regression = LogisticRegression(C=1 / least, solver="newton-cholesky", tol=1e-10, max_iter=200)
+    slopes = regression.fit((inputs - mean) / scale, targets, weights).coef_[0] / scale
     return Calibration(slopes, float(regression.intercept_[0] - slopes @ mean - np.log(prior / (1 - prior))))
+
+
+def train_calibration(scores: np.ndarray, targets: np.ndarray, prior: float) -> Calibration:
+    """Minimise the cross-entropy of (N, S) scores, with the classes weighted as prior : 1 - prior."""
+    require_both_classes(targets)
+    if not (deviation := scores.std(0)).all():
+        raise InputError(f"expected scores that vary, found system {int(deviation.argmin()) + 1} constant")
+    # The penalty is negligible on thousands of trials, and keeps the weights finite when the classes do not overlap.
+    return fit_logistic(scores, targets, prior, 0.1 / len(scores))

@@ -5,12 +5,12 @@ import numpy as np
 from svtk.errors import InputError
 
 
-def cohort_statistics(scores: np.ndarray, top: int = 0) -> tuple[float, float]:
-    """The mean and deviation of one model's or test's (N,) cohort scores: all of them, or the `top` highest."""
-    chosen = np.sort(scores)[-top:]
-    if len(chosen) < 2 or not np.ptp(chosen) > 0:
-        raise InputError(f"expected at least 2 different cohort scores, found {len(set(chosen.tolist()))}")
-    return float(chosen.mean()), float(chosen.std())
+def cohort_statistics(scores: np.ndarray, top: int = 0) -> np.ndarray:
+    """(..., C) cohort scores of models or tests -> (..., 2) the mean and deviation of all, or of the `top` highest."""
+    chosen = np.sort(scores)[..., -top:]
+    if chosen.shape[-1] < 2 or not (np.ptp(chosen, axis=-1) > 0).all():
+        raise InputError(f"expected at least 2 different cohort scores, found {min(1, chosen.shape[-1])}")
+    return np.stack([chosen.mean(-1), chosen.std(-1)], axis=-1)
 
 
 def normalise(scores: np.ndarray, sides: list[np.ndarray]) -> np.ndarray:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svtk.backend.calibration import Calibration
+from svtk.backend.calibration import Calibration, fit_logistic
 from svtk.backend.forest import Forest, train_forest
 from svtk.backend.oddity import Oddity, train_oddity
 
@@ -108,19 +108,6 @@ class QualityCalibration:
         return ratios * trust, trust, strangest
 
 
-def _logistic(
-    inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalties: np.ndarray | float
-) -> Calibration:
-    """Minimise the mean cross-entropy at PRIOR, plus half of each penalty times its standardised weight squared."""
-    from sklearn.linear_model import LogisticRegression
-
-    mean, scale = inputs.mean(0), (inputs.std(0) + 1e-6) * np.sqrt(penalties)
-    weights = weights * np.where(targets, PRIOR / weights[targets].sum(), (1 - PRIOR) / weights[~targets].sum())
-    fitted = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit((inputs - mean) / scale, targets, weights)
-    slopes = fitted.coef_[0] / scale
-    return Calibration(slopes, float(fitted.intercept_[0] - slopes @ mean - np.log(PRIOR / (1 - PRIOR))))
-
-
 def _shifts(fused: np.ndarray, seen: Observed, targets: np.ndarray, channels: np.ndarray) -> np.ndarray:
     """(N,) how far each trial's channel raises an impostor, per unit of `_growth`; 0 if it is not shared.
 
@@ -146,7 +133,7 @@ def train_quality_calibration(
     inputs = _fusion_inputs(seen, centre)
     of_qualities = np.where(np.isin(np.arange(sides.shape[1]), unfused), 1e12, QUALITY_PENALTY)
     penalties = np.concatenate([np.full(2 * len(centre), SCORE_PENALTY), of_qualities, of_qualities])
-    fusion = _logistic(inputs[~shared], targets[~shared], np.ones((~shared).sum()), penalties)
+    fusion = fit_logistic(inputs[~shared], targets[~shared], PRIOR, penalties)
     fused = fusion.apply(inputs)
 
     # The other trials repeat the same sides many times over, so a fifth of them is enough.
@@ -157,8 +144,8 @@ def train_quality_calibration(
     predicted = forest.predict(_shift_inputs(some)).clip(0) * _growth(some)
     inputs = _final_inputs(fused[rows], predicted, some.duration() - centre[-1])
     weights[shared[rows]] *= SHARED_WEIGHT
-    final = _logistic(inputs, targets[rows], weights, 3e-4)
-    tail = _logistic(_tail_inputs(final.apply(inputs)), targets[rows], weights, 3e-4)
+    final = fit_logistic(inputs, targets[rows], PRIOR, 3e-4, weights)
+    tail = fit_logistic(_tail_inputs(final.apply(inputs)), targets[rows], PRIOR, 3e-4, weights)
     # A small dev set must neither reverse the order of low scores, nor sharpen the high ones much.
     tail = replace(tail, weights=tail.weights.clip(LEAST_SLOPE, (1.1, 1.0)))
     lowest, highest = np.percentile(sides, [0.1, 99.9], axis=0)

@@ -14,11 +14,11 @@ from types import FrameType
 import click
 
 from svtk import __version__
-from svtk.cli import corpus, files, ivector, jobs, methods, scores, system
+from svtk.cli import audio, corpus, features, files, gmm, ivector, jobs, network, scores, svm, system, vectors
 from svtk.errors import InputError
 
 # Each group lists its modules and their stages. A recipe starts hundreds of processes, so only one module is imported.
-GROUPS = system, jobs, corpus, methods, ivector, scores, files
+GROUPS = system, network, jobs, corpus, audio, features, gmm, ivector, vectors, svm, scores, files
 _MODULES = {
     name: f"{group.__name__}.{module}"
     for group in GROUPS

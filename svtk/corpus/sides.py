@@ -10,7 +10,7 @@ from svtk.errors import InputError
 SIDES = {"a": 0, "b": 1}
 
 
-class Side(NamedTuple):
+class CallSide(NamedTuple):
     """One side of one recording."""
 
     id: str
@@ -21,7 +21,7 @@ class Side(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 18)
-def parse_side(text: str, side: str | None = None, whole_path: bool = False) -> Side:
+def parse_side(text: str, side: str | None = None, whole_path: bool = False) -> CallSide:
     """`x.sph:A`, `dir/x.sph:A`, `x:a`, `x_A`, and `x` with a side column all give the id `x_A`."""
     if side is not None and side.lower() not in SIDES:
         raise InputError(f"expected the side A or B, found {side!r}")
@@ -35,8 +35,8 @@ def parse_side(text: str, side: str | None = None, whole_path: bool = False) -> 
         raise InputError(f"expected the name of a recording, found {text!r}")
     name = "_".join(name.split())
     if not side:
-        return Side(name, text, None, whole_path)
-    return Side(f"{name}_{side.upper()}", text, SIDES[side.lower()], whole_path, or_file)
+        return CallSide(name, text, None, whole_path)
+    return CallSide(f"{name}_{side.upper()}", text, SIDES[side.lower()], whole_path, or_file)
 
 
 def split_id(utterance: str) -> tuple[str, str]:

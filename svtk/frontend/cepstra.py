@@ -7,7 +7,7 @@ import numpy as np
 from svtk import native
 from svtk.errors import InputError
 from svtk.frontend.settings import FrontEnd
-from svtk.frontend.spectra import Transform
+from svtk.frontend.spectra import Stft
 from svtk.native import single
 
 
@@ -49,7 +49,7 @@ def _dct(front_end: FrontEnd) -> np.ndarray:
 @cache
 def _plan(front_end: FrontEnd) -> tuple:
     """The kernel's arguments that depend on the settings alone."""
-    transform = Transform(_window(front_end.window, front_end.frame_samples), front_end.shift_samples)
+    transform = Stft(_window(front_end.window, front_end.frame_samples), front_end.shift_samples)
     filters = _filters(front_end, transform.bins)
     spans = np.array([(used[0], used[-1] + 1) for used in map(np.flatnonzero, filters)], dtype=np.int32)
     dct = single(np.pad(_dct(front_end).T, ((0, 0), (0, -front_end.num_ceps % 8))))

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from svtk.audio.sound import Audio
 from svtk.frontend import silero
-from svtk.frontend.spectra import Transform
+from svtk.frontend.spectra import Stft
 from svtk.frontend.speech import DB_PER_NEPER, SILENCE_DBFS, without_bangs
 
 # What each measure tells of. A stored calibration counts on their order, so new ones go at the end.
@@ -24,7 +24,7 @@ MEASURES = (
 OVERALL_MEASURES = 4  # the first so many give the outline
 NARROW_MEASURES = len(MEASURES) - 4  # and the first so many come from below 4 kHz
 
-_TRANSFORM = Transform(np.hanning(silero.CHUNK), silero.CHUNK)
+_TRANSFORM = Stft(np.hanning(silero.CHUNK), silero.CHUNK)
 _BIN_HZ = silero.RATE / silero.CHUNK
 _FINE = 128  # bins that are kept apart
 _BANDS_HZ = (30, 125), (500, 1000), (1000, 2000), (2000, 3000), (3750, 4000)

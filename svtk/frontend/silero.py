@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from svtk import native
-from svtk.frontend.spectra import Transform
+from svtk.frontend.spectra import Stft
 from svtk.native import single
 
 RATE = 16000  # Hz
@@ -48,7 +48,7 @@ class _Network:
             [tensors[f"encoder.{n}.reparam_conv.{name}"] for n in range(4)] for name in ("weight", "bias")
         )
         self._biases = [bias[:, None] for bias in biases]
-        self._transform = Transform(np.hanning(_WINDOW + 1)[:-1], 2 * _CONTEXT + CHUNK)
+        self._transform = Stft(np.hanning(_WINDOW + 1)[:-1], 2 * _CONTEXT + CHUNK)
         # The first convolution is most of the work. As a product of polynomials, evaluated at six points and
         # interpolated, it takes six matrix products in place of ten.
         powers = np.vander([0, 1, -1, 2, -0.5], 6, increasing=True)

@@ -6,7 +6,7 @@ from svtk import native
 from svtk.native import single
 
 
-class Transform:
+class Stft:
     """Frames `shift` samples apart, times an (L,) window, through an FFT of the next power of two: 2 `bins` points."""
 
     def __init__(self, window: np.ndarray, shift: int) -> None:

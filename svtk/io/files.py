@@ -65,7 +65,7 @@ def transaction(allow_commands: bool = False, ledger_path: str | None = None) ->
                 os.replace(partial, path)
             current.seen[path] = ledger.state_of(path)
         if ledger_path:
-            ledger.append(ledger_path, map(ledger.Entry._make, current.seen.items()))
+            ledger.append(ledger_path, map(ledger.FileState._make, current.seen.items()))
     finally:
         _current.reset(token)
         for partial in filter(None, current.outputs.values()):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 VARIABLE = "SVTK_LEDGER"  # the file that a stage appends its entries to
 
 
-class Entry(NamedTuple):
+class FileState(NamedTuple):
     """A file, and its size and times when it was used."""
 
     path: str
@@ -28,7 +28,7 @@ def state_of(path: str) -> list[int] | None:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def append(path: str, entries: Iterable[Entry]) -> None:
+def append(path: str, entries: Iterable[FileState]) -> None:
     """Add entries in one write, so that the stages of a pipeline do not interleave."""
     with open(path, "ab", buffering=0) as file:
         data = (json.dumps(list(entries)) + "\n").encode()
@@ -36,7 +36,7 @@ def append(path: str, entries: Iterable[Entry]) -> None:
             raise OSError(f"could not write all of {path}")
 
 
-def read(path: str) -> list[Entry]:
+def read(path: str) -> list[FileState]:
     """Every entry, in the order of writing."""
     with open(path, "rb") as file:
-        return [Entry(*entry) for line in file for entry in json.loads(line)]
+        return [FileState(*entry) for line in file for entry in json.loads(line)]

@@ -11,7 +11,7 @@ from svtk.errors import InputError
 from svtk.ivector import packed
 from svtk.ivector.extractor import BLOCK, Extractor, split_statistics
 from svtk.progress import progress
-from svtk.vectors.subspace import leading_axes
+from svtk.vectors.axes import principal_axes
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def start_from_pca(whitened: Rows, rank: int) -> Extractor:
         occupancy += counts.sum(0)
     scale = np.sqrt(occupancy / len(chosen) + 1e-3).astype(np.float32)[:, None]
     offsets *= scale
-    variances, axes = leading_axes(offsets.reshape(len(chosen), -1), rank, spare=16)
+    variances, axes, _ = principal_axes(offsets.reshape(len(chosen), -1), rank, spare=16)
     if len(axes) < rank:
         raise InputError(
             f"rank {rank} is more than the {len(axes)} directions that the statistics span: lower the rank"

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from glob import escape
 from pathlib import Path
 
-from svtk.io.ledger import Entry
+from svtk.io.ledger import FileState
 
 _TABLES = "feats", "means", "vectors", "ivector"
 INTERMEDIATE = [f"{folder}/*.{kind}*" for folder in _TABLES for kind in ("ark", "scp")]
@@ -21,7 +21,7 @@ def remove_results(exp: str, patterns: Sequence[str]) -> int:
     wanted = [escape(os.path.realpath(Path(exp, top))) + slash + rest for top, slash, rest in parts]
     freed = 0
     for stamp in Path(exp, "steps").rglob("*.json"):
-        for entry in map(Entry._make, json.loads(stamp.read_bytes())["files"]):
+        for entry in map(FileState._make, json.loads(stamp.read_bytes())["files"]):
             fits = any(fnmatchcase(entry.path, pattern) for pattern in wanted)
             if fits and entry.state and entry.holds() and os.path.isfile(entry.path):
                 os.unlink(entry.path)

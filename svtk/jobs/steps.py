@@ -79,7 +79,7 @@ class Step:
         with suppress(OSError, ValueError, KeyError, TypeError):
             stamp = json.loads(Path(self.stamp).read_bytes())
             return stamp["signature"] == self.signature() and all(
-                ledger.Entry(*each).holds() for each in stamp["files"]
+                ledger.FileState(*each).holds() for each in stamp["files"]
             )
         return False
 

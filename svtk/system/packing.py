@@ -14,7 +14,8 @@ from svtk.models.projection import load_projection, transform_name
 from svtk.models.ubm import load_ubm
 from svtk.settings import from_mapping
 from svtk.system.analysers import GmmAnalyser
-from svtk.system.branches import CosineBranch, PldaBranch
+from svtk.system.branches.cosine import CosineBranch
+from svtk.system.branches.plda import PldaBranch
 from svtk.system.protocols import Branch
 from svtk.system.system import System
 

@@ -28,6 +28,11 @@ class Analyser(Protocol):
 QUALITIES = 3
 
 
+def revealing(analysers: Sequence[Analyser]) -> list[bool]:
+    """For each analyser, whether words could be had back from its summaries."""
+    return [getattr(analyser, "reveals_speech", False) for analyser in analysers]
+
+
 @runtime_checkable
 class Scales(Protocol):
     """An analyser whose summary can count in part. Without this, a piece of an enrolment is kept whole or left out."""

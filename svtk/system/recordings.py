@@ -72,14 +72,14 @@ def analyse(
     copies = {rate: audio.at(rate) for rate in {silero.RATE, *(rate for rate in rates if rate <= audio.rate)}}
     activity, channel = find_speech(copies[silero.RATE], detector)
 
-    def summarise(sound: Callable[[int], Audio], speech: np.ndarray, heard: Channel, runs: np.ndarray) -> Recording:
-        wide = heard.wide and audio.rate >= max(rates)
+    def summarise(sound: Callable[[int], Audio], speech: np.ndarray, measured: Channel, runs: np.ndarray) -> Recording:
+        wide = measured.wide and audio.rate >= max(rates)
         summaries = tuple(
             each.summarise(sound(each.rate), speech) if wide or each.rate <= needed else np.empty(0, np.float32)
             for each in analysers
         )
         seconds = min(float(speech.sum() * CHUNK_SECONDS), audio.seconds)
-        return Recording(digest, seconds, wide, heard.measures, summaries, _spans(runs, activity, audio.seconds))
+        return Recording(digest, seconds, wide, measured.measures, summaries, _spans(runs, activity, audio.seconds))
 
     def piece(chunks: np.ndarray) -> Recording:
         runs, speech = _runs(chunks), activity[chunks]
@@ -97,6 +97,6 @@ def analyse(
         return whole
     numbers = find_pieces(copies[min(rates)], activity)
     pieces: tuple[Recording, ...] = ()
-    with suppress(NoSpeech):  # a front end hears nothing in one piece, which is then no second voice
+    with suppress(NoSpeech):  # a front end finds no speech in one piece, which is then no second voice
         pieces = tuple(piece(numbers == number) for number in np.unique(numbers)) if numbers.any() else ()
     return replace(whole, weighed=True, pieces=pieces)

@@ -49,7 +49,7 @@ def join(parts: Sequence[Audio]) -> Audio:
     return parts[0] if len(parts) == 1 else Audio(np.concatenate([part.at(rate).samples for part in parts]), rate)
 
 
-def _listen(
+def _analyse_sides(
     system: System, sides: list[Side], min_speech: float | None, lenient: bool
 ) -> Iterator[list[Recording] | str]:
     """Each side's recordings, or why it has none. These sides share audio, which is decoded and analysed once."""
@@ -72,16 +72,16 @@ def _listen(
         try:
             with located(f"the {'model' if side.enrolled else 'test'} {side.name!r}"):
                 if side.augmentation:
-                    heard = [system.analyse(side.augmentation.apply(join(list(map(read, side.utterances)))))]
+                    analysed = [system.analyse(side.augmentation.apply(join(list(map(read, side.utterances)))))]
                 else:
-                    heard = [recording for utterance in side.utterances for recording in whole(utterance)]
-                system.require_speech(heard, min_speech)
+                    analysed = [recording for utterance in side.utterances for recording in whole(utterance)]
+                system.require_speech(analysed, min_speech)
         except NoSpeech as error:
             if not lenient:
                 raise NoSpeech(f"{error}; --allow-no-speech goes on without it") from None
             yield str(error)
         else:
-            kept, others = weigh(system, heard) if side.weighed else (heard, ())
+            kept, others = weigh(system, analysed) if side.weighed else (analysed, ())
             for note in other_voice_notes(others):
                 log.warning("the model %r: %s", side.name, note)
             yield kept
@@ -91,13 +91,13 @@ def _compute(
     system: System, min_speech: float | None, lenient: bool, groups: list[list[Side]]
 ) -> tuple[np.ndarray, list[str]]:
     sides = [side for group in groups for side in group]
-    heard = [each for group in groups for each in _listen(system, group, min_speech, lenient)]
-    usable = {row: each for row, each in enumerate(heard) if not isinstance(each, str)}
+    analysed = [each for group in groups for each in _analyse_sides(system, group, min_speech, lenient)]
+    usable = {row: each for row, each in enumerate(analysed) if not isinstance(each, str)}
     models, tests = ([row for row in usable if sides[row].enrolled == role] for role in (True, False))
     result = np.zeros(len(sides), system.side_type)
     result[models] = system.models([usable[row] for row in models])
     result[tests] = system.tests([usable[row][0] for row in tests])
-    return result, [each for each in heard if isinstance(each, str)]
+    return result, [each for each in analysed if isinstance(each, str)]
 
 
 def _tasks(sides: Sequence[Side]) -> list[list[list[int]]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,30 +11,18 @@ from svtk.audio.sound import Audio
 from svtk.backend.calibration import Calibration
 from svtk.backend.quality import QualityCalibration
 from svtk.errors import InputError, NoSpeech, located
-from svtk.frontend import silero
 from svtk.metrics.detection import Costs
-from svtk.system import shared_sounds, turns, weighing
-from svtk.system.cohort import Cohort
-from svtk.system.evidence import BANDWIDTH, SHARED_SOUND, doubt, observe
-from svtk.system.privacy import revealing
-from svtk.system.protocols import Analyser, Branch, KnowsChannels, ScoresPairs
+from svtk.system import turns, weighing
+from svtk.system.calibration import shared_sounds
+from svtk.system.calibration.evidence import BANDWIDTH, SHARED_SOUND, doubt, observe
+from svtk.system.ensemble import Ensemble
+from svtk.system.protocols import revealing
 from svtk.system.recordings import Recording, analyse
-from svtk.system.records import make_records, record_type
 from svtk.system.sources import AudioLike, load_all
-from svtk.system.verdict import Stretch, Verdict, other_voice_notes, threshold_for, with_files
+from svtk.system.verdict import Comparison, Stretch, Verdict, other_voice_notes, threshold_for, with_files
 
-BLOCK = 256  # sides on each edge of one matrix of scores
 WIDE_BAND_TRUST = 1 / 3
 SHORTEST_SPEECH = 0.5  # seconds: the speech in a word or two
-
-
-class Scores(NamedTuple):
-    """(N,) arrays over trials."""
-
-    values: np.ndarray  # log-likelihood ratios, or with no calibration the mean of the branches' scores
-    trust: np.ndarray  # what each ratio was multiplied by: 1, or less for a pair unlike the calibration's
-    strangest: np.ndarray  # the column of `qualities` that lowered it most, BANDWIDTH or SHARED_SOUND
-    wide: np.ndarray  # whether the whole band was used
 
 
 class Enrolment(NamedTuple):
@@ -45,21 +33,16 @@ class Enrolment(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class System:
+class System(Ensemble):
     """A trained speaker-verification system. It never changes, so threads may share it. See `svtk.load_system`.
 
-    With `two_bands`, analysers above the lowest rate take part only where both sides have sound above the telephone
-    band. `calibrations` then has one entry for the narrow branches and one for all.
+    With `two_bands`, `calibrations` has one entry for the narrow branches and one for all.
     """
 
-    branches: tuple[Branch, ...]
-    cohorts: tuple[Cohort | None, ...]  # one for each branch
     calibrations: tuple[Calibration | QualityCalibration, ...] = ()
     detector: str = "silero"  # or "energy"
-    two_bands: bool = False
-    telephone_only: bool = False  # its calibration heard next to no wide-band audio
+    telephone_only: bool = False  # its calibration had next to no wide-band audio
     synthetic: bool = False  # trained on synthetic voices, so it decides nothing
-    measures: int = 4  # how many of the channel's measures its calibration was fitted on
 
     def verify(
         self,
@@ -80,8 +63,7 @@ class System:
         stretches of the enrolment that sound like someone else count for less, if the system `weighs`.
         """
         model, others = self.enrolment(enroll, rate, min_speech, weigh)
-        heard = self.listen([test], rate, min_speech)
-        return self.verdict(model, self.tests(heard), threshold_for(costs, threshold), others)
+        return self.verdict(model, self.test_side(test, rate, min_speech), threshold_for(costs, threshold), others)
 
     def enrolment(
         self,
@@ -91,19 +73,22 @@ class System:
         weigh: bool = True,
     ) -> Enrolment:
         """Read one speaker's recordings, weigh them and make their model."""
-        names, recordings = self._listen(sources, rate, min_speech, weigh)
+        names, recordings = self.analyse_all(sources, rate, min_speech, weigh)
         kept, others = weighing.weigh(self, recordings)
         return Enrolment(self.models([kept]), with_files(others, dict(enumerate(names, 1))))
 
-    def listen(
-        self, sources: AudioLike | Sequence[AudioLike], rate: int | None = None, min_speech: float | None = None
-    ) -> list[Recording]:
-        """Read and analyse the recordings of one side, which must hold enough speech between them."""
-        return self._listen(sources, rate, min_speech, weigh=False)[1]
+    def test_side(self, source: AudioLike, rate: int | None = None, min_speech: float | None = None) -> np.ndarray:
+        """Read one test recording, and make its (1,) record of `side_type`."""
+        return self.tests(self.analyse_all([source], rate, min_speech)[1])
 
-    def _listen(
-        self, sources: AudioLike | Sequence[AudioLike], rate: int | None, min_speech: float | None, weigh: bool
+    def analyse_all(
+        self,
+        sources: AudioLike | Sequence[AudioLike],
+        rate: int | None = None,
+        min_speech: float | None = None,
+        weigh: bool = False,
     ) -> tuple[list[str], list[Recording]]:
+        """The names and the analyses of one side's recordings, which must hold enough speech between them."""
         recordings: dict[str, Recording] = {}
         names = []
         for name, audio in load_all(sources, rate, self.highest_rate):
@@ -142,102 +127,47 @@ class System:
         if found < wanted or not recordings:
             raise NoSpeech(f"too little speech: expected {wanted:g} s, found {found:.2f} s")
 
-    @cached_property
-    def analysers(self) -> tuple[Analyser, ...]:
-        """The branches' analysers, each once."""
-        return tuple(dict.fromkeys(branch.analyser for branch in self.branches))
-
-    @property
-    def highest_rate(self) -> int:
-        """The sample rate above which neither the speech detector nor any analyser hears more."""
-        return max(silero.RATE, *(analyser.rate for analyser in self.analysers))
-
-    def used(self, wide: bool) -> list[int]:
-        """The numbers of the branches that score a wide-band pair, or any other."""
-        lowest = min(analyser.rate for analyser in self.analysers)
-        every = wide or not self.two_bands
-        return [number for number, branch in enumerate(self.branches) if every or branch.analyser.rate == lowest]
-
-    @cached_property
-    def channel_branches(self) -> dict[int, KnowsChannels]:
-        """The branches that place a side among channels, by their numbers."""
-        return {
-            n: each for n, each in enumerate(self.branches) if isinstance(each, KnowsChannels) and each.channel_size
-        }
-
-    @cached_property
-    def side_type(self) -> np.dtype:
-        """The record of a model or a test. What belongs to the wide branches is zero in a narrow one."""
-        return record_type(self)
-
-    def models(self, speakers: Sequence[Sequence[Recording]]) -> np.ndarray:
-        """(K,) records of `side_type`, from each speaker's recordings as they are. See `weighing.weigh`."""
-        return make_records(self, speakers, enrolled=True)
-
-    def tests(self, recordings: Sequence[Recording]) -> np.ndarray:
-        """(L,) records of `side_type`."""
-        return make_records(self, [[recording] for recording in recordings], enrolled=False)
-
-    def branch_scores(
-        self, number: int, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]
-    ) -> np.ndarray:
-        """(N,) scores of one branch, after S-norm if it has a cohort. `pairs` is (N,) rows of models and of tests.
-
-        Only the fields `cohort` and `branchN` of the records are read.
-        """
-        scores, name = np.empty(len(pairs[0])), f"branch{number}"
-        tiles = pairs[0] // BLOCK * np.int64(len(tests)) + pairs[1] // BLOCK
-        order = np.argsort(tiles, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else ():
-            (left, i), (right, j) = (np.unique(index[rows], return_inverse=True) for index in pairs)
-            branch, tile = self.branches[number], (models[name][left], tests[name][right])
-            scores[rows] = (
-                branch.score_pairs(*tile, (i, j)) if isinstance(branch, ScoresPairs) else branch.score(*tile)[i, j]
-            )
-        first, second = models["cohort"][:, number][pairs[0]], tests["cohort"][:, number][pairs[1]]
-        return ((scores - first[:, 0]) / first[:, 1] + (scores - second[:, 0]) / second[:, 1]) / 2
-
     def compare(
         self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], raw: bool = False
-    ) -> Scores:
+    ) -> Comparison:
         """Score N trials, given as (N,) rows of models and of tests. `raw` leaves out the calibration."""
         count = len(pairs[0])
         both_wide = (models["wide"][pairs[0]] > 0) & (tests["wide"][pairs[1]] > 0)
         wide = both_wide & self.two_bands
-        result = Scores(np.empty(count), np.ones(count), np.zeros(count, np.int16), wide)
+        result = Comparison(np.empty(count), np.ones(count), np.zeros(count, np.int16), wide)
         for band in np.unique(wide).tolist():
             rows = np.flatnonzero(wide == band)
-            seen = observe(self, models, tests, (pairs[0][rows], pairs[1][rows]), band)
+            observed = observe(self, models, tests, (pairs[0][rows], pairs[1][rows]), band)
             if raw or not self.calibrations:
-                result.values[rows] = seen.scores.mean(1)
+                result.values[rows] = observed.scores.mean(1)
             elif isinstance(calibration := self.calibrations[band], Calibration):
-                result.values[rows] = calibration.apply(seen.scores)
+                result.values[rows] = calibration.apply(observed.scores)
             else:
-                result.values[rows], result.trust[rows], result.strangest[rows] = calibration.apply(seen)
+                result.values[rows], result.trust[rows], result.cause[rows] = calibration.apply(observed)
                 rows = rows[result.values[rows] > 0]
                 trust = shared_sounds.trust(self, models, tests, (pairs[0][rows], pairs[1][rows]))
-                result.strangest[rows[trust < result.trust[rows]]] = SHARED_SOUND
+                result.cause[rows[trust < result.trust[rows]]] = SHARED_SOUND
                 result.values[rows] *= trust
                 result.trust[rows] *= trust
         if self.telephone_only and not raw:
             # The lack of a telephone is itself a shared channel, and one that no augmentation of calls can make.
             result.values[both_wide] *= WIDE_BAND_TRUST
             result.trust[both_wide] *= WIDE_BAND_TRUST
-            result.strangest[both_wide] = BANDWIDTH
+            result.cause[both_wide] = BANDWIDTH
         return result
 
     def verdict(
         self, model: np.ndarray, test: np.ndarray, threshold: float, other_voices: tuple[Stretch, ...] = ()
     ) -> Verdict:
         """The result for one (1,) model, with the other voices of its enrolment, and one (1,) test."""
-        value, trust, strangest, wide = (array.item() for array in self.compare(model, test, (np.zeros(1, int),) * 2))
+        value, trust, cause, wide = (array.item() for array in self.compare(model, test, (np.zeros(1, int),) * 2))
         notes, calibrated = [], bool(self.calibrations)
         if self.synthetic:
             notes.append("this system was trained on synthetic voices, and knows nothing of real speech")
         elif not calibrated:
             notes.append("this system has no calibration; svtk calibrate-system fits one")
         if trust < 0.95:
-            notes.append(f"the ratio is shrunk to {trust:.0%}: {doubt(self, strangest, wide)}")
+            notes.append(f"the ratio is shrunk to {trust:.0%}: {doubt(self, cause, wide)}")
         decides = calibrated and not self.synthetic
         return Verdict(
             score=value,

@@ -15,7 +15,7 @@ from svtk.errors import NoSpeech
 from svtk.frontend.cepstra import cepstra
 from svtk.frontend.pipeline import extract
 from svtk.frontend.speech import CHUNK_SECONDS, speech_frames
-from svtk.system.branches import CosineBranch
+from svtk.system.branches.cosine import CosineBranch
 from svtk.system.protocols import Branch
 
 BLOCK_SECONDS = 0.4  # of speech frames in one vector

@@ -1,8 +1,11 @@
-"""The result of one trial."""
+"""The results of trials."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
 
 from svtk.errors import InputError
 from svtk.metrics.detection import PRESETS, Costs
@@ -32,6 +35,15 @@ def other_voice_notes(stretches: Sequence[Stretch]) -> list[str]:
     if any(each.weight == 1 for each in stretches):
         return [f"{seconds:.1f} s of the enrolment sound like someone else, but no voice has most of it, so all counts"]
     return [f"{seconds:.1f} s of the enrolment sound like someone else, and count for little or nothing"]
+
+
+class Comparison(NamedTuple):
+    """What `System.compare` returns: (N,) arrays over trials."""
+
+    values: np.ndarray  # log-likelihood ratios, or with no calibration the mean of the branches' scores
+    trust: np.ndarray  # what each ratio was multiplied by: 1, or less for a pair unlike the calibration's
+    cause: np.ndarray  # the column of `qualities` that lowered it most, BANDWIDTH or SHARED_SOUND
+    wide: np.ndarray  # whether the whole band was used
 
 
 @dataclass(frozen=True)

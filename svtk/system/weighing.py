@@ -7,17 +7,14 @@ full weight, and an enrolment of one voice is left exactly as it is.
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from svtk.svm.membership import gaussmf
 from svtk.system.protocols import Analyser, Scales
 from svtk.system.recordings import Recording
-from svtk.system.verdict import Stretch
-
-if TYPE_CHECKING:
-    from svtk.system.system import System
+from svtk.system.verdict import Comparison, Stretch
 
 LEAST_SECONDS = 16.0  # of speech: a shorter enrolment has none to spare, and too little to judge by
 MAJORITY = 0.6  # the share of the speech that must remain; otherwise nobody can say whose enrolment it is
@@ -29,7 +26,24 @@ PRUNE = 0.05  # a lower membership is 0
 REPORTED = 0.5  # a lower membership sounds like someone else
 
 
-def _ratios(system: "System", voices: Sequence[Sequence[Recording]], tests: np.ndarray) -> np.ndarray:
+class CalibratedSystem(Protocol):
+    """What weighing needs of a `System`, which calls it to make an enrolment."""
+
+    @property
+    def analysers(self) -> tuple[Analyser, ...]:
+        """In the order of a recording's summaries."""
+
+    def models(self, speakers: Sequence[Sequence[Recording]]) -> np.ndarray:
+        """(K,) records, from each speaker's recordings."""
+
+    def tests(self, recordings: Sequence[Recording]) -> np.ndarray:
+        """(L,) records."""
+
+    def compare(self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]) -> Comparison:
+        """The log-likelihood ratios of N trials, given as (N,) rows of models and of tests."""
+
+
+def _ratios(system: CalibratedSystem, voices: Sequence[Sequence[Recording]], tests: np.ndarray) -> np.ndarray:
     """(V, L) ratios of the voices' models against L tests."""
     rows, columns = np.indices((len(voices), len(tests))).reshape(2, -1)
     return system.compare(system.models(voices), tests, (rows, columns)).values.reshape(len(voices), -1)
@@ -55,7 +69,7 @@ def _shares(labels: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return own / own.sum(1, keepdims=True)
 
 
-def main_voice_ratios(system: "System", pieces: Sequence[Recording]) -> np.ndarray:
+def main_voice_ratios(system: CalibratedSystem, pieces: Sequence[Recording]) -> np.ndarray:
     """(N,) ratios of each piece's voice against the voice with the most speech, whose own pieces get infinity.
 
     The pieces come longest first. Voices are built from the bottom up, since a model of all the other pieces would
@@ -103,18 +117,18 @@ def _pieces(recordings: Sequence[Recording]) -> tuple[np.ndarray, list[Recording
     return np.array(owners), list(pieces), np.array([piece.seconds for piece in pieces])
 
 
-def brings_another_voice(system: "System", known: Sequence[Recording], added: Sequence[Recording]) -> bool:
-    """Whether the added recordings hold so much of another voice that it would replace the known one, or join it."""
-    owners, pieces, seconds = _pieces([*known, *added])
+def brings_another_voice(system: CalibratedSystem, enrolled: Sequence[Recording], added: Sequence[Recording]) -> bool:
+    """Whether the added recordings hold so much of another voice that it would replace the enrolled one, or join it."""
+    owners, pieces, seconds = _pieces([*enrolled, *added])
     if seconds.sum() <= LEAST_SECONDS:
         return False
     found = memberships(main_voice_ratios(system, pieces))
-    earlier, foreign = owners < len(known), found < REPORTED
+    earlier, foreign = owners < len(enrolled), found < REPORTED
     replaced = seconds @ (earlier & foreign) > seconds @ earlier / 2
     return bool(replaced or (found @ seconds < MAJORITY * seconds.sum() and (foreign & ~earlier).any()))
 
 
-def weigh(system: "System", recordings: Sequence[Recording]) -> tuple[list[Recording], tuple[Stretch, ...]]:
+def weigh(system: CalibratedSystem, recordings: Sequence[Recording]) -> tuple[list[Recording], tuple[Stretch, ...]]:
     """What one speaker's model is to be made of, and the stretches that sound like someone else.
 
     The order of the recordings changes only the numbers that the stretches call them by.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svtk.vectors.subspace import leading_axes
+from svtk.vectors.axes import SPARE_AXES, principal_axes
 
 PRIOR_FRAMES = 100  # of the usual covariance, so that a second or two of speech gives a regular one
 _BLOCK = 256  # matrices that are decomposed at once
@@ -50,4 +50,4 @@ def train_covariance_extractor(statistics: np.ndarray, rank: int) -> CovarianceE
     mean, scale = vectors.mean(0), np.sqrt(vectors.std(0) + np.float32(1e-6))
     vectors -= mean
     vectors /= scale
-    return CovarianceExtractor(mean, leading_axes(vectors, rank)[1] / scale)
+    return CovarianceExtractor(mean, principal_axes(vectors, rank, SPARE_AXES)[1] / scale)

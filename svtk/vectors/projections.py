@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svtk.errors import InputError
-from svtk.vectors.scatter import Deviations, Vectors, principal_axes
+from svtk.vectors.axes import Deviations, Vectors, principal_axes
 
 MAX_SIDE = 16384  # the smaller of the number of vectors and their dimension: the side of the matrix to decompose
 
@@ -50,14 +50,22 @@ def _deviations(vectors: Vectors, labels: Sequence[str], keep_means: bool = Fals
     return Deviations(vectors, labels, keep_means)
 
 
+def wccn_shrink(variances: np.ndarray, residual: float) -> np.ndarray:
+    """`Projection.shrink` for WCCN: the map sqrt(residual) W^-1/2, which scales an axis by sqrt(residual / variance).
+
+    The within-class covariance W has the (R,) `variances` along the projection's axes, and `residual` in every other
+    direction. `train_wccn` adds a ridge to all of them. A system's branch takes the least of `variances` for the rest.
+    """
+    return 1 - np.sqrt(residual / variances)
+
+
 def _whitening(deviations: Deviations, regularisation: float, most: int | None = None) -> Projection:
     """Proportional to (S + r I)^-1/2, for the covariance S and r = `regularisation` times its mean diagonal."""
     variances, axes, total = principal_axes(deviations, most)
     if not total:
         raise InputError("expected vectors that vary within a class, found every class with one distinct vector")
     ridge = regularisation * total / deviations.shape[1]
-    shrink = 1 - np.sqrt(ridge / (variances + ridge))
-    return Projection(np.zeros(deviations.shape[1], np.float32), axes, shrink)
+    return Projection(np.zeros(deviations.shape[1], np.float32), axes, wccn_shrink(variances + ridge, ridge))
 
 
 def train_lda(vectors: Vectors, labels: Sequence[str], regularisation: float, rank: int | None = None) -> Projection:

@@ -12,7 +12,7 @@ from svtk.backend.plda import adapt_plda, diagonalise, em_steps, train_plda
 from svtk.backend.whitening import train_whitening
 from svtk.errors import InputError
 from svtk.models.plda import load_plda
-from svtk.stages import plda as stages
+from svtk.stages.vectors import plda as stages
 
 
 def simulate(rng, speakers=40, dim=5, most=6):

@@ -7,7 +7,7 @@ from helpers import load, noise, ok, svtk, text, wav
 from svtk.frontend.pipeline import extract
 from svtk.frontend.settings import FrontEnd
 from svtk.models.ubm import load_ubm
-from svtk.stages.kaldi_mfcc import read_mfcc_config
+from svtk.stages.features.kaldi_mfcc import read_mfcc_config
 
 pytestmark = pytest.mark.kaldi
 

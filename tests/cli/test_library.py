@@ -14,12 +14,17 @@ from svtk.frontend.pipeline import extract
 from svtk.frontend.settings import FrontEnd
 from svtk.io.provenance import Record
 from svtk.models.ubm import load_ubm, save_ubm
-from svtk.stages import gmm, merging, projections, score, svm, tables, vectors
-from svtk.stages.describe import describe
+from svtk.stages.features.kaldi_mfcc import read_mfcc_config
+from svtk.stages.files import merging, tables
+from svtk.stages.files.describe import describe
+from svtk.stages.gmm import training as gmm
 from svtk.stages.inputs import open_features
-from svtk.stages.kaldi_mfcc import read_mfcc_config
+from svtk.stages.scores import scoring as score
+from svtk.stages.svm import training as svm
+from svtk.stages.vectors import projections
+from svtk.stages.vectors import supervectors as vectors
+from svtk.vectors import axes
 from svtk.vectors import projections as numerics
-from svtk.vectors import scatter
 
 
 def test_a_stage_has_the_same_defaults_in_python_as_on_the_command_line():
@@ -120,7 +125,7 @@ def test_a_projection_never_holds_its_vectors(rng, monkeypatch):
     data = rng.normal(size=(200, 20000)).astype(np.float32)
     table = save("x", {f"u{n}": row for n, row in enumerate(data)})
     expected = numerics.train_nap(data, [""] * len(data), 3)
-    monkeypatch.setattr(scatter, "BLOCK_VALUES", data.size // 20)
+    monkeypatch.setattr(axes, "BLOCK_VALUES", data.size // 20)
     tracemalloc.start()
     projections.train_nap([table], "nap.npz", rank=3, one_class=True)
     peak = tracemalloc.get_traced_memory()[1]

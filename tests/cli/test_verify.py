@@ -13,7 +13,7 @@ from helpers import ROOT, ok, refused, run, shell, svtk, text, wav
 from sounds import pcm, voice
 
 from svtk import load_system
-from svtk.stages.packing import pack_system
+from svtk.stages.system.packing import pack_system
 
 SYSTEM = ROOT / "tests/io/format1/system"
 

@@ -8,7 +8,7 @@ from in_process import refused, svtk
 
 from svtk.audio.source import Source
 from svtk.corpus.splitting.protocol import Protocol, make_sets
-from svtk.corpus.splitting.recordings import Recording
+from svtk.corpus.splitting.recordings import FoundRecording
 
 TAKES = [(speaker, day, take) for speaker in "abcdef" for day in range(3) for take in range(2)]
 
@@ -90,7 +90,7 @@ def test_with_no_sessions_the_log_says_what_that_means():
 
 @pytest.mark.parametrize("speakers", [400, 1600])
 def test_trials_grow_with_the_tests_alone(speakers):
-    recordings = [Recording(f"{s}/{d}", str(s), str(d), Source("")) for s in range(speakers) for d in range(3)]
+    recordings = [FoundRecording(f"{s}/{d}", str(s), str(d), Source("")) for s in range(speakers) for d in range(3)]
     data = make_sets(recordings, Protocol(eval_share=0.5))["eval"]
     assert (len(data.trials), data.targets.sum(), len(data.trials.repeated())) == (101 * speakers, speakers, 0)
     assert [test.split("/")[0] == model for model, test in data.trials] == data.targets.tolist()

@@ -8,9 +8,14 @@ from svtk.errors import InputError
 from svtk.io.provenance import Record
 from svtk.models.extractor import load_extractor
 from svtk.models.ubm import save_ubm
-from svtk.stages import statistics
-from svtk.stages.ivector import acc_ivector_stats, extract_ivectors, train_ivector_extractor, update_ivector_extractor
-from svtk.stages.plda import score_plda, train_plda
+from svtk.stages.ivector import statistics
+from svtk.stages.ivector.extractor import (
+    acc_ivector_stats,
+    extract_ivectors,
+    train_ivector_extractor,
+    update_ivector_extractor,
+)
+from svtk.stages.vectors.plda import score_plda, train_plda
 
 
 def test_from_features_to_scores_on_the_command_line(toy):

@@ -12,9 +12,9 @@ from svtk.augment.policy import Policy
 from svtk.errors import InputError
 from svtk.frontend.settings import FrontEnd
 from svtk.io.text import read_map
-from svtk.stages.augmentation import Copies, augment_data
-from svtk.stages.features import extract_features
-from svtk.stages.speech import detect_speech
+from svtk.stages.audio.augmentation import Copies, augment_data
+from svtk.stages.audio.speech import detect_speech
+from svtk.stages.features.extraction import extract_features
 
 RAW = FrontEnd(rasta=False, deltas=0, vad="none", normalise="none", c0="energy")
 WAVS = "scp:data/wav.scp"

@@ -19,7 +19,7 @@ from svtk.errors import InputError
 from svtk.frontend import trajectories
 from svtk.frontend.cepstra import cepstra
 from svtk.frontend.settings import FrontEnd
-from svtk.frontend.spectra import Transform
+from svtk.frontend.spectra import Stft
 from svtk.gmm.model import Gmm
 from svtk.gmm.scoring import AdaptedModels
 from svtk.gmm.statistics import accumulate
@@ -112,7 +112,7 @@ def test_adapted_scores_and_taylor_orders(kernels, rng, size, dim):
 @pytest.mark.parametrize("length", [5, 8, 160, 256, 400, 551, 1200])
 def test_power_spectra(kernels, length):
     samples, window = noise(0.4), np.hamming(length)
-    transform = Transform(window, 83)
+    transform = Stft(window, 83)
     frames = np.lib.stride_tricks.sliding_window_view(samples, length)[::83]
     expected = np.abs(np.fft.rfft(frames * window, 2 * transform.bins)).T
     np.testing.assert_allclose(np.sqrt(transform.power(samples)), expected, atol=1e-6 * expected.max())

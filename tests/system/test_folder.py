@@ -10,7 +10,7 @@ from helpers import ROOT
 from in_process import refused, svtk
 
 from svtk import InputError, load_system
-from svtk.stages.packing import pack_system
+from svtk.stages.system.packing import pack_system
 from svtk.system.folder import save_system
 from svtk.system.parts import take_apart
 

@@ -10,7 +10,7 @@ from helpers import wav
 from in_process import svtk
 
 from svtk import Costs, InputError, Store, Verdict
-from svtk.system import database, identification
+from svtk.system.store import database, identification
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +88,7 @@ def test_a_large_store_reads_only_its_shortlist(small, store, monkeypatch):
 def test_speakers_whom_no_short_branch_can_score_are_all_shortlisted(small, monkeypatch):
     monkeypatch.setattr(identification, "SHORTLIST", 2)
     system = small.system
-    models = system.models([system.listen(small.files(number)[0]) for number in range(8)])
+    models = system.models([system.analyse_all(small.files(number)[0])[1] for number in range(8)])
     models["wide"][:4] = 0
 
     def chosen(longest):

@@ -15,7 +15,8 @@ from networks import network_options
 
 from svtk import Store, load_system
 from svtk.audio.sound import Audio
-from svtk.system.network import EmbeddingBranch, plain_branches
+from svtk.stages.system.batch import plain_branches
+from svtk.system.branches.network import EmbeddingBranch
 
 
 @pytest.fixture(scope="module")

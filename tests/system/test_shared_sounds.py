@@ -6,7 +6,7 @@ import soundfile
 from helpers import shared
 
 from svtk import load_system
-from svtk.system import shared_sounds
+from svtk.system.calibration import shared_sounds
 
 
 def test_the_concentration_is_the_best_components_share(rng):

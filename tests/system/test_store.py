@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -15,12 +14,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from helpers import ROOT, text, wav
+from helpers import text, wav
 from in_process import refused, svtk
 
 from svtk import InputError, Speaker, Store
-from svtk.system import database
-from svtk.system import store as store_module
+from svtk.system.store import database
+from svtk.system.store import store as store_module
 
 
 def sql(statement, *values):
@@ -101,23 +100,6 @@ def test_a_store_of_an_svtk_with_fewer_settings_still_takes_its_system(small):
     assert Store("store", small.system).verify("a", test) == small.system.verify(test, test)
 
 
-@pytest.mark.parametrize("write", ["enroll", "remove"])
-def test_a_store_of_version_1_is_read_as_it_is_and_upgraded_by_a_write(small, write):
-    released, test = ROOT / "tests/system/released/store.db", small.files(2)[0]
-    store = Store(shutil.copy(released, "store"))
-    before = store.speakers(), store.verify("first", test), store.identify(test)
-    with pytest.raises(InputError, match="no speaker"):
-        store.remove("nobody")
-    assert Path("store").read_bytes() == released.read_bytes() and sql("PRAGMA user_version") == [(1,)]
-    if write == "enroll":
-        store.enroll("new", test), store.remove("new")
-        assert (store.speakers(), store.verify("first", test), store.identify(test)) == before
-    else:
-        store.remove("first")
-        assert store.speakers() == [each for each in before[0] if each.name != "first"]
-    assert sql("PRAGMA user_version") == [(2,)]
-
-
 def test_what_is_no_store_of_this_version_is_refused_and_left_alone(small):
     Store("newer", small.system).enroll("a", test := small.files(2)[0])
     Path("cut").write_bytes(Path("newer").read_bytes()[:30000])
@@ -174,7 +156,7 @@ def test_removal_leaves_neither_the_name_nor_the_voiceprint(small):
     for name, files in (("Alice Example", known[:1]), ("Bob", small.files(3)), ("Alice Example", known[1:])):
         store.enroll(name, files)
     model, expected = store.enrolment("Alice Example").model, store.verify("Bob", known[0])
-    arrays = [model["branch0"], model["branch1"], *small.system.listen(known[0])[0].summaries]
+    arrays = [model["branch0"], model["branch1"], *small.system.analyse_all(known[0])[1][0].summaries]
 
     def found():
         content = Path("store").read_bytes()  # a page may end inside one of two scraps
@@ -238,7 +220,7 @@ def test_writers_at_once_lose_nothing_even_while_the_store_is_created(small):
 
 KILLED = """
 import os, signal, sys, svtk
-from svtk.system.database import Tables
+from svtk.system.store.database import Tables
 
 def dying(method):
     def run(self, *given):

@@ -51,7 +51,7 @@ def test_the_number_of_jobs_changes_no_score_and_the_system_tells_voices_apart(s
 def test_a_ratio_does_not_depend_on_what_the_system_did_before(small):
     system, trial = load_system(small.folder), (small.files(2), small.files(2, 2)[0])
     expected = system.verify(*trial)
-    system.tests(system.listen(small.files(3) + small.files(4)))
+    system.tests(system.analyse_all(small.files(3) + small.files(4))[1])
     assert system.verify(*trial) == expected
 
 

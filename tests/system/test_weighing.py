@@ -87,9 +87,9 @@ def test_a_turn_within_a_file_is_found(level, monkeypatch, section):
 def test_a_recording_of_many_voices_has_few_pieces_and_they_hold_all_of_its_speech(level, monkeypatch):
     monkeypatch.setattr(turns, "SECTION_SECONDS", 6)
     samples = widened(pcm(np.concatenate([voice(0, 3, speaker) for speaker in range(12)])))
-    heard = level.system.analyse(read_audio(samples, 16000), weigh=True)
-    assert len(heard.pieces) == turns.MOST_PIECES
-    assert sum(piece.seconds for piece in heard.pieces) == pytest.approx(heard.seconds, abs=0.04)
+    analysed = level.system.analyse(read_audio(samples, 16000), weigh=True)
+    assert len(analysed.pieces) == turns.MOST_PIECES
+    assert sum(piece.seconds for piece in analysed.pieces) == pytest.approx(analysed.seconds, abs=0.04)
 
 
 def test_short_enrolments_and_those_with_no_main_voice_count_in_full(level):

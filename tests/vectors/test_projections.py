@@ -6,13 +6,13 @@ from scipy.linalg import eigh, subspace_angles
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from svtk.errors import InputError
-from svtk.vectors import scatter
+from svtk.vectors import axes
 from svtk.vectors.projections import train_lda, train_nap, train_wccn
 
 
-@pytest.fixture(autouse=True, params=[scatter.BLOCK_VALUES, 700], ids=["one block", "many blocks"])
+@pytest.fixture(autouse=True, params=[axes.BLOCK_VALUES, 700], ids=["one block", "many blocks"])
 def block_size(request, monkeypatch):
-    monkeypatch.setattr(scatter, "BLOCK_VALUES", request.param)
+    monkeypatch.setattr(axes, "BLOCK_VALUES", request.param)
 
 
 def classes(rng, sizes, dim):

@@ -1,8 +1,4 @@
-"""Commands: files."""
+"""Commands for files and tables of any kind."""
 
 HEADING = "Files"
-STAGES = {
-    "tables": "copy-table",
-    "indexes": "merge-scp",
-    "describe": "describe",
-}
+STAGES = {"tables": "copy-table", "merging": "merge-scp", "describe": "describe"}

@@ -7,7 +7,7 @@ import click
 
 from svtk.cli.stage import arguments, stage
 from svtk.io.text import write_lines
-from svtk.stages import describe as description
+from svtk.stages.files import describe as description
 
 
 @stage("describe exp/sre/ubm/wide/final.npz")

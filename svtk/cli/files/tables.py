@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from svtk.cli.stage import PATH, arguments, stage
-from svtk.stages import tables
+from svtk.stages.files import tables
 
 
 @stage("copy-table --include data/dev-f/wav.scp scp:dev.scp ark,t:-")

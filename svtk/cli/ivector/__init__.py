@@ -1,9 +1,7 @@
-"""Commands: speech labels, augmentation, i-vectors and PLDA."""
+"""Commands for i-vectors."""
 
-HEADING = "Speech labels, augmentation, i-vectors and PLDA"
+HEADING = "I-vectors"
 STAGES = {
-    "audio": "detect-speech augment-data",
     "extractor": "compute-ivector-stats train-ivector-extractor acc-ivector-stats update-ivector-extractor "
-    "extract-ivectors",
-    "plda": "train-whitening train-plda adapt-plda convert-plda",
+    "extract-ivectors"
 }

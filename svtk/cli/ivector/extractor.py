@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from svtk.cli.methods.options import spk2utt_option
+from svtk.cli.options import spk2utt_option
 from svtk.cli.stage import COUNT, arguments, stage
-from svtk.stages import ivector, statistics
+from svtk.stages.ivector import extractor as stages
+from svtk.stages.ivector import statistics
 
 
 @stage("compute-ivector-stats ubm.npz scp:train.scp ark,scp:stats.ark,stats.scp")
@@ -30,14 +31,14 @@ def train_ivector_extractor(**given: Any) -> None:
     FEATS is features, or the table of compute-ivector-stats. The statistics of features are computed once, and kept in
     a file in TMPDIR.
     """
-    ivector.train_ivector_extractor(**given)
+    stages.train_ivector_extractor(**given)
 
 
 @stage("acc-ivector-stats ubm.npz extractor.npz scp:part1.scp sums1.npz")
 @arguments("UBM EXTRACTOR FEATS: SUMS")
 def acc_ivector_stats(**given: Any) -> None:
     """Accumulate one shard's sums for an EM pass of the extractor."""
-    ivector.acc_ivector_stats(**given)
+    stages.acc_ivector_stats(**given)
 
 
 @stage("update-ivector-extractor extractor.npz scp:stats.scp sums1.npz sums2.npz next.npz")
@@ -47,7 +48,7 @@ def update_ivector_extractor(**given: Any) -> None:
 
     The shards must cover each key of FEATS exactly once. Its entries are not read.
     """
-    ivector.update_ivector_extractor(**given)
+    stages.update_ivector_extractor(**given)
 
 
 @stage("extract-ivectors ubm.npz extractor.npz scp:dev.scp ark,scp:ivectors.ark,ivectors.scp")
@@ -58,4 +59,4 @@ def extract_ivectors(**given: Any) -> None:
 
     FEATS is features, or the table of compute-ivector-stats. With --spk2utt, a model's statistics are summed.
     """
-    ivector.extract_ivectors(**given)
+    stages.extract_ivectors(**given)

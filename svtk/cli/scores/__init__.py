@@ -1,9 +1,10 @@
-"""Commands: scores and results."""
+"""Commands for scoring trials, and combining and measuring the scores."""
 
 HEADING = "Scores and results"
 STAGES = {
-    "combine": "normalise-scores fuse train-calibration apply-calibration merge-scores",
+    "scoring": "score",
+    "combining": "normalise-scores fuse train-calibration apply-calibration merge-scores",
     "submissions": "write-submission read-submission",
-    "evaluate": "eval-eer-dcf compare-systems",
+    "evaluation": "eval-eer-dcf compare-systems",
     "report": "plot-det report",
 }

@@ -9,7 +9,7 @@ from svtk.augment.policy import KINDS
 from svtk.cli.jobs.options import pool_options
 from svtk.cli.stage import PATH, arguments, options, seed_option, stage
 from svtk.cli.system.options import min_speech_option, weigh_option
-from svtk.stages import system as stages
+from svtk.stages.system import batch as stages
 
 system_option = click.option("--system", type=PATH, help="A system folder. Default: the bundled system.")
 sound_options = options(

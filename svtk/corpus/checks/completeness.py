@@ -36,7 +36,7 @@ def check_audio(data: DataSet, used: Container[str], problems: Problems, sample_
     A silent segment of a live recording, and a stream that is damaged inside, are found later, by the front end.
     """
     shapes: dict[str, Shape] = {}
-    heard: set[Source] = set()
+    probed: set[Source] = set()
     sideless: set[str] = set()  # files whose channels must be copies of one another
     for key in data.utterance_ids():
         with problems.collecting("missing or unreadable audio", f"{data.name}: {key!r}"):
@@ -56,8 +56,8 @@ def check_audio(data: DataSet, used: Container[str], problems: Problems, sample_
             if utterance.source.channel is None and shape.channels > 1 and path not in sideless:
                 sideless.add(path)
                 require_side(utterance.source)
-            if key in used and utterance.source not in heard:
-                heard.add(utterance.source)
+            if key in used and utterance.source not in probed:
+                probed.add(utterance.source)
                 _refuse_dead_side(utterance.source)
 
 

@@ -41,8 +41,8 @@ def _check_self_trials(data: DataSet, audio: _Stretches, problems: Problems) -> 
         first: dict[tuple[float, float], str] = {}
         same.update({key: first.setdefault((start, end), key) for start, end, key in stretches})
     pairs = [(n, same.get(each, each)) for n, own in enumerate(data.models.values()) for each in own]
-    heard = [utterance for _, utterance in pairs]
-    enrolled = Trials(list(data.models), heard, np.array([n for n, _ in pairs], np.int32), positions(heard, heard))
+    spoken = [utterance for _, utterance in pairs]
+    enrolled = Trials(list(data.models), spoken, np.array([n for n, _ in pairs], np.int32), positions(spoken, spoken))
     rows = enrolled.find(replace(trials, tests=[same.get(test, test) for test in trials.tests]))
     names = [trials.name(row) for row in np.flatnonzero(rows >= 0)]
     problems.add_ids(data.name, names, "trial(s) that test a model on its own enrolment")
@@ -68,10 +68,10 @@ def check_leaks(sets: list[DataSet], problems: Problems) -> None:
     for data, audio in zip(sets, _stretches(sets), strict=True):
         _check_self_trials(data, audio, problems)
         known.append((data.name, audio, *_speakers(data)))
-    for (name, audio, enrolled, heard), (other, other_audio, other_enrolled, other_heard) in combinations(known, 2):
+    for (name, audio, enrolled, spoken), (other, other_audio, other_enrolled, other_spoken) in combinations(known, 2):
         where = f"{name} and {other}"
         # Tests are not compared with tests, since two sets may both give theirs to a speaker called "unknown".
-        problems.add_ids(where, sorted(enrolled & other_heard | heard & other_enrolled), "speaker(s) in both")
+        problems.add_ids(where, sorted(enrolled & other_spoken | spoken & other_enrolled), "speaker(s) in both")
         shared = [
             key if key == other_key else f"{key} = {other_key}"
             for side, own in audio.items()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from svtk.corpus.dataset import SEXES
 from svtk.corpus.lists.rows import YES_NO, Row, pair_of_recordings, parse_label, split_at, split_cells
-from svtk.corpus.sides import Side, is_file, parse_side
+from svtk.corpus.sides import CallSide, is_file, parse_side
 from svtk.errors import InputError
 from svtk.io.columns import LABELS, UNSCORED_LABEL
 
@@ -51,7 +51,7 @@ def _conditions(extra: dict[str, str], has_scored: bool) -> tuple[tuple[str, ...
 
 
 @dataclass(frozen=True)
-class Header:
+class HeaderRow:
     """The roles of a list's columns."""
 
     kind: str  # of the list: trn, ndx, key or seg
@@ -59,7 +59,7 @@ class Header:
     tabs: bool
 
     @classmethod
-    def of(cls, line: str, kind: str) -> "Header | None":
+    def of(cls, line: str, kind: str) -> "HeaderRow | None":
         """None if the line is not a header."""
         cells = line.split("\t") if "\t" in line else split_cells(line.lstrip("# "))
         roles = _roles(cells, _COLUMNS if line.startswith("#") else _PLAIN_COLUMNS)
@@ -112,7 +112,7 @@ class Header:
         fields = model, sides, sex, target, scored, conditions, named.get("speaker")
         return [Row(*fields, continues=True, enrolment=enrolment, flags=flags, model_first=self.roles[0] == "model")]
 
-    def _ids(self, named: dict[str, str]) -> tuple[str, tuple[Side, ...], Side | None]:
+    def _ids(self, named: dict[str, str]) -> tuple[str, tuple[CallSide, ...], CallSide | None]:
         """The model, the segments, and the recording that stands for the model if there is one."""
         model = named["model"]
         if "segment" not in named:

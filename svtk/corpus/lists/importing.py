@@ -18,7 +18,7 @@ from svtk.corpus.lists.rows import Lists, Row, is_unscored
 from svtk.corpus.lists.speakers import SpeakerKeys
 from svtk.corpus.lists.trial_lines import TrialLines
 from svtk.corpus.problems import Problems
-from svtk.corpus.sides import Side, parse_side
+from svtk.corpus.sides import CallSide, parse_side
 from svtk.errors import InputError, some
 from svtk.io.files import open_input
 from svtk.io.text import checked_line, decompressed, read_lines
@@ -37,7 +37,7 @@ class _Importer:
     def __init__(self, name: str, lists: Lists, problems: Problems) -> None:
         self.data = DataSet(name)
         self.lists, self.problems = lists, problems
-        self.spellings: defaultdict[str, dict[Side, str]] = defaultdict(dict)  # id -> spelling -> where first seen
+        self.spellings: defaultdict[str, dict[CallSide, str]] = defaultdict(dict)  # id -> spelling -> where first seen
         self.path_sexes: defaultdict[tuple[str, str], set[str]] = defaultdict(set)  # (model, kind of list) -> sexes
         self.enrolled: set[str] = set()  # the models of the enrolment lists
         self.speakers = SpeakerKeys(self.data, problems)

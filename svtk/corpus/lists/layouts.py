@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from svtk.corpus.dataset import SEXES
 from svtk.corpus.lists.rows import YES_NO, Row, is_sex, pair_of_recordings, parse_label, split_cells
 from svtk.corpus.lists.speaker_layouts import parse_model_key, segment_key_parser
-from svtk.corpus.sides import SIDES, Side, is_file, parse_side
+from svtk.corpus.sides import SIDES, CallSide, is_file, parse_side
 from svtk.errors import InputError
 from svtk.io.columns import LABELS, UNSCORED_LABEL
 
@@ -62,7 +62,7 @@ def _key_row(cells: list[str], line: str) -> Row:
     raise InputError(f"expected a key line such as `model,segment,side,target`, found {line[:80]!r}")
 
 
-def _labelled(model: str, side: Side, label: str, flags: list[str]) -> Row:
+def _labelled(model: str, side: CallSide, label: str, flags: list[str]) -> Row:
     scored, conditions = _flags(tuple(flags))
     if label.lower() == UNSCORED_LABEL:
         return Row(model, (side,), scored=False, flags=len(flags))

@@ -8,11 +8,11 @@ from svtk.audio.source import Source
 from svtk.corpus.audio_index import AudioIndex, is_audio
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.problems import Problems
-from svtk.corpus.sides import Side
+from svtk.corpus.sides import CallSide
 from svtk.errors import InputError
 
 
-def _locate(audio: AudioIndex, side: Side) -> Source:
+def _locate(audio: AudioIndex, side: CallSide) -> Source:
     if side.or_file and audio.has(side.or_file):
         if audio.has(side.file):
             raise InputError(
@@ -23,7 +23,7 @@ def _locate(audio: AudioIndex, side: Side) -> Source:
 
 
 def locate_recordings(
-    data: DataSet, audio: AudioIndex, spellings: Mapping[str, dict[Side, str]], problems: Problems
+    data: DataSet, audio: AudioIndex, spellings: Mapping[str, dict[CallSide, str]], problems: Problems
 ) -> None:
     """Fill in `data.recordings`. `spellings` maps each id to its spellings, and each of those to its file and line."""
     for name in data.listed_utterances():

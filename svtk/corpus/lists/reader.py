@@ -1,6 +1,6 @@
 """Reading a list line by line, past its comments, by its header or else by its layout."""
 
-from svtk.corpus.lists.headers import Header
+from svtk.corpus.lists.headers import HeaderRow
 from svtk.corpus.lists.layouts import Parser, TestFirst, choose_parser
 from svtk.corpus.lists.rows import Row
 from svtk.corpus.problems import Problems
@@ -21,7 +21,7 @@ class ListReader:
         self.path, self.kind, self.problems, self.test_first = path, kind, problems, test_first
         self._parse: Parser | None = None
         self._header_line: str | None = None
-        self._commented: list[Header] = []  # a comment that names columns is a header only if the first row fits it
+        self._commented: list[HeaderRow] = []  # a comment that names columns is a header only if the first row fits it
         self._flags: int | None = None
         self._empty = True
 
@@ -29,7 +29,7 @@ class ListReader:
         """What a line says. A bad line is added to the problems and gives no row; a bad header raises."""
         where = f"{self.path}:{number}"
         try:
-            header = Header.of(line, self.kind) if self._parse is None else None
+            header = HeaderRow.of(line, self.kind) if self._parse is None else None
             if header is None:
                 return self._rows(line)
         except InputError as error:
@@ -47,7 +47,7 @@ class ListReader:
 
     def _is_header(self, line: str) -> bool:
         try:
-            return Header.of(line, self.kind) is not None
+            return HeaderRow.of(line, self.kind) is not None
         except InputError:
             return False
 

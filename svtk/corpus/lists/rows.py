@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from svtk.corpus.dataset import SEXES
-from svtk.corpus.sides import Side, parse_side
+from svtk.corpus.sides import CallSide, parse_side
 from svtk.errors import InputError
 from svtk.io.columns import LABELS
 
@@ -29,14 +29,14 @@ class Row(NamedTuple):
     """What one line says. Each layout fills in the part that it has."""
 
     model: str
-    sides: tuple[Side, ...] = ()  # a model's enrolment, or a trial's test
+    sides: tuple[CallSide, ...] = ()  # a model's enrolment, or a trial's test
     sex: str | None = None
     target: bool | None = None
     scored: bool = True
     conditions: tuple[str, ...] = ()
     speaker: str | None = None
     continues: bool = False  # lists with a header give a model one line for each segment
-    enrolment: Side | None = None  # of a trial that names a recording in place of a model
+    enrolment: CallSide | None = None  # of a trial that names a recording in place of a model
     flags: int = 0  # how many flags were known by their position
     model_first: bool = True  # the model is the first cell, and the others would mean the same after another model
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svtk.corpus.dataset import DataSet
-from svtk.corpus.splitting.recordings import Recording
+from svtk.corpus.splitting.recordings import FoundRecording
 from svtk.errors import InputError, some
 from svtk.io.listing import MAX_TRIALS
 from svtk.seeding import generator
@@ -33,11 +33,11 @@ class Protocol:
     seed: int = 0
 
 
-def _session_count(recordings: list[Recording]) -> int:
+def _session_count(recordings: list[FoundRecording]) -> int:
     return len({recording.session for recording in recordings})
 
 
-def _by_speaker(recordings: list[Recording], ignore_sessions: bool) -> dict[str, list[Recording]]:
+def _by_speaker(recordings: list[FoundRecording], ignore_sessions: bool) -> dict[str, list[FoundRecording]]:
     """Each speaker's recordings, session by session."""
     speakers = defaultdict(list)
     for recording in recordings:
@@ -45,7 +45,7 @@ def _by_speaker(recordings: list[Recording], ignore_sessions: bool) -> dict[str,
     return {name: sorted(own, key=lambda each: (each.session, each.id)) for name, own in speakers.items()}
 
 
-def _choose_speakers(speakers: dict[str, list[Recording]], protocol: Protocol) -> dict[str, list[str]]:
+def _choose_speakers(speakers: dict[str, list[FoundRecording]], protocol: Protocol) -> dict[str, list[str]]:
     """The speakers of each set. One with a single session cannot be tested, and goes to train."""
     order = sorted(speakers, key=lambda speaker: generator(protocol.seed, speaker).random())
     testable = [speaker for speaker in order if _session_count(speakers[speaker]) > 1]
@@ -69,7 +69,7 @@ def _choose_speakers(speakers: dict[str, list[Recording]], protocol: Protocol) -
     return members
 
 
-def _enrol_and_test(own: list[Recording], enroll: int) -> tuple[list[Recording], list[Recording]]:
+def _enrol_and_test(own: list[FoundRecording], enroll: int) -> tuple[list[FoundRecording], list[FoundRecording]]:
     """A speaker's first recordings enrol, short of the last session. The sessions that they leave are the tests."""
     enrolment = [recording for recording in own if recording.session != own[-1].session][:enroll]
     used = {recording.session for recording in enrolment}
@@ -89,7 +89,7 @@ def _pair(owners: np.ndarray, models: int, impostors: int, rng: "np.random.Gener
     return model_index[order], (order // (others + 1)).astype(np.int32)
 
 
-def _test_set(name: str, speakers: dict[str, list[Recording]], protocol: Protocol) -> DataSet:
+def _test_set(name: str, speakers: dict[str, list[FoundRecording]], protocol: Protocol) -> DataSet:
     data, tests, owners = DataSet(name), [], []
     for number, (speaker, own) in enumerate(speakers.items()):
         enrolment, tested = _enrol_and_test(own, protocol.enroll)
@@ -106,7 +106,7 @@ def _test_set(name: str, speakers: dict[str, list[Recording]], protocol: Protoco
     return data
 
 
-def make_sets(recordings: list[Recording], protocol: Protocol) -> dict[str, DataSet]:
+def make_sets(recordings: list[FoundRecording], protocol: Protocol) -> dict[str, DataSet]:
     """Speaker-disjoint sets, in which every target trial crosses sessions."""
     speakers = _by_speaker(recordings, protocol.ignore_sessions)
     if hidden := all(_session_count(own) == 1 for own in speakers.values()):

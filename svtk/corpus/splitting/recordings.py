@@ -15,7 +15,7 @@ from svtk.errors import InputError, some
 from svtk.io.text import read_lines
 
 
-class Recording(NamedTuple):
+class FoundRecording(NamedTuple):
     """One file of the folder."""
 
     id: str  # its path in the folder, without the ending and with _ for blanks
@@ -106,7 +106,7 @@ def _source(path: str, channel: int | None) -> Source:
     return Source(path, channel if channels > 1 else None)
 
 
-def find_recordings(folder: str, naming: Naming, channel: int | None = None) -> list[Recording]:
+def find_recordings(folder: str, naming: Naming, channel: int | None = None) -> list[FoundRecording]:
     """Every recording under `folder`. `channel` is the one to take from stereo files, where side A is 0.
 
     By default the first folder of a path is the speaker, and the first two together are the session.
@@ -129,7 +129,7 @@ def find_recordings(folder: str, naming: Naming, channel: int | None = None) -> 
                 speaker, session = entries[name][0], entries[name][1] or session
         if not speaker:
             raise InputError(f"{path}: expected it inside a speaker's folder, or a speaker from --pattern or --map")
-        recordings.append(Recording(key, speaker, session, _source(path, channel)))
+        recordings.append(FoundRecording(key, speaker, session, _source(path, channel)))
     if unused:  # a misspelt name would leave one person as two speakers
         raise InputError(f"{naming.map}: expected files, folders or speakers of {folder}, found {some(unused)}")
     return recordings

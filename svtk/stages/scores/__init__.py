@@ -1,1 +1,1 @@
-"""What the stages on score files do: combining, measuring and submitting."""
+"""Stages for scoring trials, and combining and measuring the scores."""

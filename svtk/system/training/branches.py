@@ -9,14 +9,15 @@ from svtk.errors import InputError
 from svtk.ivector.extractor import Extractor
 from svtk.ivector.training import train_extractor
 from svtk.system.analysers import CovarianceAnalyser, GmmAnalyser
-from svtk.system.branches import CosineBranch, PldaBranch
-from svtk.system.cohort import Cohort
+from svtk.system.branches.cohort import Cohort
+from svtk.system.branches.cosine import CosineBranch
+from svtk.system.branches.plda import PldaBranch
 from svtk.system.parts import round_to_eight_bits
 from svtk.system.protocols import Branch
 from svtk.system.training.design import BranchDesign
+from svtk.vectors.axes import SPARE_AXES, principal_axes
 from svtk.vectors.covariances import CovarianceExtractor, train_covariance_extractor
-from svtk.vectors.projections import Projection
-from svtk.vectors.subspace import leading_axes
+from svtk.vectors.projections import Projection, wccn_shrink
 from svtk.vectors.supervectors import unit_supervectors
 
 CROPS_PER_DIRECTION = 20
@@ -42,8 +43,8 @@ def _cosine(design: BranchDesign, analyser: GmmAnalyser, statistics: np.ndarray,
             vectors[classes == label] -= vectors[classes == label].mean(0)
         if not vectors.any():
             raise InputError("WCCN needs several crops of a speaker, found one of each: raise `count` or `reuse`")
-    variances, axes = leading_axes(vectors, design.rank)
-    shrink = np.ones(len(axes)) if design.kind == "nap" else 1 - np.sqrt(variances[-1] / variances)
+    variances, axes, _ = principal_axes(vectors, design.rank, SPARE_AXES)
+    shrink = np.ones(len(axes)) if design.kind == "nap" else wccn_shrink(variances, variances[-1])
     projection = Projection(mean, round_to_eight_bits(axes), shrink.astype(np.float32))
     return CosineBranch(analyser, projection, design.relevance, root_lengths=True)
 
@@ -75,7 +76,7 @@ def remove_channels(design: BranchDesign, branch: Branch, statistics: np.ndarray
     blocks = np.split(statistics, range(64, len(statistics), 64))
     vectors = np.concatenate([branch.prepare(_summaries(block)) for block in blocks], dtype=np.float32)
     most = min(len(vectors) // CROPS_PER_DIRECTION, branch.size // 8)
-    axes = leading_axes(vectors, max(1, min(design.channel_rank, most)))[1]
+    axes = principal_axes(vectors, max(1, min(design.channel_rank, most)), SPARE_AXES)[1]
     basis = np.vstack([branch.projection.basis, round_to_eight_bits(axes)])
     return replace(branch, projection=replace(branch.projection, basis=basis, shrink=np.ones(len(basis), np.float32)))
 

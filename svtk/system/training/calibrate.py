@@ -16,9 +16,9 @@ from svtk.jobs.pool import Pool
 from svtk.metrics.bootstrap import MIN_SPEAKERS
 from svtk.metrics.detection import require_both_classes
 from svtk.metrics.speakers import Speakers
-from svtk.system import shared_sounds
-from svtk.system.evidence import detailed_measures, observe
-from svtk.system.network import NetworkAnalyser
+from svtk.system.branches.network import NetworkAnalyser
+from svtk.system.calibration import shared_sounds
+from svtk.system.calibration.evidence import detailed_measures, observe
 from svtk.system.sides import compute_sides
 from svtk.system.system import SHORTEST_SPEECH, System
 from svtk.system.training.conditions import MadeTrials, make_trials
@@ -57,8 +57,8 @@ class Calibrated:
 
     system: System
     made: MadeTrials
-    seconds: np.ndarray  # of speech in each take
-    guard: Callable[[tuple[np.ndarray, np.ndarray]], np.ndarray]  # `shared_sounds.trust` of pairs of takes
+    seconds: np.ndarray  # of speech in each variant
+    guard: Callable[[tuple[np.ndarray, np.ndarray]], np.ndarray]  # `shared_sounds.trust` of pairs of variants
     evidence: list[Evidence]  # for each calibration
     speakers: Speakers  # of the dev trials
 
@@ -115,7 +115,9 @@ def calibrate_system(system: System, data: DataSet, policy: Policy, channels: in
     assert data.targets is not None
     system = replace(system, measures=len(MEASURES))
     made = make_trials(data, policy, channels, seed)
-    sides, faults = compute_sides(system, [take.side for take in made.takes], pool, SHORTEST_SPEECH, lenient=True)
+    sides, faults = compute_sides(
+        system, [variant.side for variant in made.variants], pool, SHORTEST_SPEECH, lenient=True
+    )
     log.info(
         "%d trials between %d versions of the audio; %d have too little speech", len(made.rows), len(sides), len(faults)
     )

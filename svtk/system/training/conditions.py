@@ -20,40 +20,42 @@ _DEGRADED, _CLEAN, _LONG = ((3, 30), (2.5, 20)), ((1.5, 60), (1.2, 25)), ((30, 1
 _JOINED = 8  # utterances of a model that its crops come from
 
 
-class Take(NamedTuple):
+class Variant(NamedTuple):
     """One version of a model or a test."""
 
     source: int  # among the trials' models, then their tests
     side: Side
     kind: str  # "as given", "clean", or the kinds of its channel
-    channel: int = -1  # the same number for takes that share one
+    channel: int = -1  # the same number for variants that share one
 
 
 @dataclass(frozen=True, eq=False)
 class MadeTrials:
-    """N trials between takes."""
+    """N trials between variants."""
 
-    takes: list[Take]
-    pairs: tuple[np.ndarray, np.ndarray]  # (N,) numbers of the model's take and of the test's
+    variants: list[Variant]
+    pairs: tuple[np.ndarray, np.ndarray]  # (N,) numbers of the model's variant and of the test's
     rows: np.ndarray  # (N,) the dev trial that each is a version of
 
     def shared_channels(self) -> np.ndarray:
         """(N,) the number of the channel that both sides went through, or -1."""
-        first, second = np.array([take.channel for take in self.takes])[np.array(self.pairs)]
+        first, second = np.array([variant.channel for variant in self.variants])[np.array(self.pairs)]
         return np.where(first == second, first, -1)
 
     def conditions(self) -> list[str]:
         """The name of each trial's condition."""
 
-        def name(model: Take, test: Take) -> str:
-            degraded = [take.kind for take in (model, test) if take.channel >= 0]
+        def name(model: Variant, test: Variant) -> str:
+            degraded = [variant.kind for variant in (model, test) if variant.channel >= 0]
             if not degraded:
                 return "as given" if model.kind == test.kind == "as given" else "cropped"
             if len(degraded) == 1:
                 return f"one side: {degraded[0]}"
             return f"shared: {model.kind}" if model.channel == test.channel else "two channels"
 
-        return [name(self.takes[i], self.takes[j]) for i, j in zip(*(p.tolist() for p in self.pairs), strict=True)]
+        return [
+            name(self.variants[i], self.variants[j]) for i, j in zip(*(p.tolist() for p in self.pairs), strict=True)
+        ]
 
 
 class _Maker:
@@ -69,7 +71,7 @@ class _Maker:
         self.sessions = {utterance: each for each in enrolments for utterance in each}
         if len(self.sessions) < sum(map(len, enrolments)):
             self.sessions = {}
-        self.takes: list[Take] = []
+        self.variants: list[Variant] = []
 
     def group(self, models: int, tests: int) -> list[int]:
         """Sources that have target and nontarget trials between them."""
@@ -99,7 +101,7 @@ class _Maker:
         if lengths == _LONG and not side.enrolled:  # a dev set's tests are seldom as long as users' recordings
             utterances = self.sessions.get(utterances[0], utterances)
         side = replace(side, utterances=utterances[:_JOINED], augmentation=augmentation)
-        self.takes.append(Take(source, side, kind, channel))
+        self.variants.append(Variant(source, side, kind, channel))
 
     def add_channel(self, number: int) -> None:
         """Each kind has its turn alone, and every fourth channel mixes two or three."""
@@ -114,22 +116,22 @@ class _Maker:
         for source in self.group(_MODELS, _TESTS):
             self.add(source, _DEGRADED, transforms, chosen[0] if len(chosen) == 1 else "several", number)
 
-    def rows_among(self, takes: list[int]) -> np.ndarray:
+    def rows_among(self, variants: list[int]) -> np.ndarray:
         present = np.zeros(len(self.sources), bool)
-        present[[self.takes[number].source for number in takes]] = True
+        present[[self.variants[number].source for number in variants]] = True
         return np.flatnonzero(present[self.ends[0]] & present[self.ends[1]])
 
-    def pick(self, takes: list[int], sources: np.ndarray) -> np.ndarray:
-        """One of these takes of each source, at random."""
-        own = np.array([self.takes[number].source for number in takes])
+    def pick(self, variants: list[int], sources: np.ndarray) -> np.ndarray:
+        """One of these variants of each source, at random."""
+        own = np.array([self.variants[number].source for number in variants])
         order = np.argsort(own, kind="stable")
         first, last = (np.searchsorted(own[order], sources, side) for side in ("left", "right"))
-        return np.array(takes)[order][self.rng.integers(first, last)]
+        return np.array(variants)[order][self.rng.integers(first, last)]
 
     def pair(self, models: list[int], tests: list[int], count: int | None = None) -> np.ndarray:
-        """(3, N) model takes, test takes and rows: each dev trial among them, or `count` with a fifth targets."""
+        """(3, N) model variants, test variants and rows: each dev trial among them, or `count` with a fifth targets."""
         models, tests = (
-            [n for n in own if self.takes[n].side.enrolled == role] for own, role in ((models, 1), (tests, 0))
+            [n for n in own if self.variants[n].side.enrolled == role] for own, role in ((models, 1), (tests, 0))
         )
         rows = self.rows_among(models + tests) if models and tests else np.empty(0, int)
         if not len(rows):
@@ -144,23 +146,23 @@ def make_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> Made
     """The work grows with `channels`, the number of random shared channels, and not with the dev set."""
     maker = _Maker(data, policy, seed)
     for source in maker.group(2 * channels, 4 * channels):
-        maker.takes.append(Take(source, maker.sources[source], "as given"))
+        maker.variants.append(Variant(source, maker.sources[source], "as given"))
     for _ in range(-(-channels // 3)):
         for source in maker.group(_MODELS + 5, _TESTS + 5):
             maker.add(source, _CLEAN, maker.codec(), "clean")
-    start = len(maker.takes)
+    start = len(maker.variants)
     for source in maker.group(channels // 2, 2 * channels // 3):
         maker.add(source, _LONG, maker.codec(), "clean")
-    long = list(range(start, len(maker.takes)))
-    clean = list(range(len(maker.takes)))
-    given = [number for number in clean if maker.takes[number].kind == "as given"]
+    long = list(range(start, len(maker.variants)))
+    clean = list(range(len(maker.variants)))
+    given = [number for number in clean if maker.variants[number].kind == "as given"]
     parts = [maker.pair(given, given, 80 * channels), maker.pair(long, long), maker.pair(clean, clean, 400 * channels)]
     for number in range(channels if any(policy.share(kind) for kind in KINDS[:-1]) else 0):
-        start = len(maker.takes)
+        start = len(maker.variants)
         maker.add_channel(number)
-        parts.append(maker.pair(own := list(range(start, len(maker.takes))), own))
-    degraded = list(range(len(clean), len(maker.takes)))
+        parts.append(maker.pair(own := list(range(start, len(maker.variants))), own))
+    degraded = list(range(len(clean), len(maker.variants)))
     for models, tests, share in (clean, degraded, 200), (degraded, clean, 60), (degraded, degraded, 60):
         parts.append(maker.pair(models, tests, share * channels))
     models, tests, rows = np.unique(np.hstack(parts), axis=1)
-    return MadeTrials(maker.takes, (models, tests), rows)
+    return MadeTrials(maker.variants, (models, tests), rows)

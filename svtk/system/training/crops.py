@@ -93,7 +93,7 @@ def is_wide(session: Session, rate: int, detector: str) -> bool:
     return False
 
 
-class Crop(NamedTuple):
+class TrainingCrop(NamedTuple):
     """One altered crop that holds speech."""
 
     label: str  # its class: a speaker at one speed
@@ -103,8 +103,8 @@ class Crop(NamedTuple):
 
 def make_crops(
     session: Session, policy: Policy, rates: Collection[int], detector: str, rng: "np.random.Generator"
-) -> Iterator[Crop]:
-    """The session's crops. A codec is heard only at the lowest of the rates, so that every crop serves the others."""
+) -> Iterator[TrainingCrop]:
+    """The session's crops. A codec is applied only at the lowest of the rates, so that every crop serves the others."""
     with located(f"the model {session.name!r}"):
         audio = join([Audio(*each.read()) for each in session.utterances])
         if audio.rate < (lowest := min(rates)):
@@ -121,7 +121,7 @@ def make_crops(
                 codecs = (Codec("mu-law"),)
             sounds = {rate: crop for rate in rates if channel.wide and rate <= crop.rate}
             sounds[lowest] = replace(drawn, transforms=codecs).apply(crop).at(lowest)
-            yield Crop(f"{session.speaker} {drawn.speed}", sounds, activity)
+            yield TrainingCrop(f"{session.speaker} {drawn.speed}", sounds, activity)
 
 
 def crop_features(

@@ -14,8 +14,8 @@ from svtk.errors import InputError, NoSpeech, located
 from svtk.jobs.pool import Pool
 from svtk.seeding import generator
 from svtk.settings import check_settings, setting
-from svtk.system.cohort import Cohort
-from svtk.system.network import EmbeddingBranch, NetworkAnalyser
+from svtk.system.branches.cohort import Cohort
+from svtk.system.branches.network import EmbeddingBranch, NetworkAnalyser
 from svtk.system.system import System
 from svtk.system.training.crops import Session, in_batches, list_sessions, make_crops, share_out
 from svtk.system.training.design import CropsDesign

@@ -17,7 +17,7 @@ from svtk.gmm.statistics import accumulate
 from svtk.jobs.pool import Pool
 from svtk.seeding import generator
 from svtk.system.analysers import CovarianceAnalyser, GmmAnalyser
-from svtk.system.cohort import Cohort
+from svtk.system.branches.cohort import Cohort
 from svtk.system.protocols import Branch
 from svtk.system.system import System
 from svtk.system.training.branches import Trainable, make_cohort, remove_channels, train_branch
@@ -160,4 +160,6 @@ def train_system(data: DataSet, design: Design, pool: Pool) -> System:
     )
     two_bands = len({analyser.rate for analyser in analysers.values()}) > 1
     cohorts = tuple(cohort for _, cohort in trained)
-    return System(branches, cohorts, (), design.general.detector, two_bands, synthetic=design.general.synthetic)
+    return System(
+        branches, cohorts, (), design.general.detector, two_bands=two_bands, synthetic=design.general.synthetic
+    )

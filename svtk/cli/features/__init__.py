@@ -1,0 +1,4 @@
+"""Commands for features."""
+
+HEADING = "Features"
+STAGES = {"extraction": "extract-features contaminate"}

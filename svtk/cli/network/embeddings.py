@@ -1,0 +1,67 @@
+"""Commands for a published network in ONNX form."""
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from svtk.cli.jobs.options import pool_options
+from svtk.cli.settings import pop_settings, settings_options
+from svtk.cli.stage import PATH, arguments, options, stage
+from svtk.cli.system.batch import sound_options, system_option
+from svtk.io.text import write_lines
+from svtk.models.network import load_network
+from svtk.stages.network import embeddings, systems
+from svtk.system.training.network import POLICY, NetworkDesign
+from svtk.vectors.embeddings import MODEL_KINDS
+
+model_options = options(
+    click.option("--model", type=PATH, required=True, help="The network's ONNX file."),
+    click.option(
+        "--model-kind", type=click.Choice(list(MODEL_KINDS)), required=True, help="Whose filter bank it was trained on."
+    ),
+)
+
+
+@stage("extract-embeddings --model campplus.onnx --model-kind 3d-speaker scp:wav.scp ark,scp:emb.ark,emb.scp")
+@arguments("WAVS: VECTORS:")
+@model_options
+@click.option("--vad", type=click.Choice(["silero", "none"]), default="silero", help="What finds the speech.")
+@click.option("--speech", type=PATH, help="Labels in place of the detector: a table such as scp:vad.scp, or RTTM.")
+@click.option("--segments", type=PATH, help="Kaldi's `utterance recording start end [channel]` lines, or RTTM.")
+@click.option(
+    "--skip-bad", is_flag=True, help="List and leave out utterances that are unreadable, too short or silent."
+)
+@pool_options
+def extract_embeddings(**given: Any) -> None:
+    """Write a network's speaker embedding of each utterance. Needs the extra `onnx`.
+
+    WAVS is `scp:wav.scp`. Audio at any rate is brought to 16 kHz.
+    """
+    embeddings.extract_embeddings(**given)
+
+
+@stage("add-network --model campplus.onnx --model-kind 3d-speaker --system mine data/train new", reads_audio=True)
+@arguments("DATA NEW")
+@model_options
+@system_option
+@settings_options(NetworkDesign)
+@sound_options
+@pool_options
+def add_network(noise_folder: str, room_folder: str, **given: Any) -> None:
+    """Copy a system into NEW, with a network's branches beside its own. Needs the extra `onnx`.
+
+    Altered crops of the Kaldi data directory DATA adapt the embeddings, and are their cohort. NEW has no calibration
+    until calibrate-system fits one, on other speakers.
+    """
+    design = NetworkDesign(**pop_settings(NetworkDesign, given))
+    policy = replace(POLICY, noise_folder=noise_folder, room_folder=room_folder)
+    systems.add_network(design=design, policy=policy, **given)
+
+
+@stage("check-network --model campplus.onnx --model-kind 3d-speaker")
+@model_options
+def check_network(model: str, model_kind: str) -> None:
+    """Print a network's digest and the size of its embeddings, or why svtk cannot use it."""
+    network = load_network(model, model_kind)
+    write_lines("-", [f"network: {network.digest}", f"size: {network.size()}"])

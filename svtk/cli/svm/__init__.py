@@ -1,0 +1,4 @@
+"""Commands for SVMs."""
+
+HEADING = "SVMs"
+STAGES = {"training": "train-svm train-fsvm merge-svms"}

@@ -1,0 +1,1 @@
+"""Stages for speech labels and augmented audio."""

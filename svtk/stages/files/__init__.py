@@ -1,0 +1,1 @@
+"""Stages for files and tables of any kind."""

@@ -1,0 +1,1 @@
+"""Stages for running recipes and their jobs."""

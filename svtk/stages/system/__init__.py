@@ -1,0 +1,1 @@
+"""Stages for systems and speaker stores."""

@@ -1,0 +1,140 @@
+"""Stages that make a system folder, and score a data directory with one."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from svtk.augment.policy import Policy
+from svtk.corpus.dataset import DataSet, load_data_dir
+from svtk.errors import InputError, some
+from svtk.io.files import all_or_nothing
+from svtk.io.text import write_lines
+from svtk.io.trials import write_scores
+from svtk.jobs.pool import Pool
+from svtk.system.branches.network import EmbeddingBranch
+from svtk.system.folder import BUNDLED, MANIFEST, load_system, system_folder
+from svtk.system.sides import compute_sides, sides_of
+from svtk.system.system import System
+from svtk.system.training import calibrate, train
+from svtk.system.training.design import read_design
+
+TRIALS_AT_ONCE = 1 << 18
+IN_PROCESS = Pool()
+CALIBRATION_POLICY = Policy(codec_share=0.4)
+log = logging.getLogger(__name__)
+
+
+def load_with_audio(folder: str) -> DataSet:
+    """A data directory in which every id that is used has audio."""
+    data = load_data_dir(folder)
+    models = data.trials.models if data.trials else list(data.models)
+    if unknown := [model for model in models if model not in data.models]:
+        raise InputError(f"{folder}: no enrolment in spk2utt for the model {some(unknown)}")
+    if unknown := sorted(data.used_by(models, data.trials).difference(data.utterance_ids())):
+        raise InputError(f"{folder}: no audio for the utterance {some(unknown)}")
+    return data
+
+
+def _digest(system: str | None) -> str:
+    """Of a system's manifest, which holds the checksums of its other files."""
+    return hashlib.sha256(Path(system or BUNDLED, MANIFEST).read_bytes()).hexdigest()[:16]
+
+
+def train_system(
+    design: str, data: str, folder: str, *, overrides: Sequence[str] = (), pool: Pool = IN_PROCESS
+) -> None:
+    """Train the design in the TOML file `design` on a data directory, whose models are its speakers' sessions."""
+    plan, dataset = read_design(design, overrides), load_with_audio(data)
+    with system_folder(folder) as save:
+        save(train.train_system(dataset, plan, pool))
+
+
+def calibrate_system(
+    system: str | None,
+    data: str,
+    new: str,
+    *,
+    policy: Policy = CALIBRATION_POLICY,
+    channels: int = 120,
+    seed: int = 0,
+    trial_scores: str | None = None,
+    check: bool = False,
+    pool: Pool = IN_PROCESS,
+) -> None:
+    """Write a copy of the system that is calibrated on a data directory's labelled trials.
+
+    With `check`, only refuse trials that have too few speakers.
+    """
+    if check:
+        calibrate.require_speakers(load_data_dir(data))
+        return
+    loaded, dataset = load_system(system), load_with_audio(data)
+    with all_or_nothing():
+        with system_folder(new) as save:
+            result = calibrate.calibrate_system(loaded, dataset, policy, channels, seed, pool)
+            save(result.system)
+        if trial_scores:
+            write_lines(trial_scores, result.held_out())
+
+
+def plain_branches(system: System) -> dict[bool, int]:
+    """The number of the branch that is a network's plain cosine, for narrow pairs (False) and wide ones (True).
+
+    It is empty for a system with no network. Of several networks, it has the one that was added last.
+    """
+    return {
+        wide: number
+        for wide in (False, True)
+        for number in system.used(wide)
+        if isinstance(branch := system.branches[number], EmbeddingBranch) and not branch.projection
+    }
+
+
+def apply_system(
+    system: str | None,
+    data: str,
+    scores: str,
+    *,
+    raw: bool = False,
+    allow_no_speech: bool = False,
+    min_speech: float | None = None,
+    network_scores: str | None = None,
+    weigh: bool = True,
+    pool: Pool = IN_PROCESS,
+) -> None:
+    """Score a data directory's trials, in their order. `network_scores` is for the plain cosines of its network."""
+    loaded, digest, dataset = load_system(system), _digest(system), load_with_audio(data)
+    plain = plain_branches(loaded)
+    if network_scores and not plain:
+        raise InputError("--network-scores needs a system with a network; svtk add-network makes one")
+    if (trials := dataset.trials) is None:
+        raise InputError(f"{data}: expected a file named trials, found none")
+    if not (raw or loaded.calibrations):
+        log.warning("the system has no calibration, so its scores are not likelihood ratios")
+    sides, faults = compute_sides(
+        loaded, sides_of(dataset, trials.models, trials.tests, weigh), pool, min_speech, allow_no_speech
+    )
+    for fault in faults:
+        log.warning("%s; its trials get 0", fault)
+    models, tests = sides[: len(trials.models)], sides[len(trials.models) :]
+    rows = np.flatnonzero((models["seconds"][trials.model_index] > 0) & (tests["seconds"][trials.test_index] > 0))
+    values, cosines, shrunk = np.zeros(len(trials)), np.zeros(len(trials)), 0
+    for part in np.split(rows, range(TRIALS_AT_ONCE, len(rows), TRIALS_AT_ONCE)):
+        pairs = trials.model_index[part], trials.test_index[part]
+        result = loaded.compare(models, tests, pairs, raw)
+        for wide, number in plain.items() if network_scores else ():
+            own = result.wide == wide
+            cosines[part[own]] = loaded.branch_scores(number, models, tests, (pairs[0][own], pairs[1][own]))
+        values[part] = result.values
+        shrunk += int((result.trust < 0.5).sum())
+    if shrunk:
+        causes = "their audio is unlike the calibration's, or one sound seems to be in both sides"
+        log.warning("%d ratios were shrunk by half or more: %s", shrunk, causes)
+    with all_or_nothing():
+        write_scores(scores, trials, values, {"method": "system", "system": digest, "raw": raw})
+        if network_scores:
+            write_scores(network_scores, trials, cosines, {"method": "system's network", "system": digest})
+    log.info("%d trials done", len(trials))

@@ -1,0 +1,1 @@
+"""Stages for supervectors, projections and PLDA."""

@@ -1,0 +1,81 @@
+"""A published network as an analyser, and the branch that scores its embeddings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
+
+import numpy as np
+
+from svtk.audio.sound import Audio
+from svtk.frontend.speech import speech_frames
+from svtk.system.protocols import QUALITIES
+from svtk.vectors.embeddings import FRAMES_A_SECOND, Network
+from svtk.vectors.projections import Projection
+from svtk.vectors.supervectors import unit_length
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkAnalyser:
+    """A summary is a recording's seconds of speech, then its (R,) embedding."""
+
+    content: np.ndarray  # the ONNX file's bytes, so that a system folder or a store needs no other file
+    model_kind: str
+    size: int  # R
+    rate: int  # audio is brought down to this rate first, so that both sides of a trial have the same band
+
+    @cached_property
+    def network(self) -> Network:
+        """It loads onnxruntime when it first runs."""
+        return Network(self.content, self.model_kind)
+
+    @property
+    def front_end(self) -> SimpleNamespace:
+        """What `svtk describe` shows."""
+        return SimpleNamespace(network=self.network.digest, model_kind=self.model_kind, sample_rate=self.rate)
+
+    def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
+        """(1 + R,)."""
+        bands, log_energy = self.network.features(audio.at(self.rate))
+        speech = speech_frames(log_energy, self.network.front_end, activity)
+        return np.append(np.float32(speech.sum() / FRAMES_A_SECOND), self.network.embed(bands, speech))
+
+    def scaled(self, summary: np.ndarray, weight: float) -> np.ndarray:
+        """The summary of a recording that counts for `weight` times its seconds."""
+        return np.append(summary[0] * np.float32(weight), summary[1:])
+
+    def directions(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+        """(K, R) unit vectors, along the sum of each speaker's unit embeddings weighted by their seconds."""
+        return unit_length(np.array([own[:, 0] @ unit_length(own[:, 1:]) for own in map(np.asarray, speakers)]))
+
+    def qualities(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
+        """The mean log length of the embeddings, which changes as speech is degraded; then zeros."""
+        own = np.asarray(summaries)
+        length = np.average(np.log(np.linalg.norm(own[:, 1:], axis=1)), weights=own[:, 0])
+        return np.pad([length], (0, QUALITIES - 1))
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddingBranch:
+    """The cosine of embeddings: as the network gives them, or after centring and WCCN."""
+
+    analyser: NetworkAnalyser
+    projection: Projection | None = None
+
+    @property
+    def size(self) -> int:
+        """R."""
+        return self.analyser.size
+
+    def enroll(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+        """(K, R) unit vectors."""
+        vectors = self.analyser.directions(speakers)
+        return unit_length(self.projection.apply(vectors)) if self.projection else vectors
+
+    def prepare(self, tests: Sequence[np.ndarray]) -> np.ndarray:
+        """(L, R) unit vectors."""
+        return self.enroll([[summary] for summary in tests])
+
+    def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
+        """(K, L) cosines."""
+        return models @ tests.T

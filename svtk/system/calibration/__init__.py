@@ -1,0 +1,1 @@
+"""From the branches' scores and each side's quality measures to a calibrated log-likelihood ratio."""

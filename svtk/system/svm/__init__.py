@@ -1,1 +1,0 @@
-"""The two papers' systems, which train an SVM for each speaker who is enrolled."""
