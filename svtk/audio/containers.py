@@ -8,6 +8,7 @@ from functools import partial
 from typing import IO, NamedTuple
 
 from svtk.errors import InputError
+from svtk.io.signatures import AUDIO
 
 # What sox, ffmpeg and arecord put in a header when they cannot go back to write the length.
 _PLACEHOLDERS = (
@@ -224,24 +225,24 @@ class Container(NamedTuple):
     check: Callable[[IO[bytes], int], None] | None = None  # given the file and its length in bytes
 
 
-_MP3 = Container(rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd]", "mp3", False)
+_MP3 = Container(AUDIO["mp3"], "mp3", False)
 _GSM = Container(rb"[\xd0-\xdf]", "gsm", True)
 _CONTAINERS = (
-    Container(rb"RIFF....WAVE", "wav", True, partial(_check_chunks, 12, "<4sI", b"data", 2)),
-    Container(rb"RIFX....WAVE", "wav", True, partial(_check_chunks, 12, ">4sI", b"data", 2)),
-    Container(rb"FORM....AIF[FC]", "aiff", True, partial(_check_chunks, 12, ">4sI", b"SSND", 2)),
-    Container(rb"caff", "caf", True, partial(_check_chunks, 8, ">4sq", b"data", 1)),
-    Container(rb"\.snd", "au", True, partial(_check_total, ">4xII", 0)),
-    Container(rb"dns\.", "au", True, partial(_check_total, "<4xII", 0)),
-    Container(rb"RF64", "wav", True, partial(_check_total, "<20xQ", 8)),
-    Container(rb"riff", "w64", True, partial(_check_total, "<16xQ", 0)),
-    Container(rb"OggS", "ogg", True, _check_ogg),
-    Container(rb"fLaC", "flac", True),
-    Container(rb"....(ftyp|moov|mdat|wide)", "mov", False, _check_mp4),
-    Container(rb"\x1a\x45\xdf\xa3", "matroska", False, _check_matroska),
-    Container(rb"\x30\x26\xb2\x75", "asf", False, _check_asf),
-    Container(rb"#!AMR", "amr", False),
-    Container(rb"\xff[\xf0\xf1\xf8\xf9]", "aac", False),
+    Container(AUDIO["wav"], "wav", True, partial(_check_chunks, 12, "<4sI", b"data", 2)),
+    Container(AUDIO["big-endian wav"], "wav", True, partial(_check_chunks, 12, ">4sI", b"data", 2)),
+    Container(AUDIO["aiff"], "aiff", True, partial(_check_chunks, 12, ">4sI", b"SSND", 2)),
+    Container(AUDIO["caf"], "caf", True, partial(_check_chunks, 8, ">4sq", b"data", 1)),
+    Container(AUDIO["au"], "au", True, partial(_check_total, ">4xII", 0)),
+    Container(AUDIO["little-endian au"], "au", True, partial(_check_total, "<4xII", 0)),
+    Container(AUDIO["rf64"], "wav", True, partial(_check_total, "<20xQ", 8)),
+    Container(AUDIO["w64"], "w64", True, partial(_check_total, "<16xQ", 0)),
+    Container(AUDIO["ogg"], "ogg", True, _check_ogg),
+    Container(AUDIO["flac"], "flac", True),
+    Container(AUDIO["mp4"], "mov", False, _check_mp4),
+    Container(AUDIO["matroska"], "matroska", False, _check_matroska),
+    Container(AUDIO["asf"], "asf", False, _check_asf),
+    Container(AUDIO["amr"], "amr", False),
+    Container(AUDIO["aac"], "aac", False),
     _MP3,
 )
 

@@ -16,6 +16,7 @@ from typing import IO
 
 from svtk.errors import InputError
 from svtk.io import ledger
+from svtk.io.signatures import protected_contents
 
 PARTIAL = ".svtk-partial"
 
@@ -47,6 +48,15 @@ def _refuse_overwriting_input(current: Transaction, path: str) -> None:
         raise InputError(f"{path}: is both an input and an output; write to another path")
 
 
+def _refuse_loss(path: str, partial: str) -> None:
+    """Audio, a model or a store gives way only to its like, as when a model is trained again."""
+    if (contents := protected_contents(path)) and contents != protected_contents(partial):
+        raise InputError(
+            f"{path}: holds {contents}, which this output would replace. "
+            "Nothing was written: choose another path, or remove that file first"
+        )
+
+
 @contextmanager
 def transaction(allow_commands: bool = False, ledger_path: str | None = None) -> Iterator[None]:
     """Hold back every output until the block ends without an error; then add the files touched to the ledger."""
@@ -54,8 +64,10 @@ def transaction(allow_commands: bool = False, ledger_path: str | None = None) ->
     token = _current.set(current)
     try:
         yield
-        for path in current.outputs:
+        for path, partial in current.outputs.items():
             _refuse_overwriting_input(current, path)
+            if partial is not None:
+                _refuse_loss(path, partial)
         for path, partial in current.outputs.items():
             if partial is None:
                 with suppress(FileNotFoundError):

@@ -1,14 +1,20 @@
 """A stage that fails leaves nothing that looks finished, and an earlier output as it was."""
 
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
-from helpers import load, refused, run, svtk, text
+from helpers import ROOT, load, noise, refused, run, sphere_bytes, svtk, text, wav
+
+from svtk.errors import InputError
+from svtk.io.text import write_lines
 
 OUTPUT = "ark,scp:out.ark,out.scp"
 
@@ -98,6 +104,36 @@ def test_a_config_file_is_not_overwritten_and_a_private_output_stays_private(toy
     svtk("copy-table", "scp:feats.scp", "ark:private.ark")
     assert Path("private.ark").stat().st_mode & 0o777 == 0o600
     assert len(load("ark:private.ark")) == 18
+
+
+def test_no_output_replaces_a_store_a_model_or_audio(toy):
+    released = ROOT / "tests/system/released"
+    names = [shutil.copy(released / name, ".") for name in ("store.db", "system/system.json", "system/arrays.npz")]
+    names += [wav(f"a.{ending}") for ending in ("wav", "flac", "ogg", "mp3", "aiff", "caf", "au", "w64", "rf64")]
+    Path("a.sph").write_bytes(sphere_bytes(noise().tobytes(), 8000))
+    onnx.save(onnx.helper.make_model(onnx.helper.make_graph([], "empty", [], [])), "a.onnx")
+    svtk("convert-ubm", "ubm.npz", "final.dubm")
+    np.savez("bare.npz", **{name: getattr(toy[0], name) for name in ("weights", "means", "variances")})
+    Path("link").symlink_to("store.db")
+    before = visible()
+    for name in (*names, "a.sph", "a.onnx", "ubm.npz", "final.dubm", "bare.npz", "link"):
+        with pytest.raises(InputError, match="which this output would replace"):
+            write_lines(name, ["a b 1"])
+    refused("copy-table", "scp:feats.scp", "ark,scp:new.ark,store.db", says=["store.db", "speaker store"], lines=2)
+    refused("copy-table", "scp:feats.scp", "npz:ubm.npz", says=["ubm.npz", "model of the kind ubm"], lines=2)
+    refused("train-ivector-extractor", "--rank=2", "ubm.npz", "scp:feats.scp", "bare.npz", says=["ubm"], lines=None)
+    assert visible() == before
+
+
+def test_a_model_replaces_its_like_and_ids_are_not_taken_for_audio(toy):
+    svtk("convert-ubm", "ubm.npz", "final.dubm")
+    for name in ("ubm.npz", "final.dubm"):
+        before = Path(name).read_bytes()
+        svtk("train-ubm", "--num-gauss=2", "scp:feats.scp", name)
+        assert Path(name).read_bytes() != before
+    for key in ("caffe", "riff.1", "ID3", "dns.example", "citywide", "NIST_1A"):
+        write_lines(text("scores", f"{key} b 1"), ["a b 2"])
+        assert Path("scores").read_text() == "a b 2\n"
 
 
 STOPPED_WHILE_CODING = """
