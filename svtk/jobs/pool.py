@@ -9,7 +9,6 @@ import os
 import pickle
 import shlex
 import sys
-import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from typing import Any, TypeVar
 from svtk.errors import InputError
 from svtk.io import ledger
 from svtk.io.files import note_input, permit_command, transaction
+from svtk.io.scratch import scratch_directory
 from svtk.jobs.launcher import CMD, NJ, Launcher
 from svtk.jobs.local import allowed_cores
 from svtk.progress import progress
@@ -109,10 +109,7 @@ class Pool:
         if jobs == 0 or (jobs == 1 and not self.cmd):
             yield from map(function, progress(tasks, unit))
             return
-        with tempfile.TemporaryDirectory(
-            prefix=".svtk-pool-", dir=self.scratch_folder(), ignore_cleanup_errors=True
-        ) as name:
-            folder = Path(name).absolute()
+        with scratch_directory(self.scratch_folder(), ".svtk-pool-") as folder:
             _save(folder / "setup", (sys.path, os.getcwd(), _commands_allowed()))
             _save(folder / "function", function)
             for job in range(jobs):

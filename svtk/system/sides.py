@@ -1,12 +1,12 @@
 """The models and tests of a whole data set, computed in jobs."""
 
 import logging
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from svtk.audio.utterances import Utterance
 from svtk.augment.transforms import Augmentation
 from svtk.corpus.dataset import DataSet
 from svtk.errors import NoSpeech, located
+from svtk.io.scratch import scratch_file
 from svtk.jobs.pool import Pool
 from svtk.system.recordings import Recording
 from svtk.system.system import System
@@ -37,6 +38,14 @@ class Side:
     weighed: bool = False  # only a model can be
 
 
+class ComputedSides(NamedTuple):
+    """What is known of N sides once their audio has been analysed."""
+
+    records: np.ndarray  # (N,) of the system's `side_type`
+    faults: list[str]  # a line for each side with too little speech
+    digests: dict[Utterance, str]  # of the samples of each utterance that was analysed unaltered
+
+
 def sides_of(data: DataSet, models: Sequence[str], tests: Sequence[str], weighed: bool = False) -> list[Side]:
     """These models, then these tests, with no augmentation."""
     enrolled = [Side(model, True, tuple(map(data.utterance, data.models[model])), weighed=weighed) for model in models]
@@ -50,9 +59,12 @@ def join(parts: Sequence[Audio]) -> Audio:
 
 
 def _analyse_sides(
-    system: System, sides: list[Side], min_speech: float | None, lenient: bool
+    system: System, sides: list[Side], min_speech: float | None, lenient: bool, digests: dict[Utterance, str]
 ) -> Iterator[list[Recording] | str]:
-    """Each side's recordings, or why it has none. These sides share audio, which is decoded and analysed once."""
+    """Each side's recordings, or why it has none. These sides share audio, which is decoded and analysed once.
+
+    The digest of each unaltered utterance with speech is added to `digests`.
+    """
     read = cache(lambda utterance: Audio(*utterance.read()))
     weighed = {utterance for side in sides if side.weighed for utterance in side.utterances}
 
@@ -62,11 +74,13 @@ def _analyse_sides(
         audio = read(utterance) if altered else Audio(*utterance.read(system.highest_rate))
         try:
             with located(utterance.source.path):
-                return [system.analyse(audio, utterance in weighed)]
+                recording = system.analyse(audio, utterance in weighed)
         except NoSpeech:
             if not lenient:
                 raise
             return []
+        digests[utterance] = recording.digest
+        return [recording]
 
     for side in sides:
         try:
@@ -87,17 +101,15 @@ def _analyse_sides(
             yield kept
 
 
-def _compute(
-    system: System, min_speech: float | None, lenient: bool, groups: list[list[Side]]
-) -> tuple[np.ndarray, list[str]]:
-    sides = [side for group in groups for side in group]
-    analysed = [each for group in groups for each in _analyse_sides(system, group, min_speech, lenient)]
+def _compute(system: System, min_speech: float | None, lenient: bool, groups: list[list[Side]]) -> ComputedSides:
+    sides, digests = [side for group in groups for side in group], dict[Utterance, str]()
+    analysed = [each for group in groups for each in _analyse_sides(system, group, min_speech, lenient, digests)]
     usable = {row: each for row, each in enumerate(analysed) if not isinstance(each, str)}
     models, tests = ([row for row in usable if sides[row].enrolled == role] for role in (True, False))
     result = np.zeros(len(sides), system.side_type)
     result[models] = system.models([usable[row] for row in models])
     result[tests] = system.tests([usable[row][0] for row in tests])
-    return result, [each for each in analysed if isinstance(each, str)]
+    return ComputedSides(result, [each for each in analysed if isinstance(each, str)], digests)
 
 
 def _tasks(sides: Sequence[Side]) -> list[list[list[int]]]:
@@ -117,19 +129,24 @@ def _tasks(sides: Sequence[Side]) -> list[list[list[int]]]:
 
 def compute_sides(
     system: System, sides: Sequence[Side], pool: Pool, min_speech: float | None = None, lenient: bool = False
-) -> tuple[np.ndarray, list[str]]:
+) -> ComputedSides:
     """A record of `system.side_type` for each side, kept in a temporary file.
 
-    With `lenient`, a side with too little speech has 0 seconds, and a line in the list that is returned too.
+    With `lenient`, a side with too little speech has 0 seconds, and a line among the faults.
     """
-    with tempfile.TemporaryFile(dir=pool.scratch_folder()) as file:
-        result = np.memmap(file, system.side_type, "w+", shape=len(sides))
-    tasks, faults = _tasks(sides), []
-    for start in range(0, len(tasks), WAVE):
-        wave = tasks[start : start + WAVE]
-        work = [[[sides[number] for number in group] for group in task] for task in wave]
-        done = pool.map(partial(_compute, system, min_speech, lenient), work, "batches of recordings")
-        for task, (records, lines) in zip(wave, done, strict=True):
-            result[np.concatenate(task)] = records
-            faults += lines
-    return np.asarray(result), faults
+    tasks, faults, digests = _tasks(sides), [], dict[Utterance, str]()
+    size = system.side_type.itemsize
+    with scratch_file(pool.scratch_folder(), size * len(sides)) as file:
+        for start in range(0, len(tasks), WAVE):
+            wave = tasks[start : start + WAVE]
+            work = [[[sides[number] for number in group] for group in task] for task in wave]
+            done = pool.map(partial(_compute, system, min_speech, lenient), work, "batches of recordings")
+            for task, computed in zip(wave, done, strict=True):
+                # Written, and only then mapped: a store into a map of a full disk ends the process with SIGBUS.
+                for number, record in zip(np.concatenate(task).tolist(), computed.records, strict=True):
+                    file.seek(number * size)
+                    file.write(record.tobytes())
+                faults += computed.faults
+                digests |= computed.digests
+        file.flush()
+        return ComputedSides(np.asarray(np.memmap(file, system.side_type, "r+", shape=len(sides))), faults, digests)

@@ -1,12 +1,15 @@
 """Scoring with a system: every way in gives one ratio."""
 
 import json
+import os
+import resource
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
-from helpers import scores_of, text, wav
+from helpers import run, scores_of, text, wav
 from in_process import refused, svtk
 from sounds import OTHER_SOUNDS, RATE, other_sound, voice
 
@@ -71,6 +74,33 @@ def test_a_side_without_speech_stops_apply_system_unless_it_is_allowed(small):
     assert "'t0'" in svtk("apply-system", "--allow-no-speech", *words).stderr
     expected = {("m", "t0"): 0, ("m", "t1"): small.system.verify(small.files(2), test).llr}
     assert scores_of("scores") == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["copy.wav", "copy.flac"])
+def test_apply_system_refuses_a_test_or_an_enrolment_that_copies_the_enrolment(small, name):
+    soundfile.write(name, *soundfile.read(small.files(2)[1], dtype="int16"))
+    words = data_dir(small, small.files(2, 2)[0], name)
+    refused("apply-system", *words, says=["own enrolment: 'm t1'"])
+    text("data/spk2utt", "m k0 k1 t1", "n k2")
+    text("data/trials", "m t0", "n t0")
+    refused("apply-system", *words, says=["same audio twice: 'm'"])
+    text("data/spk2utt", "m k0 k1", "n k2")
+    text("data/trials", "m k2", "n t1")
+    svtk("apply-system", *words)
+    assert list(scores_of("scores")) == [("m", "k2"), ("n", "t1")]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_no_room_for_temporary_files_names_their_folder(small, cold, jobs):
+    Path("tmp").mkdir()
+    result = run(
+        *("svtk", "apply-system", f"--nj={jobs}", "--system", small.folder, small.root / "data/eval", "scores"),
+        env=os.environ | {"TMPDIR": os.path.abspath("tmp")},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+    )
+    assert result.returncode == 1
+    assert f"{os.path.abspath('tmp')}: no room" in result.stderr and "TMPDIR" in result.stderr
+    assert os.listdir() == ["tmp"] and not os.listdir("tmp")
 
 
 def test_the_wide_band_is_used_only_when_both_sides_have_it_whatever_their_rates(small):

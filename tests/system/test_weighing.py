@@ -169,12 +169,12 @@ def test_the_commands_say_which_seconds_and_can_be_told_not_to_weigh(level, capf
 def test_apply_system_weighs_as_verify_does(level, tmp_path):
     files = [*level.own, joined("talk.wav", level.own[0], level.other[0], level.own[1])[0]]
     (tmp_path / "data").mkdir()
-    text(tmp_path / "data/wav.scp", *(f"u{n} {path}" for n, path in enumerate(files)))
+    text(tmp_path / "data/wav.scp", *(f"u{n} {path}" for n, path in enumerate(files)), f"t {level.other[1]}")
     text(tmp_path / "data/spk2utt", "m u0 u1 u2 u3 u4 u5")
-    text(tmp_path / "data/trials", "m u5")
+    text(tmp_path / "data/trials", "m t")
     for option, weigh in (("--weigh", True), ("--no-weigh", False)):
         log = svtk("apply-system", "--nj=1", option, "--system", level.folder, tmp_path / "data", "scores").stderr
-        expected = level.system.verify(files, files[5], weigh=weigh).llr
+        expected = level.system.verify(files, level.other[1], weigh=weigh).llr
         assert list(scores_of("scores").values()) == pytest.approx([expected], abs=2e-3)
         assert ("the model 'm'" in log) == weigh
 

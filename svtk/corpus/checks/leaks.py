@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
@@ -32,20 +33,32 @@ def _stretches(sets: list[DataSet]) -> list[_Stretches]:
     return found
 
 
-def _check_self_trials(data: DataSet, audio: _Stretches, problems: Problems) -> None:
-    """A Kaldi spk2utt often lists all of a speaker's recordings, the tests among them."""
+def check_enrolments(data: DataSet, audio: Mapping[str, str], problems: Problems) -> None:
+    """No model of a trial may hold the same audio twice, or be tested on audio that it holds.
+
+    `audio` gives utterances with the same audio one name. A Kaldi spk2utt often lists all of a speaker's recordings,
+    the tests among them. A recording may still enrol one model and test another.
+    """
     if not (trials := data.trials):
         return
-    same = {}  # one id for each stretch of audio, however many the lists give it
+    models = {name: [audio.get(each, each) for each in data.models.get(name, ())] for name in trials.models}
+    twice = [name for name, own in models.items() if len(set(own)) < len(own)]
+    problems.add_ids(data.name, twice, "model(s) enrolled on the same audio twice")
+    pairs = [(n, each) for n, own in enumerate(models.values()) for each in own]
+    spoken = [utterance for _, utterance in pairs]
+    enrolled = Trials(list(models), spoken, np.array([n for n, _ in pairs], np.int32), positions(spoken, spoken))
+    rows = enrolled.find(replace(trials, tests=[audio.get(test, test) for test in trials.tests]))
+    names = [trials.name(row) for row in np.flatnonzero(rows >= 0)]
+    problems.add_ids(data.name, names, "trial(s) that test a model on its own enrolment")
+
+
+def _first_ids(audio: _Stretches) -> dict[str, str]:
+    """Each utterance's id -> the first id that the lists give the same stretch of audio."""
+    same = {}
     for stretches in audio.values():
         first: dict[tuple[float, float], str] = {}
         same.update({key: first.setdefault((start, end), key) for start, end, key in stretches})
-    pairs = [(n, same.get(each, each)) for n, own in enumerate(data.models.values()) for each in own]
-    spoken = [utterance for _, utterance in pairs]
-    enrolled = Trials(list(data.models), spoken, np.array([n for n, _ in pairs], np.int32), positions(spoken, spoken))
-    rows = enrolled.find(replace(trials, tests=[same.get(test, test) for test in trials.tests]))
-    names = [trials.name(row) for row in np.flatnonzero(rows >= 0)]
-    problems.add_ids(data.name, names, "trial(s) that test a model on its own enrolment")
+    return same
 
 
 def _speakers(data: DataSet) -> tuple[set[str], set[str]]:
@@ -60,13 +73,13 @@ def _speakers(data: DataSet) -> tuple[set[str], set[str]]:
 
 
 def check_leaks(sets: list[DataSet], problems: Problems) -> None:
-    """No model may be tested on its own enrolment, and no speaker or stretch of audio may be in two sets.
+    """Each set must pass `check_enrolments`, and no speaker or stretch of audio may be in two sets.
 
     Links and byte-for-byte copies of a file count as that file.
     """
     known = []
     for data, audio in zip(sets, _stretches(sets), strict=True):
-        _check_self_trials(data, audio, problems)
+        check_enrolments(data, _first_ids(audio), problems)
         known.append((data.name, audio, *_speakers(data)))
     for (name, audio, enrolled, spoken), (other, other_audio, other_enrolled, other_spoken) in combinations(known, 2):
         where = f"{name} and {other}"

@@ -16,6 +16,7 @@ import numpy as np
 from svtk.errors import InputError, located, some
 from svtk.io.files import is_command, is_stream, note_input, open_input, permit_command
 from svtk.io.provenance import Record, require_same
+from svtk.io.scratch import needing_room
 from svtk.io.tables.archives import Entry, file_record, walk
 from svtk.io.tables.foreign import Npz, read_whole_file
 from svtk.io.tables.indexes import IndexCheck
@@ -142,9 +143,11 @@ class Table:
         else:
             spool, places = tempfile.TemporaryFile(), {}  # noqa: SIM115 (it lives as long as the table)
             self._open = "", spool
-            for key, _, array in self._entries():
-                places[key] = Place("", spool.tell())
-                spool.write(encode_array(array))
+            with needing_room():
+                for key, _, array in self._entries():
+                    places[key] = Place("", spool.tell())
+                    spool.write(encode_array(array))
+                spool.flush()
         if not places:
             raise InputError(f"{self.name}: expected at least one entry, found none")
         return places

@@ -1,7 +1,6 @@
 """Whitened Baum-Welch statistics for the i-vector stages, from a table of features or of stored statistics."""
 
 import logging
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from svtk.gmm.model import Gmm
 from svtk.io.files import all_or_nothing
 from svtk.io.model_file import Loaded
 from svtk.io.provenance import Record, require_kind, require_same
+from svtk.io.scratch import scratch_file
 from svtk.io.tables.reading import Table
 from svtk.io.tables.writing import write_table
 from svtk.io.text import read_groups
@@ -80,8 +80,9 @@ class StatisticsTable:
             keys = self.table.keys()
             yield StoredRows((len(keys), *self._shape), lambda row: self._of(keys[row], self.table[keys[row]]))
             return
-        with tempfile.TemporaryFile() as file:
+        with scratch_file() as file:
             sizes = [file.write(statistics.tobytes()) for _, statistics in self.items()]
+            file.flush()
 
             def read(row: int) -> np.ndarray:
                 file.seek(row * sizes[0])

@@ -2,13 +2,16 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from svtk.audio.utterances import Utterance
 from svtk.augment.policy import Policy
+from svtk.corpus.checks import leaks
 from svtk.corpus.dataset import DataSet, load_data_dir
+from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some
 from svtk.io.files import all_or_nothing
 from svtk.io.text import write_lines
@@ -36,6 +39,21 @@ def load_with_audio(folder: str) -> DataSet:
     if unknown := sorted(data.used_by(models, data.trials).difference(data.utterance_ids())):
         raise InputError(f"{folder}: no audio for the utterance {some(unknown)}")
     return data
+
+
+def _refuse_leaks(data: DataSet, digests: Mapping[Utterance, str] | None = None) -> None:
+    """Refuse a model that is tested on its own enrolment, or that holds the same audio twice.
+
+    The files show most such cases before any work is done. The `digests` of the decoded samples also show a copy in
+    another format.
+    """
+    problems = Problems()
+    if digests is None:
+        leaks.check_leaks([data], problems)
+    elif data.trials:
+        used = data.used_by(data.trials.models, data.trials)
+        leaks.check_enrolments(data, {key: digests.get(data.utterance(key), key) for key in used}, problems)
+    problems.check()
 
 
 def _digest(system: str | None) -> str:
@@ -72,6 +90,7 @@ def calibrate_system(
         calibrate.require_speakers(load_data_dir(data))
         return
     loaded, dataset = load_system(system), load_with_audio(data)
+    _refuse_leaks(dataset)
     with all_or_nothing():
         with system_folder(new) as save:
             result = calibrate.calibrate_system(loaded, dataset, policy, channels, seed, pool)
@@ -114,9 +133,11 @@ def apply_system(
         raise InputError(f"{data}: expected a file named trials, found none")
     if not (raw or loaded.calibrations):
         log.warning("the system has no calibration, so its scores are not likelihood ratios")
-    sides, faults = compute_sides(
+    _refuse_leaks(dataset)
+    sides, faults, digests = compute_sides(
         loaded, sides_of(dataset, trials.models, trials.tests, weigh), pool, min_speech, allow_no_speech
     )
+    _refuse_leaks(dataset, digests)
     for fault in faults:
         log.warning("%s; its trials get 0", fault)
     models, tests = sides[: len(trials.models)], sides[len(trials.models) :]

@@ -115,7 +115,7 @@ def calibrate_system(system: System, data: DataSet, policy: Policy, channels: in
     assert data.targets is not None
     system = replace(system, measures=len(MEASURES))
     made = make_trials(data, policy, channels, seed)
-    sides, faults = compute_sides(
+    sides, faults, _ = compute_sides(
         system, [variant.side for variant in made.variants], pool, SHORTEST_SPEECH, lenient=True
     )
     log.info(

@@ -1,7 +1,6 @@
 """Training a system: UBMs on a sample of crops, the statistics of all crops, then the branches."""
 
 import logging
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,6 +13,7 @@ from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, located
 from svtk.gmm import training
 from svtk.gmm.statistics import accumulate
+from svtk.io.scratch import scratch_directory
 from svtk.jobs.pool import Pool
 from svtk.seeding import generator
 from svtk.system.analysers import CovarianceAnalyser, GmmAnalyser
@@ -149,8 +149,8 @@ def train_system(data: DataSet, design: Design, pool: Pool) -> System:
     tasks = _tasks(design, sessions, {(crops, b.analyser) for b in design.branches.values() for crops in b.needs()})
     crops, speakers = sum(each.crops for task in tasks for each in task.sessions), {each.speaker for each in sessions}
     log.info("%d crops from %d speakers", crops, len(speakers))
-    with tempfile.TemporaryDirectory(prefix=".svtk-statistics-", dir=pool.scratch_folder()) as name:
-        shared = design, analysers, Path(name).absolute()
+    with scratch_directory(pool.scratch_folder(), ".svtk-statistics-") as folder:
+        shared = design, analysers, folder
         list(pool.map(partial(_write_statistics, *shared), tasks, "batches of crops"))
         trained = list(pool.map(partial(_train_branch, *shared), list(design.branches), "branches"))
     # A job returns its own copy of an analyser, and branches must share the one.
