@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -128,14 +129,29 @@ def train_plda(vectors: np.ndarray, labels: Sequence[str], passes: int = 10, smo
     return Plda(whitening.mean.astype(np.float64), plda.basis @ whitening.basis, plda.psi)
 
 
-def adapt_plda(
-    plda: Plda, vectors: np.ndarray, within_share: float = 0.75, between_share: float = 0.25, normalise: bool = True
-) -> Plda:
-    """Move the model to the domain of (N, R) raw, unlabelled vectors, as Kaldi's sre16 recipe does.
+class Adaptation(NamedTuple):
+    """The settings of `adapt_plda`."""
 
-    The mean becomes theirs. Wherever they vary more than B + W allows, these shares of the excess go to W and to B.
-    `normalise` first scales each centred vector as scoring will.
+    within_covar_scale: float  # the share of the excess variance that goes to W
+    between_covar_scale: float  # and to B
+    mean_diff_scale: float  # how much the move of the mean counts as variance
+    normalise_length: bool  # whether each centred vector is first scaled as scoring will scale it
+
+
+# Kaldi's models take vectors that other programs have centred and normalised. These are ivector-adapt-plda's defaults.
+KALDI_ADAPTATION = Adaptation(0.3, 0.7, 1.0, False)
+# `train_plda`'s take raw vectors. So the new ones are centred and normalised here, as Kaldi's sre16 recipe does before
+# it adapts, and the shares are that recipe's.
+RAW_ADAPTATION = Adaptation(0.75, 0.25, 0.0, True)
+
+
+def adapt_plda(plda: Plda, vectors: np.ndarray, settings: Adaptation = RAW_ADAPTATION) -> Plda:
+    """Move the model to the domain of (N, R) unlabelled vectors, whose mean it takes.
+
+    Their variance is their covariance plus mean_diff_scale d d', where d is the move of the mean. In each direction
+    where that is more than B + W, the settings' shares of the excess are added to W and to B.
     """
+    within_share, between_share, shift_share, normalise = settings
     count, dim = vectors.shape
     if count <= dim and (within_share or between_share):
         raise InputError(
@@ -143,10 +159,11 @@ def adapt_plda(
             "add vectors, or set both scales to 0 to move only the mean"
         )
     centred = plda.transform(vectors)
-    centred -= centred.mean(0)
+    centred -= (shift := centred.mean(0))
     deviations = np.sqrt(1 + plda.psi)
     scaled = (plda.rescale(centred) if normalise else centred) / deviations
-    variances, axes = np.linalg.eigh(scaled.T @ scaled / count)
+    shift /= deviations
+    variances, axes = np.linalg.eigh(scaled.T @ scaled / count + shift_share * np.outer(shift, shift))
     excess = (axes * np.maximum(variances - 1, 0)) @ axes.T * np.outer(deviations, deviations)
     moved = diagonalise(plda.mean, np.diag(plda.psi) + between_share * excess, np.eye(dim) + within_share * excess)
     return Plda(vectors.mean(0, dtype=np.float64), moved.basis @ plda.basis, moved.psi)

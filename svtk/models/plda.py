@@ -1,5 +1,6 @@
 """PLDA models as files: ours, and Kaldi's `plda`."""
 
+from dataclasses import replace
 from typing import IO
 
 import numpy as np
@@ -37,6 +38,21 @@ def save_kaldi_plda(name: str, plda: Plda) -> None:
         file.write(BINARY + b"<Plda> " + body + b"</Plda> ")
 
 
+def load_plda_and_form(name: str) -> tuple[Loaded[Plda], bool]:
+    """Ours, or Kaldi's `plda`, binary or text; and whether it was Kaldi's."""
+    is_kaldi = False
+
+    def read_kaldi(file: IO[bytes]) -> Arrays:
+        nonlocal is_kaldi
+        is_kaldi = True
+        return _read_kaldi(file)
+
+    def build(arrays: Arrays) -> Plda:
+        return Plda(*(arrays[key].astype(np.float64) for key in _ARRAYS))
+
+    return load_model(name, "plda", build, replace(FOREIGN, read=read_kaldi)), is_kaldi
+
+
 def load_plda(name: str) -> Loaded[Plda]:
     """Ours, or Kaldi's `plda`, binary or text."""
-    return load_model(name, "plda", lambda a: Plda(*(a[key].astype(np.float64) for key in _ARRAYS)), FOREIGN)
+    return load_plda_and_form(name)[0]

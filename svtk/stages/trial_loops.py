@@ -12,6 +12,7 @@ from svtk.errors import InputError, located, some
 from svtk.io.files import all_or_nothing
 from svtk.io.provenance import FIELDS, Recorded, require_same
 from svtk.io.score_record import SystemRecord, system_of
+from svtk.io.tables.counts import read_counts
 from svtk.io.tables.reading import Table
 from svtk.io.text import read_groups
 from svtk.io.trials import read_pairs, write_scores
@@ -77,13 +78,19 @@ def _products(matrix: np.ndarray, row: np.ndarray, chosen: np.ndarray | None = N
     return (matrix @ row)[chosen] if 4 * len(chosen) > len(matrix) else matrix[chosen] @ row  # gathering costs too
 
 
-def _model_rows(backend: VectorBackend, enrolled: Table, models: list[str], spk2utt: str | None) -> np.ndarray:
-    groups = read_groups(spk2utt) if spk2utt else {model: [model] for model in models}
+def _model_rows(
+    backend: VectorBackend, enrolled: Table, models: list[str], spk2utt: str | None, num_utts: str | None
+) -> np.ndarray:
+    """(K, R) rows. A model that is the mean of n sessions scores as n sessions that each equal that mean."""
+    if spk2utt and num_utts:
+        raise InputError("give --spk2utt with each utterance's vector, or --num-utts with their means, not both")
+    counts = read_counts(num_utts) if num_utts else dict.fromkeys(models, 1)
+    groups = read_groups(spk2utt) if spk2utt else {model: [model] for model in counts}
     if missing := [model for model in models if model not in groups]:
-        raise InputError(f"{spk2utt}: no line for the model {some(missing)}")
+        raise InputError(f"{spk2utt or num_utts}: no line for the model {some(missing)}")
 
     def row(model: str) -> np.ndarray:
-        members = [enrolled[key] for key in groups[model]]
+        members = [enrolled[key] for key in groups[model]] * counts[model]
         with located(f"{enrolled.name}: the model {model!r}"):
             return backend.model_row(members)
 
@@ -124,12 +131,14 @@ def _require_alike(sources: list[Recorded], any_relevance: bool) -> None:
 @all_or_nothing()
 def score_vectors(
     backend: VectorBackend, models: str, vectors: str, trials: str, scores: str, *,
-    spk2utt: str | None = None, cohort: str | None = None, top: int | None = None, trained: Recorded | None = None,
+    spk2utt: str | None = None, num_utts: str | None = None, cohort: str | None = None, top: int | None = None,
+    trained: Recorded | None = None,
 ) -> None:  # fmt: skip
     """Score each trial's model in the table `models` against its test in `vectors`, and write the file `scores`.
 
-    `spk2utt` lists each model's utterances. With a `cohort` table the scores get adaptive S-norm, from each side's
-    `top` highest cohort scores (0 for all). `trained` is the backend's model file, whose record the tables must match.
+    `spk2utt` lists each model's utterances; or the table `num_utts` says how many each model is the mean of. With a
+    `cohort` table the scores get adaptive S-norm, from each side's `top` highest cohort scores (0 for all). `trained`
+    is the backend's model file, whose record the tables must match.
     """
     if top is not None and not cohort:
         raise InputError("--top needs --cohort")
@@ -138,7 +147,7 @@ def score_vectors(
     impostors = open_vectors(cohort) if cohort else None
     sources: list[Recorded] = [source for source in (trained, enrolled, tests, impostors) if source]
     _require_alike(sources, any_relevance=trained is None)
-    matrix = _model_rows(backend, enrolled, wanted.models, spk2utt)
+    matrix = _model_rows(backend, enrolled, wanted.models, spk2utt, num_utts)
     tests.expect_columns(enrolled.columns, models)
     if impostors:
         impostors.expect_columns(enrolled.columns, models)

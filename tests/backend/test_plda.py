@@ -1,14 +1,16 @@
 """PLDA, against SciPy's Gaussian densities and Kaldi's programs."""
 
+import struct
 import tracemalloc
 from itertools import islice, pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import load, ok, refused, save, scores_of, svtk, text
+from helpers import lines_of, load, ok, refused, save, scores_of, shell, svtk, text
 from scipy.stats import multivariate_normal
 
-from svtk.backend.plda import adapt_plda, diagonalise, em_steps, train_plda
+from svtk.backend.plda import Adaptation, adapt_plda, diagonalise, em_steps, train_plda
 from svtk.backend.whitening import train_whitening
 from svtk.errors import InputError
 from svtk.models.plda import load_plda
@@ -108,7 +110,7 @@ def test_adaptation_discounts_a_new_channel(rng):
         scores = model.scores(model.transform(moved[:400]), np.ones(400), model.transform(moved[:400]))
         return np.mean(scores[same] < np.percentile(scores[~same], 99))
 
-    assert missed(adapt_plda(plda, moved)) < missed(adapt_plda(plda, moved, 0, 0)) < missed(plda)
+    assert missed(adapt_plda(plda, moved)) < missed(adapt_plda(plda, moved, Adaptation(0, 0, 0, True))) < missed(plda)
     with pytest.raises(InputError, match="12 vectors cannot show"):
         adapt_plda(plda, moved[:12])
 
@@ -186,13 +188,75 @@ def test_kaldi_gives_our_scores_on_our_model(tables):
 
 
 @pytest.mark.kaldi
-def test_adaptation_is_kaldis(tables, rng):
+@pytest.mark.parametrize(
+    "options", [[], ["--within-covar-scale=0.75", "--between-covar-scale=0.25"], ["--mean-diff-scale=0.4"]]
+)
+def test_adaptation_is_kaldis_under_the_same_options(tables, rng, options):
     ok("ivector-compute-plda", "ark:spk2utt", "scp:v.scp", "plda")
-    new = save("new", {f"n{n}": rng.normal(1, [9, 1, 5, 2, 7]).astype(np.float32) for n in range(80)})
-    scales = "--within-covar-scale=0.75", "--between-covar-scale=0.25", "--mean-diff-scale=0"
-    ok("ivector-adapt-plda", *scales, "plda", new, "adapted")
-    svtk("adapt-plda", "--no-normalise-length", "plda", new, "adapted.npz")
-    assert ours("adapted.npz") == kaldis("adapted")
+    new = save("new", {f"n{n}": rng.normal(8, [9, 1, 5, 2, 7]).astype(np.float32) for n in range(80)})
+    ok("ivector-adapt-plda", *options, "plda", new, "adapted")
+    svtk("adapt-plda", *options, "plda", new, "adapted.npz")
+    assert ours("adapted.npz") == kaldis("adapted") != ours("plda")
+
+
+@pytest.mark.kaldi
+@pytest.mark.parametrize("form", ["ark", "ark,t"])
+@pytest.mark.parametrize("options", [[], ["--within-covar-scale=0.75", "--between-covar-scale=0.25"]])
+def test_kaldis_sre16_sequence_gives_kaldis_scores(tables, rng, options, form):
+    """PLDA is trained in one domain, and adapted to the shifted and stretched one of the enrolments and tests."""
+    stretch = rng.uniform(0.3, 3, 5)
+    save("eval", {key: (vector * stretch + 4).astype(np.float32) for key, vector in load("scp:v.scp").items()})
+    save("major", {f"n{n}": (row * stretch + 5).astype(np.float32) for n, row in enumerate(simulate(rng)[0])})
+    shell("ivector-subtract-global-mean scp:v.scp ark:- | ivector-compute-lda --dim=4 ark:- ark:utt2spk lda.mat")
+    ok("ivector-mean", "scp:major.scp", "mean.vec")
+    ok("ivector-mean", "ark:spk2utt", "scp:eval.scp", "ark:means.ark", f"{form}:num_utts.ark")
+
+    def prepared(words):
+        steps = "transform-vec lda.mat ark:- ark:- | ivector-normalize-length ark:- ark:- |"
+        return f"ark:ivector-subtract-global-mean {words} ark:- | {steps}"
+
+    ok("ivector-compute-plda", "ark:spk2utt", prepared("scp:v.scp"), "plda")
+    scoring = prepared("mean.vec ark:means.ark"), prepared("mean.vec scp:eval.scp"), "trials"
+    ok("ivector-adapt-plda", *options, "plda", prepared("scp:major.scp"), "adapted")
+    ok("ivector-plda-scoring", "--num-utts=ark:num_utts.ark", "adapted", *scoring, "kaldis")
+    svtk("adapt-plda", *options, "plda", prepared("scp:major.scp"), "adapted.npz")
+    svtk("score", "plda", "--num-utts=ark:num_utts.ark", "adapted.npz", *scoring, "ours")
+    assert scores_of("ours") == pytest.approx(scores_of("kaldis"), abs=1e-4)
+
+
+def test_the_move_of_the_mean_counts_as_variance_along_it():
+    plda, signs = diagonalise(np.zeros(2), np.diag([3.0, 1.0]), np.eye(2)), [[1, 1], [1, -1], [-1, 1], [-1, -1]]
+    vectors = np.multiply(signs, [2, 1]) + np.array([3, 0])  # the variances 4 and 1, where the model allows 4 and 2
+    between, within = covariances(adapt_plda(plda, vectors, Adaptation(0.3, 0.7, 0.5, False)))
+    np.testing.assert_allclose(between, np.diag([3 + 0.7 * 4.5, 1]), atol=1e-9)
+    np.testing.assert_allclose(within, np.diag([1 + 0.3 * 4.5, 1]), atol=1e-9)
+
+
+def test_each_form_of_a_model_is_adapted_with_its_own_defaults(tables):
+    stages.train_plda(["scp:v.scp"], "plda.npz", utt2spk=["utt2spk"])
+    stages.convert_plda("plda.npz", "plda")
+    vectors = {key: vector * np.float32([3, 1, 1, 2, 1]) + 5 for key, vector in load("scp:v.scp").items()}
+    for name, settings in (("plda", Adaptation(0.3, 0.7, 1, False)), ("plda.npz", Adaptation(0.75, 0.25, 0, True))):
+        log = svtk("adapt-plda", name, save("new", vectors), "adapted.npz").stderr
+        expected = adapt_plda(load_plda(name).model, np.array(list(vectors.values())), settings)
+        np.testing.assert_allclose(load_plda("adapted.npz").model.psi, expected.psi, rtol=1e-5)
+        assert f"--within-covar-scale={settings.within_covar_scale}" in log
+
+
+def test_means_with_their_counts_score_as_their_sessions_do(tables):
+    stages.train_plda(["scp:v.scp"], "plda.npz", utt2spk=["utt2spk"])
+    vectors, groups = load("scp:v.scp"), {model: keys for model, *keys in map(str.split, lines_of("spk2utt"))}
+    means = save("means", {model: np.mean([vectors[key] for key in keys], 0) for model, keys in groups.items()})
+    text("counts", *(f"{model} {len(keys)} " for model, keys in groups.items()))
+    entries = (f"{model} \0B\4".encode() + struct.pack("<i", len(keys)) for model, keys in groups.items())
+    Path("counts.ark").write_bytes(b"".join(entries))
+    words = "plda.npz", means, "scp:v.scp", "trials", "scores"
+    for counts in ("counts", "ark,t:counts", "ark:counts.ark"):
+        svtk("score", "plda", "--num-utts", counts, *words)
+        assert scores_of("scores") == pytest.approx(ours("plda.npz"), abs=1e-4)
+    refused("score", "plda", "--num-utts=counts", "--spk2utt=spk2utt", *words, says=["not both"])
+    for line, cause in (("s0 2", "no line for the model"), ("s0 0", "above 0"), ("s0 2.5", "whole number")):
+        refused("score", "plda", "--num-utts", text("bad", line), *words, says=["bad", cause])
 
 
 def test_training_makes_no_copy_of_many_vectors(rng):

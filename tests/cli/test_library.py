@@ -57,7 +57,7 @@ def test_vectors_of_another_relevance_are_refused_by_what_was_trained_on_one(toy
         lambda table: score.score_svm("svm.npz", table, "trials", "scores"),
         lambda table: projections.apply_projection("nap.npz", table, "ark:p.ark"),
         lambda table: svm.train_svms(targets, table, "again.npz"),
-        lambda table: projections.train_nap([same, table], "again.npz", rank=2, one_class=True),
+        lambda table: projections.train_nap([same, table], "nap-again.npz", rank=2, one_class=True),
     ):
         stage(same)
         with pytest.raises(InputError, match=r"mismatch of relevance: .* 16\.0, but ark:other\.ark has 4\.0"):

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from svtk.errors import InputError, located, some
 from svtk.io.files import all_or_nothing
 from svtk.io.model_file import Loaded
 from svtk.io.provenance import Record, digest, require_same
-from svtk.models.plda import load_plda, save_kaldi_plda, save_plda
+from svtk.models.plda import load_plda, load_plda_and_form, save_kaldi_plda, save_plda
 from svtk.models.projection import save_projection
 from svtk.stages.inputs import entries, open_vectors
 from svtk.stages.speakers import read_speakers
@@ -64,20 +65,23 @@ def train_plda(
 
 
 @all_or_nothing()
-def adapt_plda(
-    plda: str, vectors: str, adapted: str, *,
-    within_covar_scale: float = 0.75, between_covar_scale: float = 0.25, normalise_length: bool = True,
-) -> None:  # fmt: skip
-    """Write the model adapted to the domain of the unlabelled `vectors`."""
-    loaded = load_plda(plda)
+def adapt_plda(plda: str, vectors: str, adapted: str, **choices: float | bool | None) -> None:
+    """Write the model adapted to the domain of the unlabelled `vectors`.
+
+    `choices` are fields of `Adaptation`. Those that are absent or None are Kaldi's defaults for Kaldi's `plda` file,
+    and those of `RAW_ADAPTATION` for ours.
+    """
+    loaded, is_kaldi = load_plda_and_form(plda)
+    defaults = two_covariance.KALDI_ADAPTATION if is_kaldi else two_covariance.RAW_ADAPTATION
+    given: dict[str, Any] = {name: value for name, value in choices.items() if value is not None}
+    settings = defaults._replace(**given)
     keys, matrix, record = _read_vectors([vectors])
     require_same(loaded, Loaded(vectors, record, None))
     with located(vectors):
-        model = two_covariance.adapt_plda(
-            loaded.model, matrix, within_covar_scale, between_covar_scale, normalise_length
-        )
+        model = two_covariance.adapt_plda(loaded.model, matrix, settings)
     save_plda(adapted, model, loaded.record if loaded.record.kind else record)
-    log.info("%d vectors done", len(keys))
+    used = " ".join(f"--{name.replace('_', '-')}={str(value).lower()}" for name, value in settings._asdict().items())
+    log.info("%d vectors done, with %s", len(keys), used)
 
 
 @all_or_nothing()
@@ -115,9 +119,21 @@ class PldaBackend:
 @all_or_nothing()
 def score_plda(
     plda: str, models: str, vectors: str, trials: str, scores: str, *,
-    spk2utt: str | None = None, cohort: str | None = None, top: int | None = None, normalise_length: bool = True,
+    spk2utt: str | None = None, num_utts: str | None = None, cohort: str | None = None, top: int | None = None,
+    normalise_length: bool = True,
 ) -> None:  # fmt: skip
     """Write each trial's log-likelihood ratio. The other options are those of `score_vectors`."""
     loaded = load_plda(plda)
     backend = PldaBackend(loaded.model, normalise_length)
-    score_vectors(backend, models, vectors, trials, scores, spk2utt=spk2utt, cohort=cohort, top=top, trained=loaded)
+    score_vectors(
+        backend,
+        models,
+        vectors,
+        trials,
+        scores,
+        spk2utt=spk2utt,
+        num_utts=num_utts,
+        cohort=cohort,
+        top=top,
+        trained=loaded,
+    )
