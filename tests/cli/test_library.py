@@ -149,6 +149,18 @@ def test_a_projection_refuses_too_many_vectors_before_it_holds_them(rng, monkeyp
     np.testing.assert_array_equal(np.load("file.npz")["basis"], np.load("pipe.npz")["basis"])
 
 
+def test_describe_gives_an_svms_settings_and_a_merge_keeps_those_that_its_shards_share(toy):
+    tables = supervectors("t", spk2utt="spk2utt"), supervectors("b", spk2utt="background")
+    for model, floor in (("s0", 0.1), ("s1", 0.2)):
+        options = "--kernel=rbf", "--cost=3", f"--variance-floor={floor}", "--only", text("only", model)
+        svtk("train-svm", *options, *tables, f"{model}.npz")
+    assert "cost=3.0" in svtk("describe", "s0.npz").stdout
+    svm.merge_svms(["s0.npz", "s1.npz"], "all.npz")
+    own, merged = (describe(name)["settings"] for name in ("s0.npz", "all.npz"))
+    assert (own["kernel"], own["cost"], own.pop("variance_floor")) == ("rbf", 3, 0.1)
+    assert merged == own
+
+
 def test_describe_tells_a_table_of_arrays_from_a_model(rng):
     np.savez("emb", a=np.ones(3), b=np.ones(3))
     np.savez("bare", **vars(random_gmm(rng)))

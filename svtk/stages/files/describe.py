@@ -14,7 +14,7 @@ from svtk.io.tables.reading import Table
 from svtk.io.text import read_lines
 from svtk.io.trials import read_scores
 from svtk.models import plda, ubm
-from svtk.models.svms import load_svms
+from svtk.models.svms import load_svms_and_settings
 from svtk.stages.inputs import entries
 
 _FOREIGN = ubm.FOREIGN, plda.FOREIGN
@@ -42,7 +42,8 @@ def _describe_model(name: str) -> dict[str, Any]:
     if kind == "ubm":
         record = ubm.load_ubm(name).record
     elif kind == "svms":
-        facts["mean_support_vectors"] = float(load_svms(name).model.support_counts.mean())
+        loaded, facts["settings"] = load_svms_and_settings(name)
+        facts["mean_support_vectors"] = float(loaded.model.support_counts.mean())
     return record.to_json() | {"kind": kind} | facts
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
@@ -14,7 +15,7 @@ from svtk.io.provenance import Record, require_same
 from svtk.io.tables.reading import Table
 from svtk.io.text import read_keys, write_lines
 from svtk.io.trials import read_pairs
-from svtk.models.svms import load_svms, save_svms
+from svtk.models.svms import load_svms, load_svms_and_settings, save_svms
 from svtk.progress import progress
 from svtk.stages.files.merging import refuse_last_shard
 from svtk.stages.inputs import open_vectors
@@ -94,8 +95,8 @@ def _membership_lines(model: str, machines: list[Machine], impostors: list[str])
             yield f"{model} {' '.join(owner)} {parts[owner]} {value:.4g}"
 
 
-def _save(name: str, svms: Svms, record: Record) -> None:
-    save_svms(name, svms, record)
+def _save(name: str, svms: Svms, record: Record, settings: dict[str, Any]) -> None:
+    save_svms(name, svms, record, settings)
     counts = svms.support_counts
     log.info(
         "%d models; support vectors: mean %.1f, from %d to %d",
@@ -140,19 +141,23 @@ def train_svms(
                 lines.extend(_membership_lines(model, machines, owners))
             yield model, machines
 
-    _save(models, collect(trained()), record)
+    _save(models, collect(trained()), record, asdict(settings))
     if memberships:
         write_lines(memberships, lines)
 
 
 @all_or_nothing()
 def merge_svms(shards: Sequence[str], merged: str) -> None:
-    """Write the SVMs of all the files `shards`, which must share their settings and no model."""
-    loaded = [load_svms(name) for name in shards]
+    """Write the SVMs of all the files `shards`, which must share their kernel and no model.
+
+    The file keeps those settings of training that all of the shards have in common.
+    """
+    loaded, settings = zip(*map(load_svms_and_settings, shards), strict=True)
+    common = {name: value for name, value in settings[0].items() if all(own.get(name) == value for own in settings)}
     for shard in loaded:
         require_same(loaded[0], shard)
     counts = Counter(key for shard in loaded for key in shard.model.keys)
     if twice := [key for key, count in counts.items() if count > 1]:
         raise InputError(f"duplicate model {some(twice)} in {some(shards)}")
     refuse_last_shard(shards[-1], merged, counts, lambda name: load_svms(name).model.keys)
-    _save(merged, concatenate([shard.model for shard in loaded]), loaded[0].record)
+    _save(merged, concatenate([shard.model for shard in loaded]), loaded[0].record, common)
