@@ -31,6 +31,13 @@ def system_of(method: str, record: Record, **settings: Any) -> SystemRecord:
     return json.loads(json.dumps({name: value for name, value in facts.items() if name != "format_version"}))
 
 
+def holds_llrs(system: SystemRecord) -> bool:
+    """Whether the scores are log-likelihood ratios: those of apply-calibration, or of a calibrated system folder."""
+    if system.get("method") == "system":
+        return not system.get("raw") and system.get("calibrated", True)
+    return system.get("method") == "calibration"
+
+
 def difference(first: Any, second: Any, name: str = "system") -> str | None:
     """The first fact that both systems know and that differs, as "ubm is X, not Y"; None if they agree."""
     if isinstance(first, dict) and isinstance(second, dict):

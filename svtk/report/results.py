@@ -9,7 +9,8 @@ import numpy as np
 
 from svtk.errors import InputError
 from svtk.io.files import note_input
-from svtk.io.trials import read_scores_of
+from svtk.io.score_record import holds_llrs
+from svtk.io.trials import read_scored
 from svtk.metrics.bootstrap import target_speakers
 from svtk.metrics.detection import Costs, Curve
 from svtk.metrics.summary import RESAMPLED, Figures, assess, difference
@@ -35,9 +36,17 @@ class LabelledSet:
             conditions=if_there("conditions") if costs.partitioned else None,
         )
         self.trials, self.targets = self.key.trials, self.key.truth.targets
-        self.scores = cache(lambda system: read_scores_of(os.path.join(exp, "scores", name, system), self.trials))
+        self._scored = cache(lambda system: read_scored(os.path.join(exp, "scores", name, system), self.trials))
         self.figures: dict[str, dict[str, Figures]] = {}  # system -> group -> figures
         self._draws: dict[str, np.ndarray | None] = {}
+
+    def scores(self, system: str) -> np.ndarray:
+        """A system's (N,) scores, in the order of the key."""
+        return self._scored(system).values
+
+    def gives_llrs(self, system: str) -> bool:
+        """Whether svtk wrote this system's scores as calibrated log-likelihood ratios."""
+        return holds_llrs(self._scored(system).system)
 
     def size(self) -> str:
         """A sentence on how much evidence the set holds."""

@@ -9,8 +9,8 @@ from typing import Any
 
 from svtk.errors import InputError
 from svtk.io.files import all_or_nothing, note_input, open_output, remove_output
-from svtk.io.text import read_lines, read_map, write_lines
-from svtk.io.trials import read_scores_of
+from svtk.io.text import read_lines, write_lines
+from svtk.io.trials import read_scores_of, read_trials
 from svtk.metrics.detection import Costs
 from svtk.report import plots
 from svtk.report.conditions import condition_grids, condition_rows, read_condition_trials
@@ -74,6 +74,15 @@ def _read_layout(path: str) -> dict[str, Any]:
     return layout
 
 
+def _have_keys(exp: str) -> dict[str, bool]:
+    """For each of dev and eval that the experiment has, whether its trials are labelled."""
+    paths = {name: os.path.join(exp, "data", name, "trials") for name in ("dev", "eval")}
+    found = {name: read_trials(path)[1] is not None for name, path in paths.items() if os.path.exists(note_input(path))}
+    if not found:
+        raise InputError(f"{exp}: expected a key as data/dev/trials or data/eval/trials, found neither")
+    return found
+
+
 def _draw(folder: str, plan: dict[str, Any], sets: list[LabelledSet], calibrated: bool) -> Images:
     """Write the DET plots into the folder, and return all the plots for the page."""
     images: Images = defaultdict(list)
@@ -103,23 +112,24 @@ def _draw(folder: str, plan: dict[str, Any], sets: list[LabelledSet], calibrated
 
 def write_report(layout: str, exp: str, costs: Costs, bootstrap: int = 1000, notes: Sequence[str] = ()) -> None:
     """Write results.txt, results.json, plots/ and report.html into `exp`, as the TOML file `layout` lays them out."""
-    plan, states = _read_layout(layout), read_map(os.path.join(exp, "data", "sets"))
-    names = [name for name, state in states.items() if state == "labelled" and name != "train"]
+    plan, have_keys = _read_layout(layout), _have_keys(exp)
+    names = [name for name, has_key in have_keys.items() if has_key]
     main, sets = plan["main"], [LabelledSet(exp, name, costs, bootstrap) for name in names]
     notes = [*notes, *filter(None, [" ".join(data.size() for data in sets)]), _METHOD.format(costs=costs)]
-    for name in ("dev", "eval"):
-        if states.get(name) == "unlabelled":
-            notes.append(f"{name} has no key: its scores are written but not measured.")
+    notes += [f"{name} has no key: its scores are written but not measured." for name in have_keys if name not in names]
     for data in sets:
         if bootstrap and data.key.truth.speakers is None:
             notes.append(f"{data.name} has no intervals: neither its ids nor its key show who the speakers are.")
-    if not (calibrated := bool(plan.get("calibrated_on_dev")) and states.get("dev") == "labelled"):
+    on_dev = bool(plan.get("calibrated_on_dev")) and "dev" in names
+    if not (calibrated := on_dev or (bool(sets) and all(data.gives_llrs(main) for data in sets))):
         cause = "There is no dev set with a key, so the" if plan.get("calibrated_on_dev") else "The"
         notes.append(f"{cause} scores are uncalibrated: they are not likelihood ratios.")
 
     grids = [grid for table in plan["table"] for data in sets for grid in data.grids(table)]
     if calibrated:
-        grids += [data.decisions(main, "Trained on this set." if data.name == "dev" else "") for data in sets]
+        grids += [
+            data.decisions(main, "Trained on this set." if on_dev and data.name == "dev" else "") for data in sets
+        ]
     results: dict[str, Any] = {data.name: data.figures for data in sets}
     if "conditions" in plan and os.path.exists(path := note_input(os.path.join(exp, plan["conditions"]))):
         tables = condition_rows(*read_condition_trials(path), costs)

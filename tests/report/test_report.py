@@ -6,6 +6,7 @@ import pytest
 from helpers import lines_of, text
 
 from svtk.errors import InputError
+from svtk.io.trials import read_scores, write_scores
 from svtk.metrics.detection import Costs
 from svtk.metrics.measure import measure
 from svtk.report.conditions import condition_rows
@@ -39,7 +40,6 @@ def test_a_figure_that_rounds_to_zero_has_no_sign():
 
 def test_the_library_writes_a_report_with_conditions_and_one_name_for_each_cost(rng):
     rows = [(f"m{m} t{t}", m == t // 3, rng.normal(4 * (m == t // 3) - 2, 2)) for m in range(6) for t in range(18)]
-    text("exp/data/sets", "dev labelled")
     key = text("exp/data/dev/trials", *(f"{pair} {int(same)}" for pair, same, _ in rows))
     scores = text("exp/scores/dev/final", *(f"{pair} {score}" for pair, _, score in rows))
     header = "condition\tenroll_seconds\ttest_seconds\ttarget\tllr"
@@ -62,3 +62,19 @@ def test_the_library_writes_a_report_with_conditions_and_one_name_for_each_cost(
 def test_a_misspelt_key_of_the_layout_is_refused(lines):
     with pytest.raises(InputError, match=f"found '{lines[-1].split()[0]}'"):
         write_report(text("toml", 'title = "T"', 'main = "final"', *lines), "exp", Costs())
+
+
+@pytest.mark.parametrize(("method", "are_ratios"), [("calibration", True), ("cosine", False)])
+def test_a_key_and_scores_are_enough_and_their_record_says_whether_they_are_ratios(rng, method, are_ratios):
+    layout = text("toml", 'title = "T"', 'main = "mine"')
+    with pytest.raises(InputError, match="data/eval/trials"):
+        write_report(layout, "exp", Costs())
+    pairs = {f"m{m} t{t}": m == t for m in range(4) for t in range(4)}
+    text("exp/data/eval/trials", *(f"{pair} {'target' if same else 'nontarget'}" for pair, same in pairs.items()))
+    text("exp/data/dev/trials", "a b", "a c")
+    scores = read_scores(text("plain", *(f"{pair} {rng.normal(3 * same)}" for pair, same in pairs.items())))
+    write_scores("exp/scores/eval/mine", *scores, {"method": method})
+    write_report(layout, "exp", Costs(), 0)
+    report = Path("exp/results.txt").read_text()
+    assert ("Calibration: eval" in report, "uncalibrated" in report) == (are_ratios, not are_ratios)
+    assert "dev has no key" in report

@@ -51,6 +51,19 @@ def test_the_number_of_jobs_changes_no_score_and_the_system_tells_voices_apart(s
     assert measure("scores1", small.root / "data/eval/trials").eer_percent < 25
 
 
+@pytest.mark.parametrize(("system", "options"), [("system", []), ("system", ["--raw"]), ("raw", [])])
+def test_a_report_on_apply_systems_scores_has_the_cllr_of_ratios_only(small, system, options):
+    words = data_dir(small, small.files(2, 2)[0], small.files(4)[0])
+    svtk("apply-system", *options, "--nj=1", "--system", small.root / system, words[-2], "exp/scores/eval/mine")
+    key = text("exp/data/eval/trials", "m t0 target", "m t1 nontarget")
+    svtk("report", "--bootstrap=0", text("toml", 'title = "T"', 'main = "mine"'), "exp")
+    report, are_ratios = Path("exp/results.txt").read_text(), system == "system" and not options
+    assert ("Cllr" in report, "uncalibrated" in report) == (are_ratios, not are_ratios)
+    if are_ratios:
+        figures = json.loads(Path("exp/results.json").read_text())["eval"]["mine"]["pooled"]
+        assert figures["cllr"] == measure("exp/scores/eval/mine", key).cllr
+
+
 def test_a_ratio_does_not_depend_on_what_the_system_did_before(small):
     system, trial = load_system(small.folder), (small.files(2), small.files(2, 2)[0])
     expected = system.verify(*trial)

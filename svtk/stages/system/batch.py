@@ -155,7 +155,8 @@ def apply_system(
         causes = "their audio is unlike the calibration's, or one sound seems to be in both sides"
         log.warning("%d ratios were shrunk by half or more: %s", shrunk, causes)
     with all_or_nothing():
-        write_scores(scores, trials, values, {"method": "system", "system": digest, "raw": raw})
+        record = {"method": "system", "system": digest, "raw": raw, "calibrated": bool(loaded.calibrations)}
+        write_scores(scores, trials, values, record)
         if network_scores:
             write_scores(network_scores, trials, cosines, {"method": "system's network", "system": digest})
     log.info("%d trials done", len(trials))
