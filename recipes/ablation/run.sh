@@ -21,7 +21,7 @@ done
 kl_svm ubm/taylor/final.npz feats/taylor
 
 find_branches
-packed=()
+packed=(--data data/train)
 for branch in "${branches[@]}"; do
   branch_features $branch $branch --config $conf/supervectors-mu-law.conf
   train_ubm feats/$branch/train.scp ubm/$branch

@@ -77,7 +77,7 @@ for set in "${test_sets[@]}"; do
 done
 
 stage 8 "the system folder, calibrated on dev"
-packed=(--config "$conf/pack-system.conf" --ivector-branch "$ubm" "$extractor" ivector/plda.npz)
+packed=(--config "$conf/pack-system.conf" --data data/train --ivector-branch "$ubm" "$extractor" ivector/plda.npz)
 if has_key dev; then
   step uncalibrated-system svtk pack-system "${packed[@]}" uncalibrated-system
   step system \

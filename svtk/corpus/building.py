@@ -33,10 +33,16 @@ def corpus_folder(root: str) -> AbstractContextManager[None]:
     return output_folder(root, _CLAIMS, strict=not built)
 
 
-def write_recording(root: str, name: str, recording: str, samples: np.ndarray, subtype: str) -> None:
-    """Write (N,) samples at RATE as `root/audio/name/recording.wav`, in a subtype of libsndfile's."""
+def write_recording(root: str, name: str, recording: str, samples: np.ndarray, subtype: str, comment: str = "") -> None:
+    """Write (N,) samples at RATE as `root/audio/name/recording.wav`, in a subtype of libsndfile's.
+
+    The `comment` goes into the file's header.
+    """
     data = io.BytesIO()
-    soundfile.write(data, samples, RATE, subtype, format="WAV")
+    with soundfile.SoundFile(data, "w", RATE, 1, subtype, format="WAV") as sound:
+        if comment:
+            sound.comment = comment
+        sound.write(samples)
     with open_output(os.path.join(root, "audio", name, f"{recording}.wav")) as file:
         file.write(data.getvalue())
 

@@ -1,13 +1,17 @@
 """A small corpus of synthetic voices, for the demo and the tests. Its error rates say nothing about real speech."""
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
 
 from svtk.corpus.building import RATE, SpeakerSession, corpus_folder, write_lists, write_recording
+from svtk.corpus.dataset import DataSet
 from svtk.seeding import generator
 
 _VOWELS = np.array([[300, 2250, 2950], [500, 1850, 2500], [720, 1150, 2450], [520, 880, 2400], [330, 900, 2250]])
+
+MARK = "synthetic voice from svtk"  # in the header of each file, so that it survives copies and new lists
 
 
 @dataclass(frozen=True)
@@ -55,5 +59,17 @@ def write_corpus(root: str, speakers: int, seconds: float, seed: int) -> None:
                 for model in (f"{speaker}-1", f"{speaker}-2"):
                     sessions.append(SpeakerSession(model, speaker, sex, [f"{model}-{take}" for take in range(3)]))
                     for recording in sessions[-1].recordings:
-                        write_recording(root, name, recording, voice.speak(rng, seconds), "PCM_16")
+                        write_recording(root, name, recording, voice.speak(rng, seconds), "PCM_16", MARK)
             write_lists(root, name, sessions, sessions)
+
+
+def is_synthetic(data: DataSet) -> bool:
+    """Whether `write_corpus` made all of this set's audio. A system that learns from it must give no decision."""
+
+    def is_marked(path: str) -> bool:
+        if not os.path.isfile(path):
+            return False
+        with open(path, "rb") as file:
+            return MARK.encode() in file.read(256)
+
+    return bool(data.recordings) and all(is_marked(source.path) for source in data.recordings.values())

@@ -224,6 +224,7 @@ def test_the_other_recipes(home, name, systems, tables):
         wavs = [f"corpus/audio/eval/eval02-{take}.wav" for take in ("1-0", "1-1", "1-2", "2-0")]
         words = *(f"--enroll={path}" for path in wavs[:3]), f"--test={wavs[3]}", "--json", "--min-speech=1"
         verdict = json.loads(svtk("verify", "exp/supervector-system", *words).stdout)
+        assert "synthetic voices" in verdict["notes"][0]
         assert verdict["score"] == pytest.approx(
             scores_of("exp/scores/eval/supervectors")["eval02-1", "eval02-2-0_A"], abs=1e-4
         )

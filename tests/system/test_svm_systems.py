@@ -100,13 +100,14 @@ def test_raw_scores_are_those_of_the_stages(root, name):
 
 
 @both
-def test_a_calibrated_system_decides_for_new_speakers_and_refuses_silence(root, name):
+def test_a_calibrated_system_gives_ratios_for_new_speakers_and_refuses_silence(root, name):
     svtk("calibrate-system", "--nj=1", "--channels=3", "--system", root / name, root / "data/dev", "system")
     svtk("apply-system", "--nj=1", "--system=system", root / "data/dev", "ratios")
     assert measure("ratios", str(root / "data/dev/trials")).eer_percent < 25
     system, enrolment = load_system("system"), files(root, "dev02-1")
     verdict = system.verify(enrolment[::-1], files(root, "dev02-2")[0])
-    assert verdict.decision and verdict.llr == pytest.approx(scores_of("ratios")["dev02-1", "dev02-2-0_A"], abs=1e-3)
+    assert verdict.decision is None and "synthetic voices" in verdict.notes[0]
+    assert verdict.llr == pytest.approx(scores_of("ratios")["dev02-1", "dev02-2-0_A"], abs=1e-3)
     with pytest.raises(NoSpeech):
         system.verify(enrolment, wav("hiss.wav", np.random.default_rng(0).normal(0, 0.1, 40000)))
 

@@ -49,10 +49,11 @@ def _partition(files: Sequence[str]) -> Partition:
 @click.option("--branch", type=(PATH, PATH), multiple=True, metavar="UBM PROJECTION", help="A supervector cosine.")
 @click.option("--ivector-branch", type=(PATH,) * 3, multiple=True, metavar="UBM EXTRACTOR PLDA", help="A PLDA score.")
 @click.option("--calibration", type=PATH, help="Trained on the branches' scores in the same order, cosines first.")
+@click.option("--data", type=PATH, help="The training set. If its voices are synthetic, the system gives no decision.")
 @detector_option
-def pack_system(system: str, branch: tuple, ivector_branch: tuple, calibration: str | None, detector: str) -> None:
+def pack_system(system: str, branch: tuple, ivector_branch: tuple, **given: Any) -> None:
     """Gather the models of single stages into a portable system folder."""
-    stages.pack_system(system, branch, ivector_branch, calibration, detector)
+    stages.pack_system(system, branch, ivector_branch, **given)
 
 
 @stage("pack-taylor-system --also data/dev scp:dev.scp ubm.npz data/train scp:train.scp system")

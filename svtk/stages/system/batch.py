@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from svtk.augment.policy import Policy
 from svtk.corpus.checks import leaks
 from svtk.corpus.dataset import DataSet, load_data_dir
 from svtk.corpus.problems import Problems
+from svtk.corpus.synthetic import is_synthetic
 from svtk.errors import InputError, some
 from svtk.io.files import all_or_nothing
 from svtk.io.text import write_lines
@@ -56,6 +58,11 @@ def _refuse_leaks(data: DataSet, digests: Mapping[Utterance, str] | None = None)
     problems.check()
 
 
+def _marked(system: System, data: DataSet) -> System:
+    """The system, marked as synthetic if it has just learnt from synthetic voices."""
+    return replace(system, synthetic=True) if is_synthetic(data) else system
+
+
 def _digest(system: str | None) -> str:
     """Of a system's manifest, which holds the checksums of its other files."""
     return hashlib.sha256(Path(system or BUNDLED, MANIFEST).read_bytes()).hexdigest()[:16]
@@ -67,7 +74,7 @@ def train_system(
     """Train the design in the TOML file `design` on a data directory, whose models are its speakers' sessions."""
     plan, dataset = read_design(design, overrides), load_with_audio(data)
     with system_folder(folder) as save:
-        save(train.train_system(dataset, plan, pool))
+        save(_marked(train.train_system(dataset, plan, pool), dataset))
 
 
 def calibrate_system(
@@ -94,7 +101,7 @@ def calibrate_system(
     with all_or_nothing():
         with system_folder(new) as save:
             result = calibrate.calibrate_system(loaded, dataset, policy, channels, seed, pool)
-            save(result.system)
+            save(_marked(result.system, dataset))
         if trial_scores:
             write_lines(trial_scores, result.held_out())
 

@@ -3,10 +3,12 @@
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from svtk.corpus.dataset import read_sexes
+from svtk.corpus.dataset import load_data_dir, read_sexes
+from svtk.corpus.synthetic import is_synthetic
 from svtk.errors import InputError, some
 from svtk.gmm.adaptation import Partition, map_means, whole_statistics
 from svtk.io.provenance import require_same
@@ -39,9 +41,14 @@ def pack_system(
     ivectors: Sequence[tuple[str, str, str]] = (),
     calibration: str | None = None,
     detector: str = "silero",
+    data: str | None = None,
 ) -> None:
-    """Write a system of cosine and PLDA branches. `svtk.system.packing.assemble` explains the arguments."""
-    save_system(folder, assemble(cosines, ivectors, calibration, detector))
+    """Write a system of cosine and PLDA branches. `svtk.system.packing.assemble` explains the arguments.
+
+    `data` is the data directory that the models learnt from. If its voices are synthetic, the system gives no decision.
+    """
+    synthetic = data is not None and is_synthetic(load_data_dir(data))
+    save_system(folder, replace(assemble(cosines, ivectors, calibration, detector), synthetic=synthetic))
 
 
 def _models(data: str) -> tuple[dict[str, list[str]], dict[str, str]]:
