@@ -72,14 +72,14 @@ def sre06_key(segment, model, label):
         {"key": [sre06_key(test.replace("_", ".sph:"), model, label) for model, test, label in map(str.split, TRIALS)]},
         {
             "key": [
-                "Model;Segment;CallSide;Label",
+                "Model;Segment;Side;Label",
                 "4322;qqcc;B;Target;",
                 '"4321";"qqcc";"a";"target"',
                 "4321;qqcc;b;NonTarget",
             ]
         },
         {"key": ["4321,100", "4322,200"], "segment_key": ["qqcc a 100", "qqcc:B 200"]},
-        {"key": ["4321,100", "4322,200"], "segment_key": ["Segment;CallSide;Speaker", "qqcc;a;100", '"qqcc";"b";200']},
+        {"key": ["4321,100", "4322,200"], "segment_key": ["Segment;Side;Speaker", "qqcc;a;100", '"qqcc";"b";200']},
         {"trn": ['4321\tm\t"tqaa.sph:A,tqab.sph:B"', '4322,f,"DISC 1/DATA/tqaa.sph:B",,']},
         {"trn": ["sep=;", "4321;M;tqaa.sph:A;tqab.sph:B", "4322, tqaa.sph:B"]},
         {"trn": ["# one model per speaker", *TRN], "key": ["# columns: model test label", *TRIALS]},
