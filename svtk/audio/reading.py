@@ -16,13 +16,6 @@ from svtk.audio.source import Source
 from svtk.errors import InputError, located
 from svtk.io.files import is_command, is_stream, note_input, open_input, permit_command
 
-# The endings by which a folder's recordings are found. A file's format is told by its content.
-ENDINGS = (
-    ".sph", ".nist", ".wv1", ".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".aifc",
-    ".au", ".snd", ".caf", ".w64", ".rf64", ".m4a", ".mp4", ".mov", ".3gp", ".aac", ".amr", ".webm", ".mka", ".mkv",
-    ".wma",
-)  # fmt: skip
-
 LONG = 1 << 25  # samples, or 12 minutes at 48 kHz: more are worth resampling as they are decoded
 
 _pipes: ContextVar[dict[str, bytes] | None] = ContextVar("pipes", default=None)

@@ -26,13 +26,19 @@ class Turn(NamedTuple):
     speaker: str
 
 
+def _fields(line: str) -> list[str]:
+    """A line's fields, with its type in capitals. As in NIST's md-eval, a line that starts with # or ; has none."""
+    fields = [] if line.startswith(("#", ";")) else line.partition(";;")[0].split()
+    return [field.upper() for field in fields[:1]] + fields[1:]
+
+
 def is_rttm(path: str) -> bool:
     """Whether a list is RTTM, by its ending or else by its first line. A pipe is never read to find out."""
     if path.lower().endswith(".rttm"):
         return True
     if is_stream(path):
         return False
-    fields = next((line.split() for _, line in read_lines(path) if not line.startswith(";;")), [])
+    fields = next((fields for _, line in read_lines(path) if (fields := _fields(line))), [])
     return len(fields) > 5 and (fields[0] == "SPEAKER" or fields[0] in _OTHER_TYPES)
 
 
@@ -52,8 +58,7 @@ def read_rttm(path: str) -> list[Turn]:
     """The turns in the file's order. Comments, lines of other types and turns of no length are left out."""
     turns = []
     for number, line in read_lines(path):
-        fields = line.partition(";;")[0].split()
-        if fields and fields[0] not in _OTHER_TYPES:
+        if (fields := _fields(line)) and fields[0] not in _OTHER_TYPES:
             with located(f"{path}:{number}"):
                 turns.append(_parse_turn(fields))
     return [turn for turn in turns if turn.end > turn.start]

@@ -48,12 +48,13 @@ _latest = _Latest()
 
 @dataclass(frozen=True)
 class Utterance:
-    """A stretch of one channel of a recording."""
+    """A stretch of one channel of a recording, or some turns within that stretch."""
 
     source: Source
     start: float = 0.0  # seconds
     end: float | None = None
     entry: Source | None = field(default=None, compare=False, repr=False)  # in wav.scp, if this is a segment of it
+    turns: tuple["Utterance", ...] = ()  # if there are any, what lies between them is left out
 
     def span(self, frames: int, rate: int) -> slice:
         """Which samples these are, of a recording of `frames` samples at `rate` Hz."""
@@ -69,6 +70,11 @@ class Utterance:
         if self.entry is None and self.start == 0 and self.end is None:
             return read_audio(self.source, np.float32, enough)
         samples, rate = read_audio(self.source) if self.entry is None else _latest.read(self.entry, self.source)
+        if self.turns:  # by a mask, since one speaker's turns may overlap
+            spoken = np.zeros(len(samples), bool)
+            for turn in self.turns:
+                spoken[turn.span(len(samples), rate)] = True
+            return samples[spoken].astype(np.float32), rate
         return samples[self.span(len(samples), rate)].astype(np.float32), rate
 
 

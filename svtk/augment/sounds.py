@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from svtk.audio.reading import ENDINGS, read_audio
+from svtk.audio.reading import read_audio
 from svtk.audio.sound import Audio
 from svtk.audio.source import Source
 from svtk.errors import InputError
 from svtk.io.files import note_input
+from svtk.io.ids import ENDINGS
 
 
 def list_sounds(folder: str) -> list[str]:

@@ -4,22 +4,12 @@ import os
 import unicodedata
 from collections import defaultdict
 
-from svtk.audio.reading import ENDINGS
 from svtk.errors import InputError
 from svtk.io.files import note_input
+from svtk.io.ids import is_audio, strip_extension
 
 # Video and phone formats, which often lie beside the WAV or FLAC that was made from them.
 _CONVERTED_FROM = (".3gp", ".aac", ".amr", ".m4a", ".mka", ".mkv", ".mov", ".mp4", ".webm", ".wma")
-
-
-def is_audio(name: str) -> bool:
-    """Whether a name ends like a recording."""
-    return name.lower().endswith(ENDINGS)
-
-
-def strip_extension(name: str) -> str:
-    """A recording's name without its ending; any other name as it is."""
-    return name.rpartition(".")[0] if is_audio(name) else name
 
 
 def prefer_converted(paths: list[str]) -> list[str]:

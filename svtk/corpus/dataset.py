@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from glob import glob
 from itertools import chain, compress
@@ -14,6 +14,7 @@ from svtk.audio.source import Source
 from svtk.audio.utterances import Utterance, parse_segment, read_segments
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, some
+from svtk.io.columns import SEXES
 from svtk.io.files import is_command, note_input
 from svtk.io.folders import output_folder
 from svtk.io.listing import Column
@@ -22,7 +23,6 @@ from svtk.io.text import Report, read_groups, read_map, refuse, write_lines
 from svtk.io.trials import read_conditions, read_trials, write_trials
 from svtk.trials import Trials
 
-SEXES = {"m": "m", "male": "m", "f": "f", "female": "f"}
 SETS = ("train", "dev", "eval")
 LISTS = ("wav.scp", "segments", "spk2utt", "utt2spk", "spk2gender", "model2spk", "trials", "conditions")
 
@@ -34,6 +34,7 @@ class DataSet:
     name: str
     recordings: dict[str, Source] = field(default_factory=dict)
     segments: dict[str, str] = field(default_factory=dict)  # utterance -> the rest of its line; empty if there are none
+    joined: dict[str, list[str]] = field(default_factory=dict)  # a diarized speaker who is a test -> their segments
     models: dict[str, list[str]] = field(default_factory=dict)  # -> enrolment utterances
     sexes: dict[str, str] = field(default_factory=dict)  # of models
     speakers: dict[str, str] = field(default_factory=dict)  # of models, where a model key gave them
@@ -44,10 +45,13 @@ class DataSet:
 
     def utterance_ids(self) -> list[str]:
         """The ids of the segments, or of the recordings if there are none."""
-        return list(self.segments or self.recordings)
+        return [*(self.segments or self.recordings), *self.joined]
 
     def utterance(self, key: str) -> Utterance:
         """The stretch of audio that an utterance id names."""
+        if turns := tuple(map(self.utterance, self.joined.get(key, ()))):
+            start, end = min(turn.start for turn in turns), max(turn.end or 0 for turn in turns)
+            return replace(turns[0], start=start, end=end, turns=turns)
         return parse_segment(self.segments[key], self.recordings) if self.segments else Utterance(self.recordings[key])
 
     def speaker_of(self, model: str) -> str:
@@ -79,6 +83,7 @@ class DataSet:
             subset.targets = None if self.targets is None else self.targets[rows]
             subset.conditions = {name: mask[rows] for name, mask in self.conditions.items()}
         used = self.used_by(models, subset.trials)
+        subset.joined = {key: turns for key, turns in self.joined.items() if key in used}
         if self.segments:
             subset.segments = {key: value for key, value in self.segments.items() if key in used}
             used = {value.split()[0] for value in subset.segments.values()}
@@ -119,7 +124,7 @@ def _anchored(source: Source, folder: str, base: str | None) -> Source:
 
 
 def _only_rttm(folder: str) -> list[str]:
-    """With no list that names utterances, the folder's one RTTM file can only be its segments."""
+    """The folder's RTTM file, if it has just one."""
     names = glob("*.rttm", root_dir=note_input(folder))
     return [os.path.join(folder, names[0])] if len(names) == 1 else []
 
@@ -141,13 +146,24 @@ def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> D
             data.recordings = {
                 key: _anchored(Source.parse(value), folder, base) for key, value in read_map(path, report).items()
             }
+    for path in present("trials"):
+        with problems.collecting(path):
+            data.trials, data.targets = read_trials(path, report)
+            for conditions in present("conditions"):
+                data.conditions = read_conditions(conditions, data.trials)
     has_speakers = present("spk2utt") or present("utt2spk")
-    for path in present("segments") or ([] if has_speakers or present("trials") else _only_rttm(folder)):
+    tried = {*data.trials.models, *data.trials.tests} if data.trials else set()
+    # Where other lists name all that is used, an RTTM file beside them is something else, such as a reference.
+    complete = has_speakers or (tried and tried <= data.recordings.keys())
+    for path in present("segments") or ([] if complete else _only_rttm(folder)):
         with problems.collecting(path):
             data.segments = read_segments(path, report)
             if not has_speakers and is_rttm(path):
                 for turn in data.segments:  # `recording-speaker-start-end`: a diariser's labels hold in one recording
                     data.models.setdefault(turn.rsplit("-", 2)[0], []).append(turn)
+                tests = data.trials.tests if data.trials else []
+                data.joined = {test: data.models[test] for test in tests if test in data.models}
+                data.segments |= {name: f"{name} 0 -1" for name in data.recordings if name in tried}
     for path in present("spk2utt"):
         with problems.collecting(path):
             data.models = read_groups(path, report)
@@ -168,12 +184,8 @@ def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> D
     for path in present("model2spk"):
         with problems.collecting(path):
             data.speakers = read_map(path, report)
-    for path in present("trials"):
-        with problems.collecting(path):
-            data.trials, data.targets = read_trials(path, report)
-            for conditions in present("conditions"):
-                data.conditions = read_conditions(conditions, data.trials)
-            _enrol_utterances(data, data.trials)
+    if data.trials:
+        _enrol_utterances(data, data.trials)
     return data
 
 
@@ -198,6 +210,11 @@ def load_data_dir(folder: str) -> DataSet:
 
 def write_data_dir(folder: str, data: DataSet, replace: bool | None = None) -> None:
     """Write a set under the rule of `output_folder`. Trials keep their order, and the other lists are sorted."""
+    if data.joined:
+        raise InputError(
+            f"{data.name}: Kaldi's lists cannot hold a test of several turns, such as {some(data.joined, 1)}: score "
+            "this directory with svtk apply-system, or name single turns as the tests"
+        )
     with output_folder(folder, LISTS, replace):
         _write_lists(folder, data)
 

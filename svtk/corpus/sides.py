@@ -1,13 +1,11 @@
 """The many spellings of one side of one recording, and the id that they share."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
-from svtk.corpus.audio_index import is_audio, strip_extension
 from svtk.errors import InputError
-
-SIDES = {"a": 0, "b": 1}
+from svtk.io.columns import SIDES
+from svtk.io.ids import is_file, strip_extension
 
 
 class CallSide(NamedTuple):
@@ -20,7 +18,6 @@ class CallSide(NamedTuple):
     or_file: str | None = None  # `x_A` may also be the name of a file
 
 
-@lru_cache(maxsize=1 << 18)
 def parse_side(text: str, side: str | None = None, whole_path: bool = False) -> CallSide:
     """`x.sph:A`, `dir/x.sph:A`, `x:a`, `x_A`, and `x` with a side column all give the id `x_A`."""
     if side is not None and side.lower() not in SIDES:
@@ -42,8 +39,3 @@ def parse_side(text: str, side: str | None = None, whole_path: bool = False) -> 
 def split_id(utterance: str) -> tuple[str, str]:
     """`x_B` -> (`x`, `b`). An id with no side is side a."""
     return (utterance[:-2], utterance[-1].lower()) if utterance.endswith(("_A", "_B")) else (utterance, "a")
-
-
-def is_file(text: str) -> bool:
-    """Whether a cell names an audio file, perhaps with `:A` or `:B` after it."""
-    return is_audio(re.sub(":[ABab]$", "", text))

@@ -1,4 +1,4 @@
-"""Matching the ids of two files that spell one recording differently, as `x.wav`, `x`, `x.sph:A` and `x_A` do."""
+"""Recordings' names in lists, which two files may spell differently, as `x.wav`, `x`, `x.sph:A` and `x_A` do."""
 
 import re
 from collections import Counter
@@ -6,7 +6,28 @@ from dataclasses import replace
 
 from svtk.trials import Trials
 
-_EXTENSION = re.compile(r"\.(sph|wav|flac|ogg|opus|mp3|m4a|aac|webm|amr|npy)(?=(:[ab])?$)", re.IGNORECASE)
+# The endings by which a folder's recordings are found. A file's format is told by its content.
+ENDINGS = (
+    ".sph", ".nist", ".wv1", ".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".aifc",
+    ".au", ".snd", ".caf", ".w64", ".rf64", ".m4a", ".mp4", ".mov", ".3gp", ".aac", ".amr", ".webm", ".mka", ".mkv",
+    ".wma",
+)  # fmt: skip
+_EXTENSION = re.compile(f"({'|'.join(map(re.escape, (*ENDINGS, '.npy')))})(?=(:[ab])?$)", re.IGNORECASE)
+
+
+def is_audio(name: str) -> bool:
+    """Whether a name ends like a recording."""
+    return name.lower().endswith(ENDINGS)
+
+
+def strip_extension(name: str) -> str:
+    """A recording's name without its ending; any other name as it is."""
+    return name.rpartition(".")[0] if is_audio(name) else name
+
+
+def is_file(text: str) -> bool:
+    """Whether a cell names an audio file, perhaps with `:A` or `:B` after it."""
+    return is_audio(re.sub(":[ABab]$", "", text))
 
 
 def with_side(segment: str, side: str) -> str:

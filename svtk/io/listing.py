@@ -7,9 +7,10 @@ import io
 import re
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice, takewhile
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from svtk.errors import InputError, located
 from svtk.io.columns import BLANKS, ROLES, Layout, split, tell_layout
 from svtk.io.files import open_input
 from svtk.io.score_record import HEAD_BYTES, Extent
-from svtk.io.text import checked_line, decompressed, parse_number
+from svtk.io.text import Report, checked_line, decompressed, parse_number, refuse
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,13 +35,39 @@ class Column(NamedTuple):
     values: list[str]
     codes: np.ndarray  # (N,)
 
+    def first_row(self, code: int) -> int:
+        """The first row that holds values[code]."""
+        return int(np.argmax(self.codes == code))
+
+
+def combine(*columns: Column) -> tuple[list[tuple[str, ...]], np.ndarray]:
+    """The distinct combinations of these columns' values, and the (N,) number of each row's.
+
+    It keeps a table of all that could occur, so only the first column may have many values.
+    """
+    sizes, codes = [len(column.values) for column in columns], columns[0].codes.astype(np.int32)
+    for column in columns[1:]:
+        codes *= len(column.values)
+        codes += column.codes
+    used = np.bincount(codes) > 0
+    own = zip(columns, np.unravel_index(np.flatnonzero(used), sizes), strict=True)
+    found = list(zip(*([column.values[code] for code in each.tolist()] for column, each in own), strict=True))
+    return found, (np.cumsum(used, dtype=np.int32) - 1)[codes]
+
+
+def recode(values: list[str], codes: np.ndarray) -> Column:
+    """The column whose row n is values[codes[n]], where the values need not be distinct."""
+    numbers: dict[str, int] = {}
+    index = np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int32)
+    return Column(list(numbers), index[codes])
+
 
 @dataclass(eq=False)
 class Listing:
     """One file's rows."""
 
     name: str
-    layout: Layout = field(default_factory=lambda: Layout(()))
+    layout: Layout
     columns: dict[str, Column] = field(default_factory=dict)
     scores: np.ndarray = field(default_factory=lambda: np.empty(0))
     extent: Extent = field(default_factory=lambda: Extent(b"", 0))
@@ -52,32 +79,11 @@ class Listing:
         return f"{self.name}:{row + 1 + bisect(self.skipped, row)}"
 
 
-def _blocks(file: IO[bytes], listing: Listing) -> Iterator[bytes]:
-    """Whole lines, each ending in a line feed but perhaps the file's last."""
-    while block := file.read(_BLOCK_BYTES) + file.readline():
-        listing.extent = Extent(listing.extent.head or block[:HEAD_BYTES], listing.extent.size + len(block))
-        yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
-
-
 def _lines(block: bytes, name: str, before: int) -> Iterator[str]:
     """Every line, as "" if it is blank or a spreadsheet's empty row."""
     for number, raw in enumerate(io.BytesIO(block), before + 1):
         line = checked_line(raw.decode(errors="surrogateescape"), name, number).rstrip()
         yield line if line.strip(",; \t") else ""
-
-
-def _start(block: bytes, listing: Listing, kind: str | Layout) -> bytes:
-    """Set the listing's layout from the first block, and return what follows its comments and header."""
-    if isinstance(kind, Layout):
-        listing.layout = kind
-        return block
-    sample = list(
-        islice(((n, line) for n, line in enumerate(_lines(block, listing.name, 0), 1) if line), _SAMPLE_LINES)
-    )
-    with located(listing.name):
-        listing.layout, leading = tell_layout([line for _, line in sample], kind)
-    listing.skipped = [0] * (sample[leading - 1][0] if leading else 0)
-    return b"".join(block.split(b"\n", len(listing.skipped))[len(listing.skipped) :]) if leading else block
 
 
 def _parse(block: bytes, separator: str, width: int, score_at: int | None) -> "pl.DataFrame":
@@ -95,7 +101,8 @@ def _as_saved_by_a_program(block: bytes, layout: Layout, score_at: int | None) -
 
     separator = "\t" if layout.separator == BLANKS and b"\t" in block else layout.separator
     odd = [*'\0\t "'.replace(separator, ""), *("" if block.isascii() else "\ufeff\xa0")]
-    if layout.rest or any(character.encode() in block for character in odd):
+    odd += filter(None, [layout.header_line, "# " * (b"#" in block), "#\t" * (b"#" in block)])
+    if layout.rest or any(text.encode() in block for text in odd):
         return None
     try:
         frame = _parse(block, separator, len(layout.columns), score_at)
@@ -105,32 +112,38 @@ def _as_saved_by_a_program(block: bytes, layout: Layout, score_at: int | None) -
     return frame if whole else None
 
 
-def _tidied(block: bytes, listing: Listing, score_at: int | None) -> bytes:
-    """The block as a program would have saved it, with tabs. This finds the line at fault, if there is one."""
+def _tidied(block: bytes, listing: Listing, score_at: int | None, blank: str, report: Report) -> bytes:
+    """The block as a program would have saved it, with tabs between cells and `blank` for the blanks inside one."""
     layout, tidy = listing.layout, list[str]()
     width = len(layout.columns)
-    needed = [at for at, name in enumerate(layout.columns) if name in ROLES]
+    # An empty flag of NIST's may be one that was cut off, which would move the others.
+    flags = ("condition", "scored") if "condition8" in layout.columns else ()
+    needed = [at for at, name in enumerate(layout.columns) if name in ROLES or name.startswith(flags)]
     # Only a separator shows which cell is empty.
     fewest = width if layout.separator == BLANKS and not layout.rest else needed[-1] + 1
+
+    def tidied(line: str) -> str:
+        cells = split(line, layout.separator)
+        cells = [blank.join(cell.split()) for cell in (cells if layout.rest else layout.with_paths_joined(cells))]
+        if layout.rest:
+            cells[width - 1 :] = [" ".join(cells[width - 1 :])] * (len(cells) >= width)
+        if not fewest <= len(cells) <= width or not all(cells[at] for at in needed):
+            hint = "" if listing.rows or layout.header else "; if that is a title, put `# ` before it"
+            raise InputError(f"expected `{layout}`, found {line[:80]!r}{hint}")
+        if score_at is not None:  # between semicolons, a comma can only be the decimal one
+            text = cells[score_at].replace(",", ".") if layout.separator == ";" else cells[score_at]
+            cells[score_at] = repr(parse_number(text))
+        return "\t".join(cells + [""] * (width - len(cells))) + "\n"
+
     for line in _lines(block, listing.name, listing.rows + len(listing.skipped)):
-        if not line:
-            listing.skipped.append(listing.rows)
-            continue
         try:
-            cells = split(line, layout.separator)
-            if layout.rest:
-                cells[width - 1 :] = [" ".join(cells[width - 1 :])] * (len(cells) >= width)
-            if not fewest <= len(cells) <= width or not all(cells[at] for at in needed):
-                raise InputError(f"expected `{layout}`, found {line[:80]!r}")
-            if score_at is not None:  # between semicolons, a comma can only be the decimal one
-                text = cells[score_at].replace(",", ".") if layout.separator == ";" else cells[score_at]
-                cells[score_at] = repr(parse_number(text))
+            if layout.holds_row(line):
+                tidy.append(tidied(line))
+                listing.rows += 1
+                continue
         except InputError as error:
-            raise InputError(f"{listing.where(listing.rows)}: {error}") from None
-        if layout.separator != BLANKS:
-            cells = ["_".join(cell.split()) for cell in cells]
-        tidy.append("\t".join(cells + [""] * (width - len(cells))) + "\n")
-        listing.rows += 1
+            report(f"{listing.where(listing.rows)}: {error}")
+        listing.skipped.append(listing.rows)
     return "".join(tidy).encode()
 
 
@@ -178,57 +191,83 @@ class _Gatherer:
         return Column(distinct.to_list(), codes)
 
 
-def _frames(file: IO[bytes], listing: Listing, kind: str | Layout) -> Iterator["pl.DataFrame"]:
-    """The rows of each block. Only a score file's scores are numbers."""
-    for number, block in enumerate(_blocks(file, listing)):
-        block = block if number else _start(block, listing, kind)
+class ListFile:
+    """An open list. Its `sample` of first lines shows what it is, and it can then be read once, even from a pipe."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self.name, self._extent, self._rest = name, Extent(b"", 0), self._blocks(file)
+        self._first = next(self._rest, b"")
+        self.sample = list(islice(filter(None, _lines(self._first, name, 0)), _SAMPLE_LINES))
+
+    def _blocks(self, file: IO[bytes]) -> Iterator[bytes]:
+        """Whole lines, each ending in a line feed but perhaps the file's last."""
+        while block := file.read(_BLOCK_BYTES) + file.readline():
+            self._extent = Extent(self._extent.head or block[:HEAD_BYTES], self._extent.size + len(block))
+            yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+    def layout(self, kind: str) -> Layout:
+        """Its layout as one of `tell_layout`'s kinds."""
+        with located(self.name):
+            return tell_layout(self.sample, kind)
+
+    def lines(self) -> Iterator[str]:
+        """Every line, as "" if it is blank. They are all held at once, so this is not for trials."""
+        return _lines(b"".join([self._first, *self._rest]), self.name, 0)
+
+    def _frames(self, listing: Listing, score_at: int | None, blank: str, report: Report) -> Iterator["pl.DataFrame"]:
         layout = listing.layout
-        score_at = layout.columns.index("score") if kind == "scores" else None
-        if (frame := _as_saved_by_a_program(block, layout, score_at)) is not None:
-            listing.rows += len(frame)
-        else:
-            frame = _parse(_tidied(block, listing, score_at), "\t", len(layout.columns), score_at)
-        if listing.rows > MAX_TRIALS:
-            raise InputError(f"{listing.name}: expected at most {MAX_TRIALS} trials")
-        if score_at == len(layout.columns) - 1:
-            _refuse_cut_number(block, listing)
-        if len(frame):
-            yield frame
+        listing.skipped = [0 for _ in takewhile(lambda x: not layout.holds_row(x), _lines(self._first, self.name, 0))]
+        leading = len(listing.skipped)
+        for block in chain(self._first.split(b"\n", leading)[leading:], self._rest):
+            if (frame := _as_saved_by_a_program(block, layout, score_at)) is not None:
+                listing.rows += len(frame)
+            else:
+                frame = _parse(_tidied(block, listing, score_at, blank, report), "\t", len(layout.columns), score_at)
+            if listing.rows > MAX_TRIALS:
+                raise InputError(f"{self.name}: expected at most {MAX_TRIALS} trials")
+            if score_at == len(layout.columns) - 1:
+                _refuse_cut_number(block, listing)
+            if len(frame):
+                yield frame
+
+    def read(
+        self, listing: Listing, scores: bool = False, metadata: bool = False, blank: str = "_", report: Report = refuse
+    ) -> Listing:
+        """Fill in a listing that has its layout. Bad lines go to `report`, and blanks inside a cell become `blank`.
+
+        The score column is kept only with `scores`, and columns with no role only with `metadata`.
+        """
+        roles, texts, numbers = listing.layout.columns, defaultdict[str, _Gatherer](_Gatherer), [np.empty(0)]
+        for frame in self._frames(listing, roles.index("score") if scores else None, blank, report):
+            for role, cells in zip(roles, frame, strict=True):
+                if cells.dtype.is_float():
+                    numbers.append(cells.to_numpy())
+                elif role not in ("-", "score") and (metadata or role in (*ROLES, "scored")):
+                    texts[role].add(cells)
+        listing.scores, listing.extent = np.concatenate(numbers), self._extent
+        listing.columns = dict.fromkeys(("model", "test"), Column([], np.empty(0, np.int32)))
+        listing.columns |= {role: texts.pop(role).finish() for role in list(texts)}
+        return listing
+
+
+@contextmanager
+def open_list(name: str) -> Iterator[ListFile]:
+    """A list, which may be gzipped."""
+    with open_input(name) as raw, decompressed(raw, name) as file:
+        yield ListFile(file, name)
 
 
 def read_listing(name: str, kind: str | Layout, metadata: bool = False, expected: int = 0) -> Listing:
-    """Read a list of one of tell_layout's kinds, or of a given layout. It may be gzipped.
+    """Read a list of one of `tell_layout`'s kinds, or of a given layout.
 
     Columns with no role are kept only with `metadata`. `expected`, a count of rows, is for the message on failure.
     """
-    listing, texts, scores = Listing(name), defaultdict[str, _Gatherer](_Gatherer), [np.empty(0)]
+    listing = Listing(name, Layout(()))
     try:
-        with open_input(name) as raw, decompressed(raw, name) as file:
-            for frame in _frames(file, listing, kind):
-                for role, cells in zip(listing.layout.columns, frame, strict=True):
-                    if cells.dtype.is_float():
-                        scores.append(cells.to_numpy())
-                    elif role not in ("-", "score") and (metadata or role in (*ROLES, "scored")):
-                        texts[role].add(cells)
+        with open_list(name) as file:
+            listing.layout = kind if isinstance(kind, Layout) else file.layout(kind)
+            return file.read(listing, kind == "scores", metadata)
     except InputError as error:
         if 0 < listing.rows < expected:  # a producer that died leaves half a line, or only its exit status
             raise InputError(f"{error}; expected {expected} trials, found {listing.rows} before that") from None
         raise
-    listing.scores = np.concatenate(scores)
-    listing.columns = dict.fromkeys(("model", "test"), Column([], np.empty(0, np.int32)))
-    listing.columns |= {role: texts.pop(role).finish() for role in list(texts)}
-    return listing
-
-
-def flags_of(columns: Mapping[str, Column], most_values: int = 20) -> dict[str, np.ndarray]:
-    """An (N,) mask for each condition in metadata: `name` for a Y/N flag, else `name=value`.
-
-    A column with more values, such as one for each speaker or call, is an id and gives none.
-    """
-    masks = {}
-    for name, (values, codes) in columns.items():
-        if {value.upper() for value in values} <= {"Y", "N", "N/A", ""}:
-            masks[name] = np.array([value.upper() == "Y" for value in values])[codes]
-        elif len(values) <= most_values:
-            masks |= {f"{name}={value}": codes == code for code, value in enumerate(values) if value}
-    return dict(sorted(masks.items()))

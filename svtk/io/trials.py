@@ -3,22 +3,25 @@
 import logging
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from svtk.errors import InputError, located
-from svtk.io.columns import ROLES, TRUTH, UNSCORED_LABEL, Layout
+from svtk.io.columns import ROLES, SIDES, TRUTH, UNSCORED_LABEL, Layout
 from svtk.io.files import all_or_nothing
 from svtk.io.ids import respell, with_side
-from svtk.io.listing import Column, Listing, flags_of, read_listing
+from svtk.io.listing import Column, Listing, combine, read_listing, recode
 from svtk.io.listing_writer import write_listing
 from svtk.io.score_record import SystemRecord, read_record, write_record
 from svtk.io.text import Report, refuse
-from svtk.trials import Trials
+from svtk.trials import Trials, positions
 
+NOT_SCORED, UNLABELLED = -2, -1  # labels, beside 0 for a nontarget and 1 for a target
+MOST_VALUES = 20  # a column with more, such as one for each speaker or call, is an id and not a condition
+_YES_NO = {"y": True, "yes": True, "n": False, "no": False}
 log = logging.getLogger(__name__)
 
 
@@ -57,24 +60,54 @@ class TrialsBuilder:
         return Trials(list(self._models), list(self._tests), *indices)
 
 
-def _first_row(column: Column, allowed: list[bool]) -> tuple[int, str]:
-    """The first row whose value is not allowed, and that value."""
-    code = allowed.index(False)
-    return int(np.argmax(column.codes == code)), column.values[code][:40]
+def _looked_up(listing: Listing, role: str, table: Mapping[str, int], expected: str) -> np.ndarray:
+    """(N,) int8: what the table gives for each cell of a column, in lower case. Any other cell is an error."""
+    column = listing.columns[role]
+    for code, value in enumerate(column.values):
+        if value.lower() not in table:
+            raise InputError(f"{listing.where(column.first_row(code))}: expected {expected}, found {value[:40]!r}")
+    return np.array([table[value.lower()] for value in column.values], np.int8)[column.codes]
+
+
+def labels_of(listing: Listing) -> np.ndarray:
+    """(N,) int8: 1 for a target, 0 for a nontarget, NOT_SCORED, or UNLABELLED in a list that has no labels."""
+    columns = listing.columns
+    if "label" in columns:
+        words = TRUTH | _YES_NO | {UNSCORED_LABEL: NOT_SCORED}
+        labels = _looked_up(listing, "label", words, "the label target or nontarget, or 1 or 0")
+    elif real := columns.get("real"):
+        claimed = columns.get("claimed", columns["model"])
+        labels = (positions(real.values, claimed.values)[real.codes] == claimed.codes).astype(np.int8)
+    else:
+        labels = np.full(listing.rows, UNLABELLED, np.int8)
+    if "scored" in columns:
+        labels[_looked_up(listing, "scored", TRUTH | _YES_NO, "Y or N in the column `scored`") == 0] = NOT_SCORED
+    return labels
+
+
+def metadata_of(listing: Listing) -> dict[str, Column]:
+    """The columns that say neither which trial a row is, nor its label."""
+    return {name: column for name, column in listing.columns.items() if name not in (*ROLES, "scored")}
+
+
+def conditions_of(metadata: Mapping[str, Column]) -> dict[str, np.ndarray]:
+    """An (N,) mask for each condition: `name` for a flag of Y and N, else `name=value` for up to MOST_VALUES values."""
+    masks = {}
+    for name, (values, codes) in metadata.items():
+        words = {value.lower() for value in values} - {"n/a", ""}
+        if words <= _YES_NO.keys() and (words & {"y", "n"} or not words):
+            masks[name] = np.array([_YES_NO.get(value.lower(), False) for value in values])[codes]
+        elif len(values) <= MOST_VALUES:
+            masks |= {f"{name}={value.replace(' ', '_')}": codes == n for n, value in enumerate(values) if value}
+    return dict(sorted(masks.items()))
 
 
 def _trials(listing: Listing) -> Trials:
     """A listing's trials. A side column becomes part of the test's id."""
     models, tests = listing.columns["model"], listing.columns["test"]
-    if sides := listing.columns.get("side"):
-        if not all(allowed := [side.lower() in ("a", "b") for side in sides.values]):
-            row, side = _first_row(sides, allowed)
-            raise InputError(f"{listing.where(row)}: expected the side A or B, found {side!r}")
-        codes = 2 * tests.codes.astype(np.int32) + np.array([side in "bB" for side in sides.values])[sides.codes]
-        numbers, index = dict[str, int](), np.zeros(2 * len(tests.values), np.int32)
-        for code in np.flatnonzero(np.bincount(codes)).tolist():
-            index[code] = numbers.setdefault(with_side(tests.values[code // 2], "AB"[code % 2]), len(numbers))
-        tests = Column(list(numbers), index[codes])
+    if "side" in listing.columns:
+        found, codes = combine(tests, Column(list(SIDES), _looked_up(listing, "side", SIDES, "the side A or B")))
+        tests = recode([with_side(*each) for each in found], codes)
     return Trials(models.values, tests.values, *(each.codes.astype(np.int32, copy=False) for each in (models, tests)))
 
 
@@ -91,17 +124,8 @@ def _not_empty(name: str, trials: Trials) -> Trials:
 
 
 def _key(listing: Listing, report: Report = refuse) -> Key:
-    trials = _not_empty(listing.name, _distinct(listing, _trials(listing), report))
-    labels = listing.columns["label"]
-    words = [value.lower() for value in labels.values]
-    if not all(allowed := [word in TRUTH or word == UNSCORED_LABEL for word in words]):
-        row, label = _first_row(labels, allowed)
-        raise InputError(f"{listing.where(row)}: expected the label target or nontarget, or 1 or 0, found {label!r}")
-    targets = np.array([TRUTH.get(word, False) for word in words])[labels.codes]
-    scored = np.array([word != UNSCORED_LABEL for word in words])[labels.codes]
-    if flags := listing.columns.get("scored"):
-        scored &= np.array([flag.lower() not in ("n", "no", "0", "false") for flag in flags.values])[flags.codes]
-    conditions = flags_of({name: each for name, each in listing.columns.items() if name not in (*ROLES, "scored")})
+    trials, labels = pairs_of(listing, report), labels_of(listing)
+    targets, scored, conditions = labels > 0, labels != NOT_SCORED, conditions_of(metadata_of(listing))
     if scored.all():
         return Key(trials, targets, conditions)
     log.warning("%s: left out %d trials that it marks as not scored", listing.name, (~scored).sum())
@@ -109,9 +133,9 @@ def _key(listing: Listing, report: Report = refuse) -> Key:
     return Key(kept, targets[scored], {name: mask[scored] for name, mask in conditions.items()})
 
 
-def pairs_of(listing: Listing) -> Trials:
+def pairs_of(listing: Listing, report: Report = refuse) -> Trials:
     """A listing's trials, of which there must be some, and none twice."""
-    return _not_empty(listing.name, _distinct(listing, _trials(listing)))
+    return _not_empty(listing.name, _distinct(listing, _trials(listing), report))
 
 
 def read_pairs(name: str) -> Trials:
@@ -122,9 +146,9 @@ def read_pairs(name: str) -> Trials:
 def read_trials(name: str, report: Report = refuse) -> tuple[Trials, np.ndarray | None]:
     """Trials and their (N,) target mask, or None if they have no labels."""
     listing = read_listing(name, "trials")
-    if "label" in listing.columns:
-        return _key(listing, report)[:2]
-    return _not_empty(name, _distinct(listing, _trials(listing), report)), None
+    return (
+        _key(listing, report)[:2] if listing.columns.keys() & {"label", "real"} else (pairs_of(listing, report), None)
+    )
 
 
 def read_key(name: str) -> tuple[Trials, np.ndarray]:

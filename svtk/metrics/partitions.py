@@ -12,7 +12,7 @@ VAST_COSTS = Costs(1, 1, (0.05,))  # of SRE18's audio from video, which has no p
 
 
 def _levels(conditions: Mapping[str, np.ndarray], factor: str) -> dict[str, np.ndarray]:
-    """The masks of one column by value; "" is a flag's. import-lists drops the punctuation of a column's name."""
+    """The masks of one column by value; "" is a flag's. Older data directories lack the names' punctuation."""
     parts = ((*name.lower().partition("="), mask) for name, mask in conditions.items())
     return {value: mask for name, _, value, mask in parts if re.sub(r"[\W_]", "", name) == factor.replace("_", "")}
 

@@ -171,3 +171,10 @@ def test_a_long_recording_is_resampled_as_it_is_decoded(monkeypatch):
     assert rate == 16000
     np.testing.assert_allclose(samples, whole.at(16000).samples, atol=0.01)
     assert reading.read_audio(source, np.float32, enough=96000)[1] == 48000
+
+
+@pytest.mark.parametrize("name", ["r.rttm", "segments"])
+def test_rttm_may_have_comments_and_lower_case_types(name):
+    lines = "# made by hand", "; an old turn", "spkr-info r 1 <NA> <NA> <NA> unknown Ann <NA> <NA>"
+    text(name, *lines, "speaker r 1 0.5 1 <NA> <NA> Ann <NA> <NA>", "#SPEAKER r 1 2 1 <NA> <NA> Bo <NA> <NA>")
+    assert list(read_utterances(text("wav.scp", "r r.wav"), name)) == ["r-Ann-00000500-00001500"]

@@ -8,6 +8,8 @@ import pytest
 from helpers import lines_of, noise, text
 from in_process import files, refused, svtk
 
+from svtk.corpus.dataset import load_data_dir
+
 
 def wav(path, samples=None, **settings):
     """Each path gets audio of its own, since validation finds copies."""
@@ -261,6 +263,20 @@ def test_rttm_gives_a_data_directory_its_segments_and_speakers(name):
         ["r", "0.5", "1.5"], ["r", "2.0", "3.0"], ["r", "1.5", "2.0"]
     ]  # fmt: skip
     assert [line.split()[1] for line in lines_of("data/train/utt2spk")] == ["r-ann", "r-ann", "r-bob"]
+
+
+def test_trials_beside_an_rttm_file_may_name_its_speakers_and_whole_recordings():
+    samples = noise(3)
+    text("d/wav.scp", "r " + wav("r.wav", samples), "other " + wav("other.wav", noise(1, seed=1)))
+    turns = (("0.5 1", "ann"), ("1.5 0.5", "bob"), ("2 0.5", "ann"), ("2.25 0.75", "ann"))
+    text("d/talk.rttm", *(f"SPEAKER r 1 {span} <NA> <NA> {speaker} <NA> <NA>" for span, speaker in turns))
+    text("d/trials", "r-bob r-ann", "r-ann other")
+    data = load_data_dir("d")
+    assert (len(data.models["r-ann"]), len(data.utterance("other").read()[0])) == (3, 8000)
+    assert np.array_equal(data.utterance("r-ann").read()[0], np.append(samples[4000:12000], samples[16000:]))
+    refused("export-data", "d", "kaldi", says=["several turns", "'r-ann'", "apply-system"])
+    text("d/trials", "r other")
+    assert not load_data_dir("d").segments
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ import pytest
 from helpers import lines_of, load, noise, sphere_bytes, text, wav
 from in_process import refused, svtk
 
+from svtk.io.trials import read_key
+
 TRIALS = ["4321 qqcc_A target", "4321 qqcc_B nontarget", "4322 qqcc_B target"]
 ENROLMENT = ["4321 tqaa_A tqab_B", "4322 tqaa_B"]
 TRN = ["4321 m tel/tqaa.sph:A,tel/tqab.sph:B", "4322 f tel/tqaa.sph:B"]
@@ -138,7 +140,12 @@ def test_every_layout_gives_the_same_directory(lists):
         (["scored," + header(7), *(f"Y,{line},n,y{',N' * 5}" for line in KEY)], ["c2"] * 3),
         ([header(0) + ",channel", *(f"{line},tel" for line in KEY)], ["channel=tel"] * 3),
         ([header(0) + ",dur<10,dur>10", *(f"{line},Y,N" for line in KEY)], ["dur<10"] * 3),
-        ([header(0) + ",язык,,шум", *(f"{line},ru,x,Y" for line in KEY)], ["column6=x шум язык=ru"] * 3),
+        ([header(0) + ",язык,,шум", *(f"{line},ru,x,Y" for line in KEY)], ["шум язык=ru"] * 3),
+        ([header(0) + ",noisy,noisy", *(f"{line},N,Y" for line in KEY)], ["noisy6"] * 3),
+        (
+            [header(0) + ",num_enroll_segs,Call type", *(f"{line},3,a b" for line in KEY)],
+            ["call_type=a_b num_enroll_segs=3"] * 3,
+        ),
         ([header(0) + ",noisy", f"{KEY[0]},Y", f"{KEY[1]},No", f"{KEY[2]},yes"], ["noisy", "", "noisy"]),
     ],
 )
@@ -274,14 +281,15 @@ def test_another_encoding_is_named(encoding):
         ({"key": [*KEY[:2], "4322,qqcc,b,maybe"]}, ["list.key:3", "maybe"]),
         ({"ndx": [*TRIALS[:2], "4322 qqcc_B nontarget"]}, ["unlike the key", "4322 qqcc_B"]),
         ({"key": {"t.key": KEY, "m.key": ["M4321,100", "M4322,200"]}}, ["not in the model key", "M4321", "4322"]),
-        ({"ndx": ["modelid\tsubjectid", "4321\t100"]}, ["list.ndx:1", "segment column"]),
+        ({"ndx": ["modelid\tsubjectid", "4321\t100"]}, ["list.ndx", "segment column"]),
         ({"trn": [TRN[0], "#" + TRN[1]]}, ["list.trn:2", "comment"]),
         ({"trn": [TRN[0], "4322 ,"]}, ["list.trn:2", "file[:side]"]),
         ({"trn": [TRN[0], ",f,tqaa.sph:B"]}, ["list.trn:2", "model id"]),
+        ({"trn": ["Our enrolments", "model segment", "4321 tqaa_A"]}, ["list.trn:2", "title"]),
         ({"key": ["Trial key", *KEY]}, ["list.key:2", "title"]),
         ({"key": ["Trial key,,,", header(0), *KEY]}, ["list.key:2", "title"]),
-        ({"key": [header(0) + ",noisy,noisy", *KEY]}, ["list.key:1", "'noisy' twice"]),
-        ({"key": ["1 qqcc_A 1", "0 qqcc_B 0"]}, ["list.key:1", "first or the last column"]),
+        ({"ndx": [NDX[0], "4321 m qqcc B", NDX[2]]}, ["list.ndx:2", "`model sex test`"]),
+        ({"key": ["1 qqcc_A 1", "0 qqcc_B 0"]}, ["list.key", "`model test label` or `label model test`"]),
         ({"key": ["4321,100", "4322,200"], "segment_key": ["tqaa b 300"]}, ["keys disagree", "'200'", "'300'"]),
         ({"trn": ["4321 tqaa_A"], "ndx": None, "key": {"male": KEY[:1], "female": KEY[1:2]}}, ["male and female"]),
         ({"key": KEY[1:]}, ["not in the key", "4321 qqcc_A"]),
@@ -290,10 +298,10 @@ def test_another_encoding_is_named(encoding):
         ({"trn": [TRN[0], "4322 f gone.sph:A"]}, ["list.trn:2", "gone.sph", "TQAA.SPH"]),
         ({"trn": [TRN[0], "4322 m tqaa.sph:B"]}, ["both m and f", "4322"]),
         ({"trn": None, "key": None, "ndx": ["4321 qqcc_A"]}, ["fits both", "--trial-order"]),
-        ({"key": [line + ",N" * 9 for line in KEY]}, ["list.key:1", "found 9", "header"]),
-        ({"key": [line + ",Y" * n for line, n in zip(KEY, (10, 10, 8), strict=True)]}, ["list.key:3", "flags"]),
-        ({"key": [header(8), *(line + ",Y" * n for line, n in zip(KEY, (8, 8, 7), strict=True))]}, ["key:4", "flags"]),
-        ({"key": [header(10), *(line + ",Y" * 10 for line in KEY)]}, ["list.key:2", "`scored`"]),
+        ({"key": [line + ",N" * 9 for line in KEY]}, ["list.key", "found 9", "header"]),
+        ({"key": [line + ",Y" * n for line, n in zip(KEY, (10, 10, 8), strict=True)]}, ["list.key:3", "condition9"]),
+        ({"key": [header(8), *(line + ",Y" * n for line, n in zip(KEY, (8, 8, 7), strict=True))]}, ["key:4", "c8`"]),
+        ({"key": [header(10), *(line + ",Y" * 10 for line in KEY)]}, ["list.key", "`scored`"]),
         ({"key": [header(0) + ",scored", *(line + ",maybe" for line in KEY)]}, ["list.key:2", "maybe"]),
         *(
             ({"key": {"t.key": KEY, "m.key": [f"4321,{rest}", f"4322,{rest}"]}}, ["m.key:1", "speaker", "header"])
@@ -445,3 +453,43 @@ def test_each_trial_keeps_its_own_of_many_conditions(rng):
     svtk("import-lists", "--key", text("key", header(70), *lines), "data")
     found = [set(line.split()[2:]) for line in lines_of("data/conditions")]
     assert found == [{f"c{n + 1}" for n in np.flatnonzero(row == "Y")} for row in flags]
+
+
+@pytest.mark.parametrize("option", ["--ndx", "--key"])
+@pytest.mark.parametrize(
+    ("title", "form"),
+    [
+        ("model,test,truth", "{m},{t},{bit}"),
+        ("utt1,utt2,label", "{m},{t},{bit}"),
+        ("enrolid,testid,istarget", "{m},{t},{same}"),
+        (",model,test,label", "{n},{m},{t},{bit}.0"),
+        ("model,test,gt", "{m},{t},{word}"),
+        ("", "{m} {t} {bit}.0"),
+        ('"enroll" "test" "target"', '"{n}" "{m}" "{t}" {same}'),
+        ("", "{m} {speaker} {t} 0.{n}"),
+    ],
+)
+def test_a_key_that_measures_scores_is_imported_with_the_same_labels(option, title, form):
+    rows = [{"n": n, "m": f"p{n // 2}", "t": f"t{n}", "speaker": f"p{n % 2}", "same": n in (0, 3)} for n in range(4)]
+    rows = [row | {"bit": int(row["same"]), "word": "nontarget"[3 * row["same"] :]} for row in rows]
+    svtk("import-lists", option, text("list", title, *(form.format(**row) for row in rows)), "data")
+    assert lines_of("data/trials") == ["p0 t0 target", "p0 t1 nontarget", "p1 t2 nontarget", "p1 t3 target"]
+    trials, targets = read_key("list")
+    assert (list(trials), targets.tolist()) == ([(row["m"], row["t"]) for row in rows], [True, False, False, True])
+
+
+def test_pairs_with_no_endings_keep_their_folders():
+    svtk("import-lists", "--key", text("key", "utt1,utt2,label", "a/x/1,a/y/1,1", "a/x/1,b/z/1,0"), "data")
+    assert lines_of("data/trials") == ["a/x/1 a/y/1 target", "a/x/1 b/z/1 nontarget"]
+
+
+@pytest.mark.parametrize("key", [KEY, ["4321,100", "4322,200"]])
+def test_a_key_of_either_kind_may_come_down_a_pipe(key):
+    words = arguments(key=None, segment_key=["qqcc a 100", "qqcc b 200"])
+    svtk(*words, "--key", f"cat {text('piped', *key)} |")
+    assert lines_of("data/trials") == TRIALS
+
+
+def test_models_numbered_from_0_are_not_taken_for_labels():
+    data = imported(trn=["0 m tqaa_A", "1 f tqaa_B"], ndx=["0 m qqcc_A", "1 f qqcc_B"], key=None)
+    assert data["trials"] == ["0 qqcc_A", "1 qqcc_B"]

@@ -10,8 +10,8 @@ from helpers import load, random_gmm, save, shell, text, wav
 
 from svtk.audio.utterances import read_utterances
 from svtk.corpus.audio_index import AudioIndex
+from svtk.corpus.lists.finding import Lists
 from svtk.corpus.lists.importing import import_lists
-from svtk.corpus.lists.rows import Lists
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError
 from svtk.io.provenance import Record
@@ -116,7 +116,7 @@ def test_models_refuse_pickles_and_later_versions(rng):
 def test_altered_lists(name):
     wav("audio/a.wav"), wav("audio/b.wav")
     text("trn", "m1 f x/a.wav:A", "m2 m a.wav:A,b.wav:A")
-    text("ndx", "m1 f b.wav:A", "m2 m b A")
+    text("ndx", "m1 f b.wav:A", "m2 m b:A")
     text("key", "m1,b,a,target,Y,N,N,N,N,N,N,N", "m2,b,a,nontarget,Y,N,N,N,N,N,N,N")
     text("tsv", "modelid\tsegmentid\tside\ttargettype\tgender", "m1\tb\ta\ttarget\tfemale", "m2\tb\ta\tnontarget\tmale")
     text("models", "m1,f,a:a,100", "m2,m,a:a,200")

@@ -44,6 +44,9 @@ def written(name, form):
         "# made by hand\n# model test score\n  {m} \t{t}   {score} ",
         "{m}, {t}, {score},,",
         "modelid\tsegmentid\tside\tLLR\n{m}\t{t}.sph\ta\t{score}",
+        '"{m}" "{t}" {score}',  # R's write.table, and then with its default header and row names
+        '"model" "test" "score"\n"{n}" "{m}" "{t}" {score}',
+        "sep=;\n## enrolment vs test\n{m};{t};{comma}",
         "1conv4w n 1conv4w m {m} {t} a f {score}",
     ],
 )
@@ -72,6 +75,42 @@ def test_key_layouts(form):
     assert targets.tolist() == TARGETS
     assert read_scores_of(written("scores", "{m} {t} {score}"), trials).tolist() == SCORES
     assert list(read_pairs("key")) == list(trials)
+
+
+@pytest.mark.parametrize(
+    ("title", "form", "model"),
+    [
+        ("", "{claimed} {real} {probe} {score}", "{claimed}"),
+        ("", "{claimed} {claimed}m {real} {probe} {score}", "{claimed}m"),
+        ("# claimed_id real_id test_label score", "{claimed} {real} {probe} {score}", "{claimed}"),
+        (
+            "probe_template_id,probe_subject_id,probe_key,bio_ref_template_id,bio_ref_subject_id,score",
+            "{probe},{real},{probe},{claimed}m,{claimed},{score}",
+            "{claimed}m",
+        ),
+    ],
+)
+@pytest.mark.parametrize("people", [("ann", "bo", "cy"), ("1", "2", "3")])
+def test_in_bobs_files_a_target_has_equal_claimed_and_real_ids(title, form, model, people):
+    rows = [
+        {"claimed": people[n % 3], "real": people[(n + (not same)) % 3], "probe": f"x/{n}.wav", "score": score}
+        for n, (score, same) in enumerate(zip(SCORES, TARGETS, strict=True))
+    ]
+    trials, targets = read_key(name := text("bob", title, *(form.format(**row) for row in rows)))
+    assert list(trials) == [(model.format(**row), row["probe"]) for row in rows]
+    assert (targets.tolist(), read_scores_of(name, trials).tolist()) == (TARGETS, SCORES)
+
+
+def test_bobs_targets_may_all_come_late():
+    lines = [f"ann bo probe{n} 0.{n}" for n in range(1200)]
+    assert np.flatnonzero(read_key(text("bob", *lines, "ann ann last 2.5"))[1]).tolist() == [1200]
+
+
+def test_comments_and_a_repeated_header_are_no_trials():
+    lines = "model test score", "a b 1", "# c 2", "model test score", "a d 3"
+    trials, scores = read_scores(text("joined", *lines))
+    assert (list(trials), scores.tolist()) == ([("a", "b"), ("a", "d")], [1, 3])
+    assert list(read_pairs(text("pairs", "# enroll vs test", "a b target", "# c target"))) == [("a", "b")]
 
 
 def test_flags_are_conditions_and_unscored_trials_are_left_out(caplog):

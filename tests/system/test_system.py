@@ -206,3 +206,18 @@ def test_every_form_of_one_recording_gives_one_ratio(small):
     ):
         with pytest.raises(InputError, match=cause):
             small.system.verify(form, test)
+
+
+def test_one_diarized_speaker_is_scored_against_another(small):
+    parts = [soundfile.read(small.files(speaker)[number], dtype="int16") for number in (0, 1) for speaker in (2, 4)]
+    ends = np.cumsum([0] + [len(samples) / rate for samples, rate in parts])
+    soundfile.write("talk.wav", np.concatenate([samples for samples, _ in parts]), rate := parts[0][1])
+    text("data/wav.scp", "talk talk.wav")
+    turns = (f"{ends[n]} {ends[n + 1] - ends[n]} <NA> <NA> {'ab'[n % 2]}" for n in range(4))
+    text("data/talk.rttm", *(f"SPEAKER talk 1 {turn} <NA> <NA>" for turn in turns))
+    text("data/trials", "talk-a talk-b")
+    svtk("apply-system", "--system", small.folder, "data", "scores")
+    expected = small.system.verify([parts[0], parts[2]], (np.append(parts[1][0], parts[3][0]), rate)).llr
+    assert float(Path("scores").read_text().split()[2]) == pytest.approx(expected, abs=1e-3)
+    text("data/trials", "talk-a talk-a")
+    refused("apply-system", "--system", small.folder, "data", "scores", says=["own enrolment"])

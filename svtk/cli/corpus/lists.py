@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from svtk.cli.stage import COUNT, PATH, SHARE, arguments, seed_option, stage
-from svtk.corpus.lists.rows import Lists
+from svtk.corpus.lists.finding import Lists
 from svtk.corpus.splitting.protocol import Protocol
 from svtk.corpus.splitting.recordings import Naming
 from svtk.stages.corpus import lists, sets

@@ -45,6 +45,7 @@ def check_enrolments(data: DataSet, audio: Mapping[str, str], problems: Problems
     twice = [name for name, own in models.items() if len(set(own)) < len(own)]
     problems.add_ids(data.name, twice, "model(s) enrolled on the same audio twice")
     pairs = [(n, each) for n, own in enumerate(models.values()) for each in own]
+    pairs += [(n, audio.get(name, name)) for n, name in enumerate(models) if name in data.joined]
     spoken = [utterance for _, utterance in pairs]
     enrolled = Trials(list(models), spoken, np.array([n for n, _ in pairs], np.int32), positions(spoken, spoken))
     rows = enrolled.find(replace(trials, tests=[audio.get(test, test) for test in trials.tests]))
@@ -64,12 +65,12 @@ def _first_ids(audio: _Stretches) -> dict[str, str]:
 def _speakers(data: DataSet) -> tuple[set[str], set[str]]:
     """The speakers that a set enrols, and those that it enrols or tests, as far as its lists say."""
 
-    def heard_in(utterances: list[str]) -> set[str]:
+    def speakers_in(utterances: list[str]) -> set[str]:
         named = {match[1] for match in map(_VOXCELEB_ID.fullmatch, utterances) if match}
         return named | {data.speaker_of(data.owners[each]) for each in utterances if each in data.owners}
 
-    enrolled = set(map(data.speaker_of, data.models)).union(*map(heard_in, data.models.values()))
-    return enrolled, enrolled | heard_in(data.trials.tests if data.trials else [])
+    enrolled = set(map(data.speaker_of, data.models)).union(*map(speakers_in, data.models.values()))
+    return enrolled, enrolled | speakers_in(data.trials.tests if data.trials else [])
 
 
 def check_leaks(sets: list[DataSet], problems: Problems) -> None:

@@ -1,18 +1,30 @@
-"""Sorting the files of a corpus's `lists/` folder into sets and roles, by their names."""
+"""A set's lists by role, and sorting the files of a corpus's `lists/` folder into them by their names."""
 
 import logging
 import os
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from svtk.corpus.audio_index import list_files
 from svtk.corpus.dataset import SETS
-from svtk.corpus.lists.rows import Lists
 from svtk.corpus.problems import Problems
 from svtk.io.files import note_input
 
 _ENDINGS = (".trn", ".ndx", ".key", ".seg")
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Lists:
+    """The paths of one set's lists, by role."""
+
+    trn: Sequence[str] = ()  # enrolment lists, or folders in which each file is a model
+    ndx: Sequence[str] = ()  # trial lists
+    key: Sequence[str] = ()  # trial keys and model keys
+    segment_key: Sequence[str] = ()  # the speakers of segments
+    order: str | None = None  # of a trial list with two bare columns: model-first or test-first
 
 
 def find_lists(folder: str, problems: Problems) -> dict[str, Lists]:

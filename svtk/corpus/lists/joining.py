@@ -1,24 +1,50 @@
 """Joining trial lists with their keys, which must agree."""
 
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from svtk.corpus.dataset import DataSet
-from svtk.corpus.lists.rows import Lists
+from svtk.corpus.lists.finding import Lists
 from svtk.corpus.lists.speakers import SpeakerKeys
-from svtk.corpus.lists.trial_lines import NOT_SCORED, UNLABELLED, TrialLines, rows_in_key
 from svtk.corpus.problems import Problems
+from svtk.corpus.sides import split_id
 from svtk.errors import some
+from svtk.io.trials import NOT_SCORED, UNLABELLED
 from svtk.trials import Trials, positions
 
 log = logging.getLogger(__name__)
 
 
-def _distinct_trials(lines: TrialLines, where: str, problems: Problems) -> Trials:
-    trials = lines.trials()
-    problems.add_ids(where, [trials.name(row) for row in trials.repeated()], "duplicate trial(s)")
-    return trials
+class Listed(NamedTuple):
+    """The N trials of a list or a key, under svtk's ids."""
+
+    trials: Trials
+    labels: np.ndarray  # (N,) as `svtk.io.trials.labels_of` gives them
+    conditions: dict[str, np.ndarray]  # (N,) masks
+
+
+def _together(parts: list[Listed], paths: Sequence[str], problems: Problems) -> Listed:
+    trials = Trials.concatenate([part.trials for part in parts])
+    problems.add_ids(", ".join(paths), [trials.name(row) for row in trials.repeated()], "duplicate trial(s)")
+    conditions = {
+        name: np.concatenate([part.conditions.get(name, np.zeros(len(part.trials), bool)) for part in parts])
+        for name in sorted({name for part in parts for name, mask in part.conditions.items() if mask.any()})
+    }
+    return Listed(trials, np.concatenate([part.labels for part in parts]), conditions)
+
+
+def _rows_in_key(key: Trials, trials: Trials) -> np.ndarray:
+    """Where each trial is in the key, or -1. A key that gives no side fits a model tried on only one of the two."""
+    rows = key.find(trials)
+    if (rows < 0).any():
+        bare = key.find(replace(trials, tests=[split_id(test)[0] for test in trials.tests]))
+        alone = np.bincount(bare + 1, minlength=len(key) + 1)[bare + 1] == 1
+        rows = np.where((rows < 0) & alone, bare, rows)
+    return rows
 
 
 def _check_key_is_covered(
@@ -35,22 +61,21 @@ def _check_key_is_covered(
 
 
 def join_trials(
-    data: DataSet, lists: Lists, listed: TrialLines, key: TrialLines, speakers: SpeakerKeys, problems: Problems
+    data: DataSet, lists: Lists, ndx: list[Listed], keys: list[Listed], speakers: SpeakerKeys, problems: Problems
 ) -> None:
     """Fill in the set's trials, targets and conditions from the trial lists, the keys, or both."""
-    source = key or listed
-    trials = _distinct_trials(source, ", ".join(lists.key if key else lists.ndx), problems)
+    source = _together(keys or ndx, lists.key if keys else lists.ndx, problems)
+    trials, labels, conditions = _together(ndx, lists.ndx, problems) if ndx and keys else source
     rows = np.arange(len(trials))  # of each trial in the source, or -1
-    if listed and key:
-        key_trials, trials = trials, _distinct_trials(listed, ", ".join(lists.ndx), problems)
-        rows = rows_in_key(key_trials, trials)
-        own, keyed = listed.labels(), key.labels_at(rows)
-        disputed = np.flatnonzero((own >= 0) & (keyed >= 0) & (own != keyed))
+    if ndx and keys:
+        rows = _rows_in_key(source.trials, trials)
+        own, labels = labels, np.where(rows < 0, NOT_SCORED, source.labels[rows])
+        conditions = conditions | {name: mask[rows] for name, mask in source.conditions.items()}
+        disputed = np.flatnonzero((own >= 0) & (labels >= 0) & (own != labels))
         problems.add_ids(lists.ndx[0], list(map(trials.name, disputed)), "label(s) unlike the key's")
-        absent = np.flatnonzero((rows < 0) & ~speakers.of_unscored_model(trials))
-        problems.add_ids(lists.ndx[0], list(map(trials.name, absent)), "trial(s) not in the key", [key_trials.name(0)])
-        _check_key_is_covered(key_trials, key.labels(), trials, rows, lists.key[0], problems)
-    labels = source.labels_at(rows)
+        absent = list(map(trials.name, np.flatnonzero((rows < 0) & ~speakers.of_unscored_model(trials))))
+        problems.add_ids(lists.ndx[0], absent, "trial(s) not in the key", [source.trials.name(0)])
+        _check_key_is_covered(source.trials, source.labels, trials, rows, lists.key[0], problems)
     if lists.segment_key and labels.max() == UNLABELLED:
         labels = speakers.labels(trials)
     kept = (labels != NOT_SCORED) & ~speakers.of_unscored_model(trials)
@@ -60,7 +85,5 @@ def join_trials(
     if not len(labels) or labels.min() < 0 <= labels.max():
         problems.add("no label", f"{data.name}: expected trials, all or none of them with a label")
         return
-    data.trials, data.conditions = trials.subset(kept), source.conditions(rows[kept])
-    if listed and key:
-        data.conditions = listed.conditions(np.flatnonzero(kept)) | data.conditions
+    data.trials, data.conditions = trials.subset(kept), {name: mask[kept] for name, mask in conditions.items()}
     data.targets = labels > 0 if labels[0] >= 0 else None

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 
 from svtk.audio.reading import probe
 from svtk.audio.source import Source
-from svtk.corpus.audio_index import AudioIndex, is_audio
+from svtk.corpus.audio_index import AudioIndex
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.problems import Problems
 from svtk.corpus.sides import CallSide
 from svtk.errors import InputError
+from svtk.io.ids import is_audio
 
 
 def _locate(audio: AudioIndex, side: CallSide) -> Source:

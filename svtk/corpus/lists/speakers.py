@@ -7,10 +7,10 @@ from itertools import count
 import numpy as np
 
 from svtk.corpus.dataset import DataSet
-from svtk.corpus.lists.rows import is_unscored
-from svtk.corpus.lists.trial_lines import NOT_SCORED
+from svtk.corpus.lists.speaker_lists import is_unscored
 from svtk.corpus.problems import Problems
 from svtk.corpus.sides import split_id
+from svtk.io.trials import NOT_SCORED
 from svtk.trials import Trials
 
 

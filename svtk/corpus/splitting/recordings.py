@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from svtk.audio.reading import probe, require_side
 from svtk.audio.source import Source
-from svtk.corpus.audio_index import is_audio, list_files, prefer_converted, strip_extension
-from svtk.corpus.lists.rows import split_at
+from svtk.corpus.audio_index import list_files, prefer_converted
 from svtk.errors import InputError, some
+from svtk.io.columns import BLANKS, is_comment, split
+from svtk.io.ids import is_audio, strip_extension
 from svtk.io.text import read_lines
 
 
@@ -55,10 +56,10 @@ def _read_map(path: str) -> dict[str, tuple[str, str | None]]:
     """A file, folder or speaker -> its speaker and perhaps its session."""
     entries: dict[str, tuple[str, str | None]] = {}
     for number, line in read_lines(path):
-        delimiter = next((mark for mark in "\t;," if mark in line), None)
-        cells = [_as_name(cell) for cell in (split_at(line, delimiter) if delimiter else line.split())]
+        delimiter = next((mark for mark in "\t;," if mark in line), BLANKS)
+        cells = [_as_name(cell) for cell in split(line, delimiter)]
         is_header = not entries and [cell.lower() for cell in cells[1:]] in (["speaker"], ["speaker", "session"])
-        if line.startswith(("# ", "sep=")) or is_header or not any(cells):
+        if is_comment(line) or is_header or not any(cells):
             continue
         if len(cells) not in (2, 3) or not all(cells):
             raise InputError(

@@ -9,7 +9,7 @@ from svtk.corpus.checks.completeness import check_ids, check_models_known
 from svtk.corpus.dataset import LISTS, DataSet, load_data_dir, read_sexes, write_data_dir
 from svtk.corpus.kaldi_export import for_kaldi
 from svtk.corpus.lists import importing
-from svtk.corpus.lists.rows import Lists
+from svtk.corpus.lists.finding import Lists
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, located, some
 from svtk.io.folders import output_folder

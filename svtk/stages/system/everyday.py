@@ -8,10 +8,11 @@ from dataclasses import asdict, fields
 from itertools import groupby
 from typing import Any
 
-from svtk.audio.reading import ENDINGS, sharing_pipes
+from svtk.audio.reading import sharing_pipes
 from svtk.audio.source import Source
 from svtk.errors import InputError
 from svtk.io.files import is_command
+from svtk.io.ids import ENDINGS
 from svtk.io.text import write_lines
 from svtk.metrics.detection import Costs
 from svtk.system.folder import load_system
