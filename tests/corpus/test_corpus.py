@@ -271,10 +271,11 @@ def test_trials_beside_an_rttm_file_may_name_its_speakers_and_whole_recordings()
     turns = (("0.5 1", "ann"), ("1.5 0.5", "bob"), ("2 0.5", "ann"), ("2.25 0.75", "ann"))
     text("d/talk.rttm", *(f"SPEAKER r 1 {span} <NA> <NA> {speaker} <NA> <NA>" for span, speaker in turns))
     text("d/trials", "r-bob r-ann", "r-ann other")
+    text("d/spk2gender", "r-ann f", "r-bob f")
     data = load_data_dir("d")
     assert (len(data.models["r-ann"]), len(data.utterance("other").read()[0])) == (3, 8000)
     assert np.array_equal(data.utterance("r-ann").read()[0], np.append(samples[4000:12000], samples[16000:]))
-    refused("export-data", "d", "kaldi", says=["several turns", "'r-ann'", "apply-system"])
+    refused("subset-data", "--sex=f", "d", "women", says=["several turns", "'r-ann'", "apply-system"])
     text("d/trials", "r other")
     assert not load_data_dir("d").segments
 
