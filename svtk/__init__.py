@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+import svtk.io.forks as _forks  # noqa: F401 (it must be there before any fork)
+
 __version__ = "0.2.0"
 __all__ = [
     "Audio",

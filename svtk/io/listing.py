@@ -1,6 +1,7 @@
 """Lists of trials as columns, read a block at a time by polars.
 
 Text columns come back as codes into their distinct values, so memory is a few bytes a cell however long the ids are.
+In a forked process where polars would hang, Python alone gives the same columns, more slowly.
 """
 
 import io
@@ -11,11 +12,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice, takewhile
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from svtk.errors import InputError, located
+from svtk.io import forks
 from svtk.io.columns import BLANKS, ROLES, Layout, split, tell_layout
 from svtk.io.files import open_input
 from svtk.io.score_record import HEAD_BYTES, Extent
@@ -191,6 +193,32 @@ class _Gatherer:
         return Column(distinct.to_list(), codes)
 
 
+class _PlainGatherer:
+    """`_Gatherer` for lists of text, without polars."""
+
+    def __init__(self) -> None:
+        self._codes: dict[str, int] = {}
+        self._blocks: list[np.ndarray] = []
+
+    def add(self, text: list[str]) -> None:
+        self._blocks.append(np.array([self._codes.setdefault(cell, len(self._codes)) for cell in text], np.int32))
+
+    def finish(self) -> Column:
+        return Column(list(self._codes), np.concatenate(self._blocks))
+
+
+def _columns(block: bytes, listing: Listing, score_at: int | None, blank: str, report: Report) -> list[Any]:
+    """A block's columns, as polars' series or else as lists of text. Its rows are counted in the listing."""
+    width = len(listing.layout.columns)
+    if forks.polars_may_hang:
+        cells = _tidied(block, listing, score_at, blank, report).decode().replace("\n", "\t").split("\t")[:-1]
+        return [cells[at::width] for at in range(width)]
+    if (frame := _as_saved_by_a_program(block, listing.layout, score_at)) is None:
+        return _parse(_tidied(block, listing, score_at, blank, report), "\t", width, score_at).get_columns()
+    listing.rows += len(frame)
+    return frame.get_columns()
+
+
 class ListFile:
     """An open list. Its `sample` of first lines shows what it is, and it can then be read once, even from a pipe."""
 
@@ -214,21 +242,18 @@ class ListFile:
         """Every line, as "" if it is blank. They are all held at once, so this is not for trials."""
         return _lines(b"".join([self._first, *self._rest]), self.name, 0)
 
-    def _frames(self, listing: Listing, score_at: int | None, blank: str, report: Report) -> Iterator["pl.DataFrame"]:
+    def _frames(self, listing: Listing, score_at: int | None, blank: str, report: Report) -> Iterator[list[Any]]:
         layout = listing.layout
         listing.skipped = [0 for _ in takewhile(lambda x: not layout.holds_row(x), _lines(self._first, self.name, 0))]
         leading = len(listing.skipped)
         for block in chain(self._first.split(b"\n", leading)[leading:], self._rest):
-            if (frame := _as_saved_by_a_program(block, layout, score_at)) is not None:
-                listing.rows += len(frame)
-            else:
-                frame = _parse(_tidied(block, listing, score_at, blank, report), "\t", len(layout.columns), score_at)
+            columns = _columns(block, listing, score_at, blank, report)
             if listing.rows > MAX_TRIALS:
                 raise InputError(f"{self.name}: expected at most {MAX_TRIALS} trials")
             if score_at == len(layout.columns) - 1:
                 _refuse_cut_number(block, listing)
-            if len(frame):
-                yield frame
+            if len(columns[0]):
+                yield columns
 
     def read(
         self, listing: Listing, scores: bool = False, metadata: bool = False, blank: str = "_", report: Report = refuse
@@ -237,11 +262,12 @@ class ListFile:
 
         The score column is kept only with `scores`, and columns with no role only with `metadata`.
         """
-        roles, texts, numbers = listing.layout.columns, defaultdict[str, _Gatherer](_Gatherer), [np.empty(0)]
-        for frame in self._frames(listing, roles.index("score") if scores else None, blank, report):
-            for role, cells in zip(roles, frame, strict=True):
-                if cells.dtype.is_float():
-                    numbers.append(cells.to_numpy())
+        roles, numbers = listing.layout.columns, [np.empty(0)]
+        texts = defaultdict[str, _Gatherer | _PlainGatherer](_PlainGatherer if forks.polars_may_hang else _Gatherer)
+        for columns in self._frames(listing, roles.index("score") if scores else None, blank, report):
+            for role, cells in zip(roles, columns, strict=True):
+                if scores and role == "score":
+                    numbers.append(np.asarray(cells, float))
                 elif role not in ("-", "score") and (metadata or role in (*ROLES, "scored")):
                     texts[role].add(cells)
         listing.scores, listing.extent = np.concatenate(numbers), self._extent

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svtk.errors import InputError
-from svtk.io.files import open_input
+from svtk.io.text import read_lines
 from svtk.metrics.detection import Costs
 from svtk.metrics.summary import Figures, Truth, assess
 from svtk.report.text import NAMES, Grid, with_interval
@@ -28,20 +28,16 @@ class ConditionTrials(NamedTuple):
 
 def read_condition_trials(path: str) -> ConditionTrials:
     """A tab-separated file whose header names ConditionTrials' fields."""
-    import polars as pl
-
-    types = {"condition": pl.String, "target": pl.Int8} | dict.fromkeys(
-        ("enroll_seconds", "test_seconds", "llr"), pl.Float64
-    )
+    rows, wanted = (line for _, line in read_lines(path)), ConditionTrials._fields
     try:
-        with open_input(path) as file:
-            frame = pl.read_csv(file.read(), separator="\t", schema_overrides=types).select(ConditionTrials._fields)
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{path}: expected the columns {', '.join(ConditionTrials._fields)}: {cause}") from None
-    if any(column.has_nulls() for column in frame) or not frame["llr"].is_finite().all():
+        header = next(rows, "").split("\t")
+        kinds = np.dtype([(name, object if name == "condition" else float) for name in wanted])
+        table = np.loadtxt(rows, kinds, None, "\t", usecols=list(map(header.index, wanted)), ndmin=1, quotechar='"')
+    except ValueError as error:
+        raise InputError(f"{path}: expected the columns {', '.join(wanted)}: {error}") from None
+    if not np.isfinite(table["llr"]).all():
         raise InputError(f"{path}: expected a finite value in every cell")
-    return ConditionTrials(*(column.to_numpy() for column in frame))
+    return ConditionTrials(*(table[name] for name in wanted))
 
 
 def _figures(llr: np.ndarray, targets: np.ndarray, costs: Costs) -> Figures:
@@ -71,14 +67,12 @@ def condition_rows(
     Beside summarise's keys, each row has miss_percent and false_accept_percent at the costs' threshold. A row with one
     class has only its counts and the one error that it can have.
     """
-    import polars as pl
-
-    names, targets, ratios = pl.Series(condition, dtype=pl.String), np.asarray(target) == 1, np.asarray(llr, float)
-    order = names.unique(maintain_order=True).to_list()
+    names, targets, ratios = np.asarray(condition, object), np.asarray(target) == 1, np.asarray(llr, float)
+    order = list(dict.fromkeys(names))
     families = [name.partition(":")[0] for name in order]  # so that "shared: room" stands beside "shared: noise"
     order.sort(key=lambda name: (families.index(name.partition(":")[0]), name))
     groups = {
-        "Condition": {name: (names == name).to_numpy() for name in order},
+        "Condition": {name: names == name for name in order},
         "Test seconds": _bands(test_seconds),
         "Enrolment seconds": _bands(enroll_seconds),
     }

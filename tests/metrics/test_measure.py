@@ -1,6 +1,8 @@
+import sys
+
 import numpy as np
 import pytest
-from helpers import text
+from helpers import ok, text
 from scipy.stats import norm
 
 from svtk.errors import InputError
@@ -37,3 +39,30 @@ def test_lists_words_and_files_agree():
 def test_bad_arrays(scores, labels, says):
     with pytest.raises(InputError, match=says):
         measure(scores, labels)
+
+
+FORKED = """
+import multiprocessing, sys
+import svtk
+
+def measure(name):
+    return svtk.measure(name, "key")
+
+if sys.argv[1] == "polars":
+    import polars
+    polars.read_csv("scores.csv")
+else:
+    measure("scores")
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    found = pool.map_async(measure, ["scores", "scores.csv"]).get(60)
+assert found == [measure("scores")] * 2 and 0 < found[0].eer_percent < 50
+"""
+
+
+@pytest.mark.parametrize("first", ["measure", "polars"])
+def test_a_forked_worker_measures_files_after_its_parent_has_used_polars(first, rng):
+    rows = [(f"m{m}", f"t{t}", m == t, rng.normal(2 * (m == t))) for m in range(20) for t in range(20)]
+    text("key", *(f"{model} {test} {'target' if same else 'nontarget'}" for model, test, same, _ in rows))
+    text("scores", *(f"{model} {test} {score}" for model, test, _, score in rows[::-1]))
+    text("scores.csv", "model,test,score,note", *(f"{model},{test},{score}," for model, test, _, score in rows))
+    ok(sys.executable, "-c", FORKED, first)

@@ -19,6 +19,7 @@ from functools import cache
 
 import svtk
 from svtk.cli.main import main
+from svtk.io import forks
 
 LAZY_IMPORTS = "polars psutil scipy.optimize scipy.signal sklearn.svm libsvm.svmutil matplotlib.backends.backend_pdf"
 
@@ -39,6 +40,7 @@ def serve(client):
     os.environ.clear()
     os.environ.update(environment)
     sys.argv, sys.stdin = ["svtk", *arguments], os.fdopen(0, closefd=False)
+    forks.polars_may_hang = False  # the server has imported it, but never started its threads
     status = 1
     try:
         main()
