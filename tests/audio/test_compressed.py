@@ -6,9 +6,10 @@ import pytest
 import soundfile
 from helpers import noise, shared, text, wav
 
-from svtk.audio.reading import ENDINGS, check_length, probe, read_audio, read_start
+from svtk.audio.reading import check_length, probe, read_audio, read_start
 from svtk.audio.source import Source
 from svtk.errors import InputError
+from svtk.io.ids import ENDINGS
 
 
 def samples(path, channel=None):
