@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# From the KL-SVM to a fusion of projected supervectors, one technique at a time, and the alternatives that it does
+# From the KL-SVM to a cosine of projected supervectors, one technique at a time, and the alternatives that it does
 # without. ../steps/running.sh explains step, job, parallel and the words in braces.
 # shellcheck disable=SC1083,SC2086
 set -euo pipefail
@@ -12,7 +12,7 @@ begin "$@"
 stage 1 "check and import the corpus"
 prepare_data --need-sexes=false
 
-stage 2 "the baselines, and the whole supervector system"
+stage 2 "the baselines"
 extract_features taylor --config $conf/taylor.conf
 train_ubm feats/taylor/train.scp ubm/taylor
 for set in "${test_sets[@]}"; do
@@ -20,33 +20,10 @@ for set in "${test_sets[@]}"; do
 done
 kl_svm ubm/taylor/final.npz feats/taylor
 
-find_branches
-packed=(--data data/train)
-for branch in "${branches[@]}"; do
-  branch_features $branch $branch --config $conf/supervectors-mu-law.conf
-  train_ubm feats/$branch/train.scp ubm/$branch
-  unit_supervectors $branch
-  speed_copies $branch $branch
-  job projections/$branch svtk train-nap --config $conf/final-nap.conf "${training_vectors[@]}" projections/$branch.npz
-  projected_cosines $branch vectors/$branch
-  packed+=(--branch "ubm/$branch/final.npz" "projections/$branch.npz")
-done
-combine=(fuse)
-if has_key dev; then
-  job supervector-calibration svtk train-calibration --config $conf/final-calibration.conf \
-    --output supervector-calibration.npz data/dev/trials "${branches[@]/#/scores/dev/}"
-  combine=(apply-calibration supervector-calibration.npz)
-  packed+=(--calibration supervector-calibration.npz)
-fi
-for set in "${test_sets[@]}"; do
-  step scores/$set/supervectors svtk "${combine[@]}" --output scores/$set/supervectors "${branches[@]/#/scores/$set/}"
-done
-step supervector-system svtk pack-system "${packed[@]}" supervector-system
-
 stage 3 "the wide front end, with SVMs and cosines"
 extract_features wide --config $conf/wide.conf
 train_ubm feats/wide/train.scp ubm/wide
-unit_supervectors wide --root-lengths=false
+unit_supervectors wide wide false
 by_speaker=(--utt2spk data/train/utt2spk --utt2spk data/train/model2spk)
 job projections/wide-nap \
   svtk train-nap --config $conf/ablation-nap.conf "${by_speaker[@]}" scp:vectors/wide/train.scp projections/wide-nap.npz
@@ -84,14 +61,18 @@ for set in "${test_sets[@]}"; do
     --test-cohort scores/$set-t/wide-nap scores/$set/wide-nap scores/$set/wide-nap-asnorm
 done
 
-stage 5 "the first branch, as it gains speed-perturbed copies and u-law"
-for name in branch1-speeds branch1-mu-law; do
+stage 5 "a front end for the whole band, with speed-perturbed copies, u-law and root lengths"
+# Each row is a name, the front end that it shares, and whether it has root lengths.
+for row in "branch1-speeds branch1-speeds false" "branch1-mu-law branch1 false" "branch1 branch1 true"; do
+  read -r name feats roots <<<"$row"
   mu_law=
-  [[ $name == *-mu-law ]] || mu_law=--mu-law-share=0
-  branch_features $name branch1 --config $conf/supervectors-mu-law.conf $mu_law
-  train_ubm feats/$name/train.scp ubm/$name
-  unit_supervectors $name --root-lengths=false
-  speed_copies $name branch1 $mu_law --root-lengths=false
+  [[ $name != *-speeds ]] || mu_law=--mu-law-share=0
+  if [[ $roots == false ]]; then
+    branch_features $feats --config $conf/supervectors-mu-law.conf $mu_law
+    train_ubm feats/$feats/train.scp ubm/$feats
+  fi
+  unit_supervectors $name $feats $roots
+  speed_copies $name $feats $roots $mu_law
   job projections/$name svtk train-nap --config $conf/final-nap.conf "${training_vectors[@]}" projections/$name.npz
   projected_cosines $name vectors/$name
 done

@@ -113,7 +113,7 @@ claim() {
   local exp=$1
   [[ ! -e $exp/.lock && ! -e $exp/steps/order ]] || return 0
   local names=("${@:2}" feats ivector means pairs plots projections scores settings steps svm ubm vectors work) name
-  names+=(system uncalibrated-system supervector-system supervector-calibration.npz conditions.tsv calibration.npz)
+  names+=(system uncalibrated-system conditions.tsv)
   names+=(report.html results.json results.txt)
   [[ -e $exp/data/sets ]] || names+=(data/train data/dev data/eval)
   for name in "${names[@]}"; do
@@ -174,7 +174,7 @@ prepare_data() {
   test_sets=(eval)
   if [[ $(<data/sets) == *"dev "* ]]; then test_sets=(dev eval); fi
   # What an earlier run made from a dev set, or from its key, must not outlive it.
-  has_key dev || svtk remove-results conditions.tsv {,supervector-}calibration.npz 'uncalibrated-system/*'
+  has_key dev || svtk remove-results conditions.tsv 'uncalibrated-system/*'
   [[ ${test_sets[0]} == dev ]] || svtk remove-results {scores,svm,means,pairs}/'dev[/-]*' {feats,vectors}/'*/*dev[./-]*'
   count_steps
 }

@@ -1,49 +1,46 @@
 # shellcheck shell=bash disable=SC1083,SC2086,SC2154
 # Unit supervectors, a projection and cosines, stage by stage. running.sh explains `parallel` and the words in braces.
 
-# branch_features NAME FRONT-END [EXTRACT-FEATURES OPTIONS FOR TRAIN]: feats/NAME/SET.scp, by conf/FRONT-END.conf.
+# branch_features NAME [EXTRACT-FEATURES OPTIONS FOR TRAIN]: feats/NAME/SET.scp, by conf/branch1.conf.
 branch_features() {
-  local name=$1 front_end=$2 set
+  local name=$1 set
   parallel feats/$name/train --split-audio data/train \
-    svtk extract-features $allow_commands --config $conf/$front_end.conf "${@:3}" {audio} {table}
+    svtk extract-features $allow_commands --config $conf/branch1.conf "${@:2}" {audio} {table}
   for set in "${test_sets[@]}"; do
     parallel feats/$name/$set --split-audio data/$set \
-      svtk extract-features $allow_commands --config $conf/$front_end.conf {audio} {table}
+      svtk extract-features $allow_commands --config $conf/branch1.conf {audio} {table}
   done
 }
 
-# unit_supervectors NAME [MAKE-SUPERVECTORS OPTIONS]: vectors/NAME/{train,SET,SET-models}.scp, from feats/NAME and ubm/NAME.
+# unit_supervectors NAME FEATS ROOT-LENGTHS: vectors/NAME/{train,SET,SET-models}.scp, from feats/FEATS and ubm/FEATS.
 unit_supervectors() {
-  local name=$1 ubm=ubm/$1/final.npz set
+  local name=$1 feats=feats/$2 ubm=ubm/$2/final.npz roots=--root-lengths=$3 set
   for set in train "${test_sets[@]}"; do
-    parallel vectors/$name/$set --split-table feats/$name/$set.scp \
+    parallel vectors/$name/$set --split-table $feats/$set.scp \
       svtk map-adapt --config $conf/final-map.conf $ubm scp:{part} ark:- \| \
-      svtk make-supervectors --config $conf/supervectors.conf "${@:2}" $ubm ark:- ark:- \| \
+      svtk make-supervectors $roots $ubm ark:- ark:- \| \
       svtk normalise-length ark:- {table}
   done
   for set in "${test_sets[@]}"; do
-    parallel vectors/$name/$set-models --split-models data/$set/spk2utt --sizes feats/$name/$set.scp \
-      svtk map-adapt --config $conf/final-map.conf --spk2utt {part} $ubm scp:feats/$name/$set.scp ark:- \| \
-      svtk make-supervectors --config $conf/supervectors.conf "${@:2}" $ubm ark:- ark:- \| \
+    parallel vectors/$name/$set-models --split-models data/$set/spk2utt --sizes $feats/$set.scp \
+      svtk map-adapt --config $conf/final-map.conf --spk2utt {part} $ubm scp:$feats/$set.scp ark:- \| \
+      svtk make-supervectors $roots $ubm ark:- ark:- \| \
       svtk normalise-length ark:- {table}
   done
 }
 
-# speed_copies NAME FRONT-END [--mu-law-share=X] [--root-lengths=X]: vectors/NAME/train-SPEED.scp for each speed.
+# speed_copies NAME FEATS ROOT-LENGTHS [--mu-law-share=X]: vectors/NAME/train-SPEED.scp for each speed.
 # It lists those tables and train's own in `training_vectors`.
 speed_copies() {
-  local name=$1 front_end=$2 ubm=ubm/$1/final.npz speeds speed word mu_law='' roots=''
-  for word in "${@:3}"; do
-    if [[ $word == --mu-law* ]]; then mu_law=$word; else roots=$word; fi
-  done
+  local name=$1 ubm=ubm/$2/final.npz roots=--root-lengths=$3 mu_law=${4:-} speeds speed
   setting speeds supervectors-speeds.speeds
   training_vectors=("scp:vectors/$name/train.scp")
   for speed in ${speeds//,/ }; do
     parallel vectors/$name/train-$speed --split-audio data/train \
-      svtk extract-features $allow_commands --config $conf/$front_end.conf --config $conf/supervectors-mu-law.conf \
+      svtk extract-features $allow_commands --config $conf/branch1.conf --config $conf/supervectors-mu-law.conf \
       $mu_law --speed $speed {audio} ark:- \| \
       svtk map-adapt --config $conf/final-map.conf $ubm ark:- ark:- \| \
-      svtk make-supervectors --config $conf/supervectors.conf $roots $ubm ark:- ark:- \| \
+      svtk make-supervectors $roots $ubm ark:- ark:- \| \
       svtk normalise-length ark:- {table}
     training_vectors+=("scp:vectors/$name/train-$speed.scp")
   done
@@ -60,13 +57,4 @@ projected_cosines() {
     parallel scores/$set/$system --split-trials data/$set/trials \
       svtk score cosine scp:$projected-$set-models.scp scp:$projected-$set.scp {part} {scores}
   done
-}
-
-# Sets `branches` to the names of the branch*.conf files: those of --conf alone, if it has any.
-find_branches() {
-  branches=("$user_conf"/branch*.conf)
-  [[ -f ${branches[0]} ]] || branches=("$default_conf"/branch*.conf)
-  branches=("${branches[@]##*/}")
-  branches=("${branches[@]%.conf}")
-  [[ ${branches[*]} =~ ^[[:alnum:]_.\ -]+$ ]] || die "expected letters and digits in the names ${branches[*]}"
 }

@@ -40,7 +40,8 @@ class _Stages(click.Group):
         for group in GROUPS:
             commands = {name: self.get_command(ctx, name) for names in group.STAGES.values() for name in names.split()}
             with formatter.section(group.HEADING):
-                formatter.write_dl([(name, stage.get_short_help_str(90)) for name, stage in commands.items() if stage])
+                shown = {name: stage for name, stage in commands.items() if stage and not stage.hidden}
+                formatter.write_dl([(name, stage.get_short_help_str(90)) for name, stage in shown.items()])
 
 
 @click.group(cls=_Stages, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

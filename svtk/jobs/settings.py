@@ -57,7 +57,7 @@ def gather(
     if not own:
         raise InputError(f"{chosen}: expected .conf or .toml files of settings, found none")
     for name in own.keys() - defaults.keys():
-        if not name.startswith("branch") and (close := get_close_matches(name, defaults.keys() - own.keys(), 1, 0.8)):
+        if close := get_close_matches(name, defaults.keys() - own.keys(), 1, 0.8):
             log.warning("%s: no recipe reads this file; did you mean %s?", own[name], close[0])
     files = defaults | own
     edited: dict[str, list[str]] = {}

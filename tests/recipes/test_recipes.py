@@ -31,7 +31,6 @@ def home(tmp_path_factory):
     text(home / "conf/report.conf", "--bootstrap=50")
     text(home / "conf/calibrate-system.conf", "--channels=6")
     (home / "conf/final.toml").write_text((home / "conf/demo.toml").read_text().replace("count = 500", "count = 200"))
-    (home / "conf/branch3.conf").unlink()
     svtk("make-synthetic-corpus", "--speakers=6", "--seconds=4", home / "corpus")
     for path in (home / "corpus/lists").glob("eval.*"):
         text(
@@ -203,7 +202,7 @@ def test_kaldi_directories_with_commands_that_lose_dev_and_most_trials_and_their
     [
         ("taylor", ["taylor-1", "taylor-012", "taylor-0123"], 4),
         ("fsvm", ["svm", "fsvm"], 7),
-        ("ablation", ["wide-nap-asnorm", "supervectors"], 1),
+        ("ablation", ["wide-nap-asnorm", "branch1"], 1),
     ],
 )
 def test_the_other_recipes(home, name, systems, tables):
@@ -220,14 +219,6 @@ def test_the_other_recipes(home, name, systems, tables):
         main = scores_of(f"exp/scores/eval/{systems[1]}")
         svtk("apply-system", "--raw", "--nj=1", "--min-speech=1", "--system=exp/system", "exp/data/eval", "raw")
         assert scores_of("raw") == pytest.approx(main, abs=1e-4)
-    else:
-        wavs = [f"corpus/audio/eval/eval02-{take}.wav" for take in ("1-0", "1-1", "1-2", "2-0")]
-        words = *(f"--enroll={path}" for path in wavs[:3]), f"--test={wavs[3]}", "--json", "--min-speech=1"
-        verdict = json.loads(svtk("verify", "exp/supervector-system", *words).stdout)
-        assert "synthetic voices" in verdict["notes"][0]
-        assert verdict["score"] == pytest.approx(
-            scores_of("exp/scores/eval/supervectors")["eval02-1", "eval02-2-0_A"], abs=1e-4
-        )
 
 
 def test_a_dev_set_that_is_too_small_to_calibrate_on_leaves_a_papers_system_uncalibrated():

@@ -50,7 +50,7 @@ def run_slurm(
     slurm.run(JobArray.parse(words, num_threads), [*chosen, *sbatch_option], max_jobs_run)
 
 
-@stage("run-tasks .svtk-pool-x1y2 3")
+@stage("run-tasks .svtk-pool-x1y2 3", hidden=True)
 @click.argument("folder", type=PATH)
 @click.argument("job", type=click.IntRange(1))
 def run_tasks(folder: str, job: int) -> None:

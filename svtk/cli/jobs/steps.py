@@ -44,7 +44,11 @@ def _merge(step: Step, words: list[str]) -> None:
             console.setLevel(level)
 
 
-@stage("run-step --split table f.scp copy svtk copy-table scp:{part} ark:{job}.ark", context_settings=_COMMAND_FOLLOWS)
+@stage(
+    "run-step --split table f.scp copy svtk copy-table scp:{part} ark:{job}.ark",
+    context_settings=_COMMAND_FOLLOWS,
+    hidden=True,
+)
 @click.argument("name")
 @click.argument("words", nargs=-1, required=True, metavar="COMMAND... [::: MERGE...]")
 @click.option(
@@ -83,7 +87,7 @@ def run_step(
     log.info("%s: done in %.1f s%s", name, seconds, where)
 
 
-@stage("lock-folder 9 exp/sre 9>exp/sre/.lock")
+@stage("lock-folder 9 exp/sre 9>exp/sre/.lock", hidden=True)
 @click.argument("descriptor", type=COUNT)
 @click.argument("folder", type=PATH)
 def lock_folder(descriptor: int, folder: str) -> None:
@@ -112,7 +116,7 @@ def _check_design(path: str, overrides: list[str]) -> None:
     read_design(path, overrides)
 
 
-@stage("gather-settings --set ubm.num-gauss=512 conf my-conf exp/sre/settings")
+@stage("gather-settings --set ubm.num-gauss=512 conf my-conf exp/sre/settings", hidden=True)
 @arguments("DEFAULT CHOSEN OUTPUT")
 @click.option("--set", "overrides", multiple=True, metavar="FILE.KEY=VALUE", help="Change one setting.")
 def gather_settings(default: str, chosen: str, output: str, overrides: tuple[str, ...]) -> None:
@@ -122,13 +126,13 @@ def gather_settings(default: str, chosen: str, output: str, overrides: tuple[str
     gather(default, chosen, overrides, output, _options_of, _check_design)
 
 
-@stage("code-digest")
+@stage("code-digest", hidden=True)
 def code_digest() -> None:
     """Print the digest of svtk's code and numeric libraries. When it changes, recipes redo their steps."""
     click.echo(digest())
 
 
-@stage("remove-results 'scores/dev/*'")
+@stage("remove-results 'scores/dev/*'", hidden=True)
 @click.argument("patterns", nargs=-1, required=True)
 def remove_results(patterns: tuple[str, ...]) -> None:
     """Remove the files that fit a pattern, and that the steps in the current folder recorded as they now are."""

@@ -50,7 +50,7 @@ def _candidates(tables: list[Table], utt2spk: Sequence[str], sample: int, seed: 
 
 
 class _Chosen:
-    """The rows of the chosen entries, as `scatter.Vectors`. Those in files are read when they are asked for."""
+    """The rows of the chosen entries, as `axes.Vectors`. Those in files are read when they are asked for."""
 
     def __init__(self, chosen: list[_Candidate], counts: list[int], dim: int, dtype: np.dtype) -> None:
         self.shape = sum(counts), dim
