@@ -67,7 +67,7 @@ def test_a_calibration_on_telephone_audio_doubts_a_wide_band_pair(small):
     assert "bandwidth" in calls.verify(*trial).notes[0]
 
 
-def test_a_folder_of_version_2_and_a_store_of_version_1_give_the_ratios_that_they_gave():
+def test_a_folder_of_version_2_and_its_store_give_the_ratios_that_they_gave():
     known, unknown = (widened(pcm(voice(0))), 16000), (widened(pcm(voice(1))), 16000)
     expected = json.loads((RELEASED / "ratios.json").read_text())
     system, store = load_system(RELEASED / "system"), Store(shutil.copy(RELEASED / "store.db", "."))
