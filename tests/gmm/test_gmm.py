@@ -3,7 +3,7 @@ import pytest
 from helpers import draw, log_densities, random_gmm
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 from sklearn.mixture import GaussianMixture
 
 from svtk.errors import InputError
@@ -73,11 +73,15 @@ def test_top_c_scores_follow_the_formula_and_all_components_equal_full_scoring(s
         np.testing.assert_allclose(scores, np.array(expected) - likelihood(base), atol=2e-4 if top_c == 3 else 1e-5)
 
 
-def test_map_pools_several_files():
-    _, gmm, frames = problem(1, 6, 4)
-    posteriors = softmax(log_densities(gmm.weights, gmm.means, gmm.variances, frames), axis=1)
-    expected = (posteriors.T @ frames + 16 * gmm.means) / (posteriors.sum(0)[:, None] + 16)
-    np.testing.assert_allclose(map_means(gmm, whole_statistics(gmm, np.split(frames, [7, 900]))), expected, atol=1e-5)
+def test_map_is_an_em_step_on_all_the_files_with_16_imagined_frames_at_each_mean():
+    """The components are far apart, so each frame belongs to one, and scikit-learn's EM step is the oracle."""
+    rng = np.random.default_rng(1)
+    gmm = Gmm(np.array([0.7, 0.29, 0.01]), 40 * np.eye(3), rng.uniform(0.5, 2, (3, 3)))
+    frames = draw(rng, gmm, 1000) + 1
+    start = {"weights_init": gmm.weights, "means_init": gmm.means, "precisions_init": 1 / gmm.variances}
+    oracle = GaussianMixture(3, covariance_type="diag", **start).fit(np.vstack([frames, gmm.means.repeat(16, 0)]))
+    ours = map_means(gmm, whole_statistics(gmm, np.split(frames, [7, 900])))
+    np.testing.assert_allclose(ours, oracle.means_, atol=1e-4)
 
 
 @pytest.mark.parametrize("partition", [Partition(10, 3, True), Partition(7, whole=True, shuffle=False)])

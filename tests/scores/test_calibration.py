@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import lines_of, text
 
-from svtk.backend.calibration import train_calibration
+from svtk.backend.calibration import fit_logistic, train_calibration
 from svtk.errors import InputError
 from svtk.io.model_file import save_model
 from svtk.io.provenance import Record
@@ -35,6 +35,14 @@ def test_calibration_recovers_a_known_likelihood_ratio(rng, prior):
     scores = (rng.normal(size=(200000, 2)) + np.outer(targets, [2, 1])) * [1000, 1]
     calibration = train_calibration(scores, targets, prior)
     assert [*calibration.weights * [1000, 1], calibration.offset] == pytest.approx([2, 1, -2.5], abs=0.06)
+
+
+def test_a_weight_counts_as_copies_of_a_trial_and_a_heavy_penalty_as_leaving_a_column_out(rng):
+    targets, copies = rng.random(600) < 0.3, rng.integers(1, 4, 600)
+    inputs = np.column_stack([rng.normal(np.outer(targets, [2, 1])), np.full(600, 0.1)])
+    weighted = fit_logistic(inputs, targets, 0.2, np.array([1e-9, 1e3, 1e-9]), 1.0 * copies)
+    repeated = fit_logistic(inputs[:, :1].repeat(copies, 0), targets.repeat(copies), 0.2, 1e-9)
+    assert [*weighted.weights, weighted.offset] == pytest.approx([*repeated.weights, 0, 0, repeated.offset], abs=1e-3)
 
 
 def test_calibration_is_saved_and_applied_and_stays_finite_on_separable_scores(stage, scored):

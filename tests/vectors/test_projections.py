@@ -71,3 +71,15 @@ def test_wccn_whitens_the_within_class_covariance(rng):
     wccn = train_wccn(vectors, labels, 1e-4)
     covariance = np.cov(wccn.apply(within + wccn.mean).T)
     np.testing.assert_allclose(covariance / covariance[0, 0], np.eye(6), atol=5e-3)
+
+
+@pytest.mark.parametrize("spare", [None, 10])
+@pytest.mark.parametrize("shape", [(200, 40), (40, 200)])
+def test_principal_axes_are_those_of_a_singular_value_decomposition(rng, shape, spare):
+    rows = (rng.normal(size=shape) * 0.8 ** np.arange(shape[1])).astype(np.float32)
+    _, values, expected = np.linalg.svd(rows.astype(float))
+    variances, found, _ = axes.principal_axes(rows, 5, spare)
+    np.testing.assert_allclose(variances, values[:5] ** 2 / len(rows), rtol=1e-4)
+    np.testing.assert_allclose(np.abs(found @ expected[:5].T), np.eye(5), atol=1e-3)
+    assert len(axes.principal_axes(np.tile(rows[:3], (9, 1)), 5, spare)[1]) == 3
+    assert not len(axes.principal_axes(np.zeros_like(rows), 5, spare)[1])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from helpers import draw, random_gmm
+from scipy.stats import entropy, norm
 
 from svtk.gmm.adaptation import map_means, whole_statistics
 from svtk.gmm.model import Gmm
@@ -8,11 +9,14 @@ from svtk.ivector.extractor import whiten_statistics
 from svtk.vectors.supervectors import supervectors, unit_length, unit_supervectors
 
 
-def test_a_dot_product_is_the_kl_kernel(rng):
-    ubm = random_gmm(rng)
+def test_half_a_squared_distance_is_the_weighted_kl_divergence_of_the_components(rng):
+    ubm, grid = random_gmm(rng), np.linspace(-25, 25, 5001)[:, None, None]
     a, b = rng.normal(ubm.means, 0.5, (2, *ubm.means.shape))
-    expected = (ubm.weights[:, None] * (a - ubm.means) * (b - ubm.means) / ubm.variances).sum()
-    np.testing.assert_allclose(np.dot(*supervectors(ubm, np.vstack([a, b]))), expected, rtol=1e-5)
+    # Dimensions are independent, so a component's divergence is the sum of theirs. Each is integrated numerically.
+    divergences = entropy(*(norm.pdf(grid, means, np.sqrt(ubm.variances)) for means in (a, b))).sum(1)
+    first, second, background = supervectors(ubm, np.vstack([a, b, ubm.means]))
+    assert np.square(first - second).sum() / 2 == pytest.approx(ubm.weights @ divergences, rel=1e-4)
+    assert not background.any()
 
 
 def test_root_lengths_keep_each_components_direction_and_leave_an_unmoved_one_at_zero():

@@ -44,15 +44,12 @@ def test_order_0_is_the_adapted_density_at_the_models_means(seed, size, dim):
 
 
 @given(st.integers(0, 1 << 30), st.sampled_from([0, 20, 4]))
-def test_the_fast_path_equals_the_plain_formula(seed, top_c):
+def test_a_models_orders_are_a_mean_over_frames_whatever_else_is_asked_for(seed, top_c):
+    """Many frames and models go through the kernel's blocks, which the small cases above never fill."""
     ubm, means, frames = problem(seed, 20, 7, frames=1300, models=10)
     chosen = np.array([9, 0, 3, 1, 2, 8, 7, 6, 5])
-    ours = taylor_orders(AdaptedModels(ubm, means, top_c), frames, chosen, [3, 1, 2])
-    rank = np.argsort(np.argsort(-log_densities(ubm.weights, ubm.means, ubm.variances, frames)))
-    for row, a in zip(ours, means[chosen], strict=True):
-        densities = np.where(rank < (top_c or 20), log_densities(ubm.weights, a, ubm.variances, frames), -np.inf)
-        g, p = softmax(densities, axis=1)[:, :, None], 1 / ubm.variances
-        z = p * (frames[:, None] - a)
-        terms = g * (1 - g) * z * ((1 - 2 * g) * z**2 - 3 * p), g * z, g * (1 - g) * z**2 - g * p
-        expected = np.concatenate([term.mean(0).ravel() for term in terms])
-        np.testing.assert_allclose(row, expected, atol=5e-3 if top_c == 4 else 2e-5)
+    together = taylor_orders(AdaptedModels(ubm, means, top_c), frames, chosen, [3, 1, 2])
+    for row, own in zip(together, means[chosen], strict=True):
+        alone = AdaptedModels(ubm, own[None], top_c)
+        parts = [taylor_orders(alone, part, np.array([0]), [1, 2, 3])[0] for part in np.split(frames, 26)]
+        np.testing.assert_allclose(row.reshape(3, -1), np.mean(parts, axis=0).reshape(3, -1)[[2, 0, 1]], atol=2e-5)
