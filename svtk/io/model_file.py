@@ -2,7 +2,8 @@
 
 import io
 import json
-from collections.abc import Callable
+import zipfile
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import IO, Any, Generic, TypeVar
 
@@ -37,12 +38,22 @@ class Foreign:
     bare: frozenset[str] | None = None  # the names in an .npz that holds the arrays alone
 
 
+def write_arrays(file: IO[bytes], arrays: Iterable[tuple[str, Any]], comment: bytes = b"") -> None:
+    """Write an .npz, an array at a time. Unlike the `savez` of NumPy 2.0, this closes the archive if a write fails."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for key, array in arrays:
+            with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+        archive.comment = comment
+
+
 def save_model(name: str, kind: str, record: Record, **arrays: Any) -> None:
     """Write the arrays, which must be finite."""
     if not all(np.isfinite(a).all() for a in map(np.asarray, arrays.values()) if a.dtype.kind == "f"):
         raise InputError(f"{name}: the result is not finite; the input's values are too large")
+    header = {"format_version": FORMAT_VERSION, "kind": kind, "record": json.dumps(record.to_json())}
     with open_output(name) as file:
-        np.savez(file, format_version=FORMAT_VERSION, kind=kind, record=json.dumps(record.to_json()), **arrays)
+        write_arrays(file, (header | arrays).items())
 
 
 def load_arrays(name: str, *foreign: Foreign) -> tuple[str, Record, Arrays]:

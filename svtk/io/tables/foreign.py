@@ -13,6 +13,7 @@ import numpy as np
 
 from svtk.errors import InputError
 from svtk.io.files import is_stream, note_input, open_input, open_output
+from svtk.io.model_file import write_arrays
 from svtk.io.provenance import Record
 from svtk.io.tables.objects import BINARY, read_array, read_exactly
 
@@ -111,8 +112,5 @@ class Npz:
 
 def write_npz(name: str, record: Record, entries: Iterable[tuple[str, np.ndarray]]) -> None:
     """One array for each key, as `numpy.load` reads them. The record is the ZIP file's comment."""
-    with open_output(name) as file, zipfile.ZipFile(file, "w") as archive:
-        for key, array in entries:
-            with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
-        archive.comment = json.dumps(record.to_json()).encode()
+    with open_output(name) as file:
+        write_arrays(file, entries, json.dumps(record.to_json()).encode())
