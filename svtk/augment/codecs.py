@@ -22,7 +22,8 @@ def through_codec(samples: np.ndarray, codec: str) -> np.ndarray:
         return samples
     gain = float(np.clip(peak, *PEAKS)) / peak
     coded = io.BytesIO()
-    soundfile.write(coded, np.rint(samples * gain).astype(np.int16), 8000, CODECS[codec], format="WAV")
+    container = "AU" if codec.endswith("law") else "WAV"  # libsndfile refuses a WAV whose samples start with "wvpk"
+    soundfile.write(coded, np.rint(samples * gain).astype(np.int16), 8000, CODECS[codec], format=container)
     coded.seek(0)
     if codec == "gsm":
         return gsm.decode(coded, len(samples))[:, 0].astype(np.float32) / gain

@@ -1,5 +1,8 @@
+import io
+
 import numpy as np
 import pytest
+import soundfile
 from helpers import lines_of, load, noise, svtk, text, wav
 
 from svtk.augment.codecs import through_codec
@@ -49,3 +52,10 @@ def test_a_share_of_the_utterances_is_coded_whatever_the_order_or_the_job():
     part = lines_of("all.scp")[::-3]
     assert coded(text("part.scp", *part), "--mu-law-share=0.25") == chosen & {line.split()[0] for line in part}
     assert coded("all.scp", "--mu-law-share=0.25", "--seed=1") != chosen
+
+
+@pytest.mark.parametrize(("codec", "subtype"), [("mu-law", "ULAW"), ("a-law", "ALAW")])
+def test_samples_whose_codes_spell_another_formats_signature_are_coded(codec, subtype):
+    codes = io.BytesIO(b"wvpk" + bytes(range(256)))
+    samples = soundfile.read(codes, dtype="int16", samplerate=8000, channels=1, format="RAW", subtype=subtype)[0]
+    np.testing.assert_array_equal(through_codec(samples, codec), samples)
