@@ -1,4 +1,4 @@
-"""Synthetic voices that Silero's network takes for speech, and sounds that are not speech. All are at 8 kHz."""
+"""Synthetic voices that the detector takes for speech, and sounds that are not speech. All are at 8 kHz."""
 
 import numpy as np
 
@@ -10,6 +10,11 @@ RATE = 8000
 def voice(take=0, seconds=5.0, speaker=0):
     """Floats from -0.5 to 0.5."""
     return Voice.draw(np.random.default_rng(speaker), "f").speak(np.random.default_rng([speaker, take]), seconds)
+
+
+def distinct_voice(rng):
+    """Such voices differ far more than real ones, so that a network learns something of them in seconds."""
+    return Voice(Voice.draw(rng, "m").formants * rng.uniform(0.8, 1.25), np.exp(rng.uniform(4.5, 5.7)))
 
 
 def pcm(samples):

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Rebuilds the system that svtk ships. CORPUS holds LibriSpeech/, speechocean762/ and esc10/: see docs/bundled.md.
+# Rebuilds all that svtk ships: the speech detector, the speaker network and the system. It needs the extra `train`.
+# docs/bundled.md says what CORPUS holds.
 # shellcheck disable=SC2086,SC2154
 set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
@@ -9,12 +10,20 @@ begin "$@"
 stage 1 "list the speech, and copy the noises"
 step lists svtk prepare-bundled-data "$corpus" data
 
-stage 2 "train on 534 speakers"
-step uncalibrated-system \
-  svtk train-system --design $conf/final.toml --set augmentation.noise-folder=data/noise data/train uncalibrated-system
+stage 2 "the speech detector; the later stages use the installed one"
+job detector \
+  svtk train-detector --config $conf/bundled-detector.conf data/train data/words data/noise "$corpus/music" detector.onnx
 
-stage 3 "calibrate on 40 others"
+stage 3 "the speaker network"
+job speaker svtk train-network --config $conf/bundled-network.conf --noise-folder data/noise data/train speaker.onnx
+
+stage 4 "the system's branches"
+step uncalibrated-system \
+  svtk train-system --design $conf/bundled.toml --set network=speaker.onnx --set augmentation.noise-folder=data/noise \
+  data/train uncalibrated-system
+
+stage 5 "the calibration, on other speakers from four corpora"
 step system \
   svtk calibrate-system --config $conf/bundled-calibration.conf --noise-folder data/noise --system uncalibrated-system \
-  --trial-scores conditions.tsv data/dev system
+  --trial-scores conditions.tsv data/dev/{librispeech,commonvoice,speechocean,commands} system
 printf 'System: %s/system\n' "$exp"

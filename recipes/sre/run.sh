@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The recommended system, beside the GMM-UBM and KL-SVM baselines, and with --model a network as part of it.
+# The recommended system, beside the GMM-UBM and KL-SVM baselines, and with --model another network in it.
 # ../steps/running.sh explains step, job and parallel.
 # shellcheck disable=SC2086,SC2154
 set -euo pipefail
@@ -7,12 +7,15 @@ set -euo pipefail
 source "$(dirname "$0")/../steps/common.sh"
 option design final "the system to train: conf/X.toml (default: final)"
 option no-baselines false "leave out stage 2, and the baselines' rows of the report"
-option model "" "a network's ONNX file, to add to the system; needs the extra onnx"
-option model-kind "" "whose it is: wespeaker or 3d-speaker"
+option no-network false "leave out the shipped network, where the rules allow no training data but train"
+option model "" "a network's ONNX file, to take the place of the shipped one"
+option model-kind "" "whose it is, if it is a published one: wespeaker or 3d-speaker"
 begin "$@"
-[[ ${model:+given} == "${model_kind:+given}" ]] || die "--model and --model-kind go together"
+[[ -n $model || -z $model_kind ]] || die "--model-kind needs --model"
 [[ $model == /* || -z $model ]] || model=$origin/$model
-network=(--model "$model" --model-kind "$model_kind")
+network=(--model "$model" ${model_kind:+--model-kind "$model_kind"})
+shipped=
+if $no_network || [[ -n $model ]]; then shipped=--set=network=; fi
 [[ $design =~ ^[[:alnum:]_-]+$ && -f $conf/$design.toml ]] || die "--design $design: expected NAME of a conf/NAME.toml"
 
 stage 1 "check and import the corpus"
@@ -36,7 +39,7 @@ fi
 stage 3 "the recommended system, calibrated on dev"
 trained=${model:+classical-}system
 ! has_key dev || trained=uncalibrated-system
-step $trained svtk train-system $allow_commands --design $conf/$design.toml data/train $trained
+step $trained svtk train-system $allow_commands --design $conf/$design.toml $shipped data/train $trained
 
 if [[ -n $model ]]; then
   # The classical branches alone, for the report. `final` is then those and the network.

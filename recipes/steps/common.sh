@@ -113,7 +113,7 @@ claim() {
   local exp=$1
   [[ ! -e $exp/.lock && ! -e $exp/steps/order ]] || return 0
   local names=("${@:2}" feats ivector means pairs plots projections scores settings steps svm ubm vectors work) name
-  names+=(system uncalibrated-system conditions.tsv)
+  names+=(xvector system uncalibrated-system conditions.tsv)
   names+=(report.html results.json results.txt)
   [[ -e $exp/data/sets ]] || names+=(data/train data/dev data/eval)
   for name in "${names[@]}"; do

@@ -10,7 +10,7 @@ from svtk.io.text import read_groups, read_lines, read_map, write_lines
 # In order: later stages read what earlier ones wrote. Those that learn from a fixed amount of audio, such as
 # train-system, are timed in the recipes, as are those on a corpus's lists. apply-system has a benchmark of its own.
 STAGES = """
-detect-speech --vad silero scp:data/wav.scp ark:vad.ark
+detect-speech --vad network scp:data/wav.scp ark:vad.ark
 augment-data --copies 1 data augmented
 extract-features scp:data/wav.scp ark,scp:f.ark,f.scp
 contaminate data scp:f.scp ark:mixed.ark

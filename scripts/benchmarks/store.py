@@ -43,7 +43,7 @@ def run(system: str | None = None, speakers: int = 10000) -> None:
         known, test = speak(folder / "known.wav", 0, 30), speak(folder / "test.wav", 1, 10)
         store = svtk.Store(folder / "store", svtk.load_system(system))
         store.enroll("known", known)
-        fill(store, store.enrolment("known").model, speakers - 1)
+        fill(store, store.enrolment("known").record, speakers - 1)
         verdict = store.verify("known", test)
         check(store.identify(test).llr == verdict.llr, "identify's best ratio is verify's for the known speaker")
         seconds = []

@@ -12,6 +12,8 @@ import svtk
 from svtk.corpus.dataset import load_data_dir
 from svtk.io.text import read_lines, read_map, write_lines
 from svtk.metrics.measure import measure as measure_scores
+from svtk.network.embedder import Network
+from svtk.network.onnx_file import load_network
 
 
 def _an_hour(folder: Path) -> tuple[dict[str, np.ndarray], dict[str, list[str]], list[list[str]]]:
@@ -28,25 +30,16 @@ def _an_hour(folder: Path) -> tuple[dict[str, np.ndarray], dict[str, list[str]],
     return audio, models, [line for line in key if line[0] in models and line[1] in audio]
 
 
-def _embed(network: Path, audio: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], float]:
-    """Unit embeddings, and the CPU seconds inside onnxruntime: the peer pays for no start-up, reading or features."""
-    import onnxruntime
-
-    from svtk.frontend.filter_bank import filter_bank
-    from svtk.frontend.settings import FrontEnd
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
-    front_end = FrontEnd(16000, 25, window="povey", low_freq=20, high_freq=8000, num_bands=80)
-    vectors, seconds = {}, 0.0
+def _embed(network: Network, audio: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], float, float]:
+    """Unit embeddings of all the frames, the CPU seconds of the network alone, and those with its filter bank."""
+    vectors, inside, begun = {}, 0.0, time.process_time()
     for name, samples in audio.items():
-        bands = filter_bank(samples, front_end, 1.0)[0]
+        bands = network.input.bands(svtk.Audio(samples, 16000))[0]
         start = time.process_time()
-        vector = session.run(None, {"feats": (bands - bands.mean(0))[None]})[0][0]
-        seconds += time.process_time() - start
+        vector = network.embed(bands, np.ones(len(bands), bool))
+        inside += time.process_time() - start
         vectors[name] = vector / np.linalg.norm(vector)
-    return vectors, seconds
+    return vectors, inside, time.process_time() - begun
 
 
 def against_network(network: Path, speech: Path) -> None:
@@ -60,7 +53,9 @@ def against_network(network: Path, speech: Path) -> None:
         write_lines(f"{folder}/trials", map(" ".join, key))
     score = "svtk apply-system --nj 1 hour{0} scores{0}".format
     wide = measure(score(16000)).seconds
-    vectors, theirs = _embed(network, audio)
+    vectors, theirs, peer = _embed(load_network(str(network), "3d-speaker"), audio)
+    ours = _embed(load_network(), audio)[2]
+    print(f"Samples to embeddings: CAM++ {peer:.1f} s, the shipped network {ours:.2f} s, ratio {peer / ours:.1f}")
     narrow = measure(score(8000)).seconds
     print(f"{sum(map(len, audio.values())) / 16000 / 60:.0f} minutes in {len(audio)} files; network {theirs:.1f} s")
     print(

@@ -28,6 +28,7 @@ class Policy:
     equaliser_share: float = setting(0.5, "Share through a random equaliser.", 0, 1)
     band_share: float = setting(0.2, "Share with a narrower band.", 0, 1)
     clipping_share: float = setting(0.12, "Share that are clipped.", 0, 1)
+    loudspeaker_share: float = setting(0.0, "Share through a small loudspeaker or a poor microphone.", 0, 1)
     codec_share: float = setting(0.0, "Share of all copies that end at 8 kHz in a telephone codec.", 0, 1)
     min_snr: float = setting(4.0, "The lowest signal-to-noise ratio, dB.", -20, 100)
     max_snr: float = setting(25.0, "The highest, dB.", -20, 100)
@@ -71,6 +72,8 @@ class Policy:
             case "band":
                 high = np.exp(rng.uniform(np.log(2800), np.log(9000)))
                 return t.BandLimit(rng.uniform(50, 450), float(high), int(rng.integers(2, 11)))
+            case "loudspeaker":
+                return t.Loudspeaker(shape)
             case "clipping":
                 return t.Clipping(rng.uniform(4, 26), toss)
         return t.Codec("gsm" if toss else list(CODECS)[shape % len(CODECS)])
@@ -79,6 +82,8 @@ class Policy:
         """The transforms of one copy, after its crop and speed."""
         clean = rng.random() < self.clean_share
         kinds = [kind for kind in KINDS if rng.random() < self.share(kind) and (kind == "codec" or not clean)]
+        if self.loudspeaker_share and not clean and rng.random() < self.loudspeaker_share:
+            kinds.insert(int("room" in kinds), "loudspeaker")
         return [self.transform(kind, rng) for kind in kinds]
 
     def draw(self, rng: "np.random.Generator", seconds: float = np.inf) -> t.Augmentation:

@@ -1,6 +1,7 @@
 """The material of transforms: folders of noises or impulse responses, and random spectra."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from svtk.audio.source import Source
 from svtk.errors import InputError
 from svtk.io.files import note_input
 from svtk.io.ids import ENDINGS
+
+_SMALL_BYTES = 1 << 19
 
 
 def list_sounds(folder: str) -> list[str]:
@@ -28,15 +31,25 @@ def list_sounds(folder: str) -> list[str]:
     return paths
 
 
+def _decode(path: str, rate: int, modified: int) -> np.ndarray:
+    """The file's float32 samples at `rate`. `modified` keeps a cache from giving those of an earlier file."""
+    audio = Audio(*read_audio(Source(path, 0), np.float32))
+    if not audio.samples.any():
+        raise InputError(f"{path}: expected a sound, found only zeros")
+    return audio.at(rate).samples
+
+
+_decode_small = lru_cache(512)(_decode)  # decoding a noise takes far longer than adding it
+
+
 def read_sound(path: str, rate: int, seconds: float, place: float) -> np.ndarray:
     """At most `seconds` of a file at `rate`, from `place` (0 to 1) of the way through what is to spare."""
-    samples, own = read_audio(Source(path, 0))
-    if not samples.any():
-        raise InputError(f"{path}: expected a sound, found only zeros")
-    start = int(place * max(0, len(samples) - seconds * own))
-    if not samples[start : start + int(seconds * own)].any():
+    status = os.stat(note_input(path))
+    samples = (_decode_small if status.st_size < _SMALL_BYTES else _decode)(path, rate, status.st_mtime_ns)
+    start = int(place * max(0, len(samples) - seconds * rate))
+    if not samples[start : start + int(seconds * rate)].any():
         start = int((samples != 0).argmax())
-    return Audio(samples[start : start + int(seconds * own)].astype(np.float32), own).at(rate).samples
+    return samples[start : start + int(seconds * rate)]
 
 
 def smooth_curve(rng: "np.random.Generator", hertz: np.ndarray, deviation: float) -> np.ndarray:

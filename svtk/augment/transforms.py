@@ -196,6 +196,22 @@ class BandLimit:
 
 
 @dataclass(frozen=True)
+class Loudspeaker:
+    """A small loudspeaker or a poor microphone: a ringing case, strong colour, and little bass."""
+
+    shape: int  # seed of all three
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The filtered audio, at its own level."""
+        shape = np.random.default_rng(self.shape)
+        case = Room(shape.uniform(0.01, 0.15), shape.uniform(-10, 8), self.shape).response(audio.rate)
+        colour = Equaliser(shape.uniform(3, 11), self.shape)
+        band = BandLimit(shape.uniform(80, 800), shape.uniform(2500, 9000), int(shape.integers(1, 5)))
+        response = Audio(np.pad(case, audio.rate // 50).astype(np.float32), audio.rate)
+        return _convolve(audio, band.apply(colour.apply(response, rng), rng).samples)
+
+
+@dataclass(frozen=True)
 class Clipping:
     """An overloaded input."""
 

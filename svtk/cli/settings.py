@@ -17,11 +17,14 @@ def _type(default: object, allowed: tuple) -> click.ParamType:
     return click.IntRange(*allowed) if isinstance(default, int) else Number(*allowed)
 
 
-def settings_options(kind: type) -> Decorator:
-    """One option for each field, with the help and the range that `svtk.settings.setting` gave it."""
+def settings_options(kind: Any) -> Decorator:
+    """One option for each field, with the help and the range that `svtk.settings.setting` gave it.
+
+    `kind` is the class, or an instance whose values are the defaults.
+    """
     decorators = []
     for field in fields(kind):
-        name, default, text = field.name.replace("_", "-"), field.default, field.metadata["help"]
+        name, default, text = field.name.replace("_", "-"), getattr(kind, field.name), field.metadata["help"]
         if isinstance(default, bool):
             decorators.append(click.option(f"--{name}/--no-{name}", default=default, help=text))
         else:

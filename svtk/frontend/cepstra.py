@@ -47,19 +47,21 @@ def _dct(front_end: FrontEnd) -> np.ndarray:
 
 
 @cache
-def _plan(front_end: FrontEnd) -> tuple:
+def _plan(front_end: FrontEnd, dct: bool) -> tuple:
     """The kernel's arguments that depend on the settings alone."""
     transform = Stft(_window(front_end.window, front_end.frame_samples), front_end.shift_samples)
     filters = _filters(front_end, transform.bins)
     spans = np.array([(used[0], used[-1] + 1) for used in map(np.flatnonzero, filters)], dtype=np.int32)
-    dct = single(np.pad(_dct(front_end).T, ((0, 0), (0, -front_end.num_ceps % 8))))
-    return transform.struct, front_end.preemphasis, len(filters), spans, single(filters), front_end.num_ceps, dct
+    rows = _dct(front_end) if dct else np.eye(len(filters))
+    padded = single(np.pad(rows.T, ((0, 0), (0, -len(rows) % 8))))
+    return transform.struct, front_end.preemphasis, len(filters), spans, single(filters), len(rows), padded
 
 
-def cepstra(samples: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
+def cepstra(samples: np.ndarray, front_end: FrontEnd, dct: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """(N,) samples on the 16-bit scale -> (T, num_ceps) cepstra and (T,) natural-log energies.
 
-    Each frame loses its mean, gives its energy, then is pre-emphasised and windowed.
+    Each frame loses its mean, gives its energy, then is pre-emphasised and windowed. Without `dct`, the log
+    energies of its bands come in place of the cepstra.
     """
     if len(samples) < front_end.frame_samples:
         raise InputError(f"shorter than a frame: expected {front_end.frame_samples} samples, found {len(samples)}")
@@ -67,9 +69,9 @@ def cepstra(samples: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.nd
     frames = len(starts)
     if front_end.pad_edges:
         samples = np.pad(samples, front_end.frame_samples, "symmetric")[front_end.frame_samples + starts.start :]
-    result = np.empty((frames, front_end.num_ceps), np.float32)
+    result = np.empty((frames, front_end.num_ceps if dct else front_end.num_bands), np.float32)
     log_energy = np.empty(frames, np.float32)
-    native.kernels.cepstra(single(samples), frames, *_plan(front_end), result, log_energy)
-    if front_end.c0 == "energy":
+    native.kernels.cepstra(single(samples), frames, *_plan(front_end, dct), result, log_energy)
+    if dct and front_end.c0 == "energy":
         result[:, 0] = log_energy
     return result, log_energy

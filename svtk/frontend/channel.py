@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from svtk.audio.sound import Audio
-from svtk.frontend import silero
+from svtk.frontend.detector import CHUNK, RATE
 from svtk.frontend.spectra import Stft
 from svtk.frontend.speech import DB_PER_NEPER, SILENCE_DBFS, without_bangs
 
@@ -21,11 +21,11 @@ MEASURES = (
     *("hum",) * 3,
     *("noise above 4 kHz", "noise above 4 kHz", "treble", "treble"),
 )
-OVERALL_MEASURES = 4  # the first so many give the outline
-NARROW_MEASURES = len(MEASURES) - 4  # and the first so many come from below 4 kHz
+NARROW_MEASURES = len(MEASURES) - 4  # the first so many come from below 4 kHz
 
-_TRANSFORM = Stft(np.hanning(silero.CHUNK), silero.CHUNK)
-_BIN_HZ = silero.RATE / silero.CHUNK
+_TRANSFORM = Stft(np.hanning(CHUNK), CHUNK)
+_BIN_HZ = RATE / CHUNK
+_BLOCK = 176  # chunks at once; with a power of two, the rows of their spectra would evict each other
 _FINE = 128  # bins that are kept apart
 _BANDS_HZ = (30, 125), (500, 1000), (1000, 2000), (2000, 3000), (3750, 4000)
 _GONE_DB, _QUIET_DB = -50, -80  # a band's speech, or its noise, is as good as absent there, however much lower it is
@@ -53,6 +53,13 @@ def _decibels(power: np.ndarray) -> np.ndarray:
     np.log10(levels, out=levels)  # in place, since an hour's spectrum takes 60 MB
     levels *= 10
     return levels
+
+
+def _chunk_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:
+    """(N,) samples as (B, CHUNK) float32 blocks that fit the cache. Zeros fill the last chunk."""
+    for start in range(0, len(samples), _BLOCK * CHUNK):
+        block = samples[start : start + _BLOCK * CHUNK].astype(np.float32, copy=False)
+        yield np.pad(block, (0, -len(block) % CHUNK)).reshape(-1, CHUNK)
 
 
 def _measure_chunks(chunks: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -111,7 +118,7 @@ def _bands(shares: np.ndarray, activity: np.ndarray, audible: np.ndarray) -> Ite
 
 def measure_channel(audio: Audio, activity: np.ndarray) -> Channel:
     """`audio` is at 16 kHz, and `activity` marks its chunks of speech. Levels are against the speech's."""
-    blocks = map(_measure_chunks, silero.chunk_blocks(audio.samples))  # so that no copy of the samples is held
+    blocks = map(_measure_chunks, _chunk_blocks(audio.samples))  # so that no copy of the samples is held
     fine, coarse, peaks, variances = map(np.hstack, zip(*blocks, strict=True))
     activity = without_bangs(activity, variances)
     power, speech = coarse[1:14].sum(0), coarse[:, activity].mean(1, dtype=np.float64) + 1e-9

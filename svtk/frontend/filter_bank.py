@@ -1,7 +1,5 @@
 """Kaldi's log mel filter bank, which is what neural networks hear."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from svtk.audio.sound import FULL_SCALE
@@ -19,10 +17,8 @@ def filter_bank(
     The bands are those of samples that reach `full_scale`. That is more than an offset, since Kaldi floors a band's
     energy at float32's epsilon on any scale.
     """
-    from scipy.fft import idct
-
-    # The DCT is orthonormal, so a full set of cepstra gives the bands back.
-    frames, log_energy = cepstra(samples, replace(front_end, num_ceps=front_end.num_bands, c0="keep", lifter=0.0))
-    bands = idct(frames, norm="ortho", overwrite_x=True)
-    bands += np.float32(2 * np.log(full_scale / FULL_SCALE))
-    return np.maximum(bands, _LOG_FLOOR, out=bands), log_energy
+    bands, log_energy = cepstra(samples, front_end, dct=False)
+    if full_scale != FULL_SCALE:
+        bands += np.float32(2 * np.log(full_scale / FULL_SCALE))
+        np.maximum(bands, _LOG_FLOOR, out=bands)
+    return bands, log_energy

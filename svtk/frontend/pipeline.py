@@ -31,13 +31,13 @@ def extract(
 
     `speed` and `mu_law` alter the audio, to vary a training set. The features still belong to `front_end`.
     `speech` is a mask over all frames, in place of the detector's. `activity` is what `voice_activity` gave for this
-    audio, so that several front ends with `vad="silero"` run the network once.
+    audio, so that several front ends with `vad="network"` run the network once.
     """
     if np.ndim(samples) != 1:
         raise InputError(f"expected one channel of samples, shaped (N,), found the shape {np.shape(samples)}")
     if len(samples) and not (samples[len(samples) // 2] or samples.any()):
         raise NoSpeech("no speech: the samples are all zeros")
-    if speech is None and activity is None and front_end.vad == "silero":
+    if speech is None and activity is None and front_end.uses_detector:
         activity = voice_activity(Audio(samples, rate).at(rate, speed))
     samples = resample(samples, rate, front_end.sample_rate, speed)
     frames, log_energy = cepstra(through_codec(samples, "mu-law") if mu_law else samples, front_end)

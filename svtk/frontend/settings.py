@@ -6,6 +6,7 @@ from typing import Any
 from svtk.errors import InputError
 from svtk.settings import check_settings, setting
 
+NETWORK_DETECTOR = "network", "silero"  # the second is its name in stored models and in scripts
 _ADDED_AFTER_VERSION_1 = ("noise_margin", "pad_edges", "context")
 
 
@@ -34,8 +35,8 @@ class FrontEnd:
     sliding_mean: int = setting(0, "Subtract the mean of this many surrounding frames; 0 for none.", 0, 100000)
     vad: str = setting(
         "peak",
-        "Speech detector: --vad-range, Silero's network and then --vad-range, Kaldi's compute-vad, or none.",
-        *("peak", "silero", "kaldi", "none"),
+        "Speech detector: --vad-range, our network and then --vad-range, Kaldi's compute-vad, or none.",
+        *("peak", *NETWORK_DETECTOR, "kaldi", "none"),
     )
     vad_range: float = setting(30.0, "Speech is within this many dB of the 99th percentile of energy.", 1, 200)
     noise_margin: float = setting(0.0, "Drop frames within this many dB of the noise floor, up to half of all.", 0, 100)
@@ -62,6 +63,11 @@ class FrontEnd:
     def record(self) -> dict[str, Any]:
         """The settings as provenance. Later ones are left out while they do nothing, so stored models still agree."""
         return {name: value for name, value in asdict(self).items() if value or name not in _ADDED_AFTER_VERSION_1}
+
+    @property
+    def uses_detector(self) -> bool:
+        """Whether the speech detector's network chooses its frames."""
+        return self.vad in NETWORK_DETECTOR
 
     @property
     def frame_samples(self) -> int:

@@ -4,16 +4,16 @@ import numpy as np
 
 from svtk.audio.sound import FULL_SCALE, Audio
 from svtk.errors import NoSpeech
-from svtk.frontend import silero
 from svtk.frontend.cepstra import cepstra
+from svtk.frontend.detector import CHUNK, RATE, speech_logits
 from svtk.frontend.settings import FrontEnd
 
 DB_PER_NEPER = 10 / np.log(10)
 SILENCE_DBFS = -75.0
-CHUNK_SECONDS = silero.CHUNK / silero.RATE
+CHUNK_SECONDS = CHUNK / RATE
 _BANG_DB = 15.0  # above the loud part of the speech; in ordinary recordings the 99th percentile is under 10 dB above it
 _MIN_SWING_DB = 5.0  # syllables swing the level by tens of dB; hiss, hum and tones keep it within a few
-_NETWORK_DBFS = -17.0  # the level that the network hears every recording at, so that gain cannot change its answer
+_HANGOVER = 1  # chunks that are kept on each side of speech, for the weak sounds that start and end words
 
 
 def percentile(rising: np.ndarray, percent: float) -> float:
@@ -50,21 +50,25 @@ def without_bangs(activity: np.ndarray, variances: np.ndarray) -> np.ndarray:
 
 def _chunk_levels(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     """The samples at 16 kHz, and the level in dBFS of each chunk of 32 ms. A last, partial chunk counts as silent."""
-    samples = audio.at(silero.RATE).samples
-    whole = samples[: len(samples) // silero.CHUNK * silero.CHUNK].reshape(-1, silero.CHUNK)
-    power = np.zeros(max(1, -(-len(samples) // silero.CHUNK)))
+    samples = audio.at(RATE).samples
+    whole = samples[: len(samples) // CHUNK * CHUNK].reshape(-1, CHUNK)
+    power = np.zeros(max(1, -(-len(samples) // CHUNK)))
     for start in range(0, len(whole), 4096):
         power[: len(whole)][start : start + 4096] = whole[start : start + 4096].var(axis=1, dtype=np.float32)
     return samples, 10 * np.log10(power / FULL_SCALE**2 + 1e-20)
 
 
+def widen(mask: np.ndarray, reach: int) -> np.ndarray:
+    """The (T,) mask, with `reach` more places on each side of its runs."""
+    return np.convolve(mask, np.ones(2 * reach + 1))[reach : reach + len(mask)] > 0
+
+
 def voice_activity(audio: Audio) -> np.ndarray:
-    """A mask over the audio's chunks of 32 ms: where Silero's network hears speech."""
+    """A mask over the audio's chunks of 32 ms: where the detector's network hears speech."""
     samples, levels = _chunk_levels(audio)
     if (peak := _peak(levels, CHUNK_SECONDS)[0]) <= SILENCE_DBFS:
         return np.zeros(len(levels), bool)
-    heard = silero.speech_probabilities(samples, 10 ** ((_NETWORK_DBFS - peak) / 20) / FULL_SCALE) > 0.5
-    return heard | np.append(heard[1:], False)  # the network answers a chunk late
+    return widen(speech_logits(samples, peak / DB_PER_NEPER + 2 * np.log(FULL_SCALE)) > 0, _HANGOVER)
 
 
 def energy_activity(audio: Audio) -> np.ndarray:
@@ -73,6 +77,13 @@ def energy_activity(audio: Audio) -> np.ndarray:
     peak, bangs = _peak(levels, CHUNK_SECONDS)
     varies = peak - _noise_floor(np.sort(levels)) > _MIN_SWING_DB
     return varies & (levels > max(peak - 35, SILENCE_DBFS)) & (levels < bangs)
+
+
+def loud_chunks(audio: Audio) -> np.ndarray:
+    """A mask over the chunks of a recording that holds only speech and pauses: those well above its noise floor."""
+    _, levels = _chunk_levels(audio)
+    peak, floor = _peak(levels, CHUNK_SECONDS)[0], _noise_floor(np.sort(levels))
+    return levels > max(peak - 32, min(floor + 10, peak - 15), SILENCE_DBFS)
 
 
 def speech_frames(log_energy: np.ndarray, front_end: FrontEnd, activity: np.ndarray | None = None) -> np.ndarray:
@@ -105,4 +116,4 @@ def speech_frames(log_energy: np.ndarray, front_end: FrontEnd, activity: np.ndar
 def detect_speech(audio: Audio, front_end: FrontEnd) -> np.ndarray:
     """A (T,) mask over the front end's frames: those that it keeps."""
     _, log_energy = cepstra(audio.at(front_end.sample_rate).samples, front_end)
-    return speech_frames(log_energy, front_end, voice_activity(audio) if front_end.vad == "silero" else None)
+    return speech_frames(log_energy, front_end, voice_activity(audio) if front_end.uses_detector else None)

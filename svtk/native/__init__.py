@@ -85,7 +85,6 @@ class Kernels:
         self.top_components = bind("top_components", "SFnnIF", allocates=True)
         self.adapted_likelihoods = bind("adapted_likelihoods", "FnnnnIFFFFInD", allocates=True)
         self.taylor_sums = bind("taylor_sums", "FnnnnIFFFFInF", allocates=True)
-        self.lstm = bind("lstm", "FnnFFF")
 
 
 kernels = Kernels(library.widest_lanes())

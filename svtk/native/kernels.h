@@ -4,6 +4,5 @@
 
 #include "adapted.h"
 #include "mixture.h"
-#include "recurrent.h"
 #include "spectra.h"
 #include "trajectories.h"

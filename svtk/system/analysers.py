@@ -17,7 +17,7 @@ from svtk.vectors.covariances import covariances
 
 def features(front_end: FrontEnd, audio: Audio, activity: np.ndarray) -> np.ndarray:
     """(T, D) speech frames. A front end that was trained with an energy detector keeps choosing its own."""
-    return extract(audio.samples, audio.rate, front_end, activity=activity if front_end.vad == "silero" else None)
+    return extract(audio.samples, audio.rate, front_end, activity=activity if front_end.uses_detector else None)
 
 
 @dataclass(frozen=True, eq=False)

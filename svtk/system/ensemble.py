@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from svtk.backend.normalisation import normalise
-from svtk.frontend import silero
+from svtk.frontend import detector
 from svtk.system.branches.cohort import Cohort
 from svtk.system.protocols import QUALITIES, Analyser, Branch, KnowsChannels, ScoresPairs
 from svtk.system.recordings import Recording
@@ -37,7 +37,7 @@ class Ensemble:
     @property
     def highest_rate(self) -> int:
         """The sample rate above which neither the speech detector nor any analyser uses more of the band."""
-        return max(silero.RATE, *(analyser.rate for analyser in self.analysers))
+        return max(detector.RATE, *(analyser.rate for analyser in self.analysers))
 
     def used(self, wide: bool) -> list[int]:
         """The numbers of the branches that score a wide-band pair, or any other."""

@@ -17,7 +17,7 @@ from svtk.system.parts import put_together, take_apart
 from svtk.system.system import System
 
 MANIFEST, ARRAYS = "system.json", "arrays.npz"
-VERSION = 2
+VERSION = 3
 BUNDLED = Path(__file__).with_name("bundled")
 
 
@@ -40,8 +40,8 @@ def _parse(manifest: bytes) -> dict:
         version, parsed["sha256"] = parsed["format_version"], dict(parsed["sha256"])
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"damaged manifest: {error}") from None
-    if version not in (1, VERSION):
-        raise InputError(f"expected format version 1 or {VERSION}, found {version!r}; a newer svtk may read it")
+    if version not in range(1, VERSION + 1):
+        raise InputError(f"expected format version 1 to {VERSION}, found {version!r}; a newer svtk may read it")
     return parsed
 
 

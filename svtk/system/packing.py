@@ -57,7 +57,7 @@ def assemble(
     cosines: Sequence[tuple[str, str]],
     ivectors: Sequence[tuple[str, str, str]] = (),
     calibration: str | None = None,
-    detector: str = "silero",
+    detector: str = "network",
 ) -> System:
     """From the paths of (UBM, projection) and (UBM, extractor, PLDA) branches, and of their scores' calibration."""
     built = [*(_cosine_branch(*paths) for paths in cosines), *(_plda_branch(*paths) for paths in ivectors)]

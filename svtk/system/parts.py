@@ -34,9 +34,11 @@ KINDS = {
     "extractor": "svtk.ivector.extractor.Extractor",
     "plda": "svtk.backend.plda.Plda",
     "linear-calibration": "svtk.backend.calibration.Calibration",
-    "forest": "svtk.backend.forest.Forest",
-    "oddity": "svtk.backend.oddity.Oddity",
-    "quality-calibration": "svtk.backend.quality.QualityCalibration",
+    "fusion": "svtk.system.calibration.fusion.Fusion",
+    "domain": "svtk.system.calibration.domain.Domain",
+    "forest": "svtk.system.calibration.version2.Forest",
+    "oddity": "svtk.system.calibration.version2.Oddity",
+    "quality-calibration": "svtk.system.calibration.version2.StackedCalibration",
 }
 
 

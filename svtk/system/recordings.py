@@ -9,13 +9,14 @@ import numpy as np
 
 from svtk.audio.sound import Audio
 from svtk.errors import InputError, NoSpeech
-from svtk.frontend import silero
 from svtk.frontend.channel import Channel, measure_channel
+from svtk.frontend.detector import RATE
+from svtk.frontend.settings import NETWORK_DETECTOR
 from svtk.frontend.speech import CHUNK_SECONDS, energy_activity, voice_activity
 from svtk.system.protocols import Analyser
 from svtk.system.turns import cut
 
-DETECTORS = {"silero": voice_activity, "energy": energy_activity}
+DETECTORS = dict.fromkeys(NETWORK_DETECTOR, voice_activity) | {"energy": energy_activity}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ def find_speech(audio: Audio, detector: str) -> tuple[np.ndarray, Channel]:
     """The mask of the 32 ms chunks that are speech, and the channel. Raises `NoSpeech` if there are none."""
     if not audio.samples.any():
         raise NoSpeech("no speech: the samples are all zeros" if len(audio.samples) else "no speech: no samples")
-    audio = audio.at(silero.RATE)
+    audio = audio.at(RATE)
     if not (activity := DETECTORS[detector](audio)).any():
         raise NoSpeech("no speech: the detector hears only silence or other sounds")
     return activity, measure_channel(audio, activity)
@@ -69,8 +70,8 @@ def analyse(
     if audio.rate < (needed := min(rates) if two_bands else max(rates)):
         raise InputError(f"expected a sample rate of {needed} Hz or more, found {audio.rate} Hz")
     digest = hashlib.sha256(np.ascontiguousarray(audio.samples).data).hexdigest()[:32]
-    copies = {rate: audio.at(rate) for rate in {silero.RATE, *(rate for rate in rates if rate <= audio.rate)}}
-    activity, channel = find_speech(copies[silero.RATE], detector)
+    copies = {rate: audio.at(rate) for rate in {RATE, *(rate for rate in rates if rate <= audio.rate)}}
+    activity, channel = find_speech(copies[RATE], detector)
 
     def summarise(sound: Callable[[int], Audio], speech: np.ndarray, measured: Channel, runs: np.ndarray) -> Recording:
         wide = measured.wide and audio.rate >= max(rates)
@@ -90,7 +91,7 @@ def analyse(
             """Cut anew for each use, since a piece may be most of a long recording."""
             return Audio(np.concatenate([cut(copies[rate], *run) for run in runs]), rate)
 
-        return summarise(sound, speech, measure_channel(sound(silero.RATE), speech), runs)
+        return summarise(sound, speech, measure_channel(sound(RATE), speech), runs)
 
     whole = summarise(copies.__getitem__, activity, channel, np.array([[0, len(activity)]]))
     if find_pieces is None:

@@ -1,6 +1,6 @@
 """A system: branches and a calibration. The recipes, the commands and the library all score through this class."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,27 +9,28 @@ import numpy as np
 
 from svtk.audio.sound import Audio
 from svtk.backend.calibration import Calibration
-from svtk.backend.quality import QualityCalibration
-from svtk.errors import InputError, NoSpeech, located
+from svtk.errors import InputError, NoSpeech, located, some
 from svtk.metrics.detection import Costs
 from svtk.system import turns, weighing
-from svtk.system.calibration import shared_sounds
-from svtk.system.calibration.evidence import BANDWIDTH, SHARED_SOUND, doubt, observe
+from svtk.system.branches.network import NetworkAnalyser
+from svtk.system.calibration.evidence import Pairs, branch_scores, gather, quality_names
+from svtk.system.calibration.fusion import Fusion
+from svtk.system.calibration.version2 import WIDE_BAND_TRUST, StackedCalibration
 from svtk.system.ensemble import Ensemble
 from svtk.system.protocols import revealing
 from svtk.system.recordings import Recording, analyse
 from svtk.system.sources import AudioLike, load_all
-from svtk.system.verdict import Comparison, Stretch, Verdict, other_voice_notes, threshold_for, with_files
+from svtk.system.verdict import Comparison, Stretch, Verdict, finding_of, other_voice_notes, threshold_for, with_files
 
-WIDE_BAND_TRUST = 1 / 3
 SHORTEST_SPEECH = 0.5  # seconds: the speech in a word or two
 
 
-class Enrolment(NamedTuple):
-    """One speaker, ready to be compared."""
+class NamedSide(NamedTuple):
+    """An enrolment or a test, ready to be compared, with what messages need of it."""
 
-    model: np.ndarray  # a (1,) record of `System.side_type`
-    other_voices: tuple[Stretch, ...]
+    record: np.ndarray  # (1,) of `System.side_type`
+    names: Mapping[str, str]  # the digest of each recording -> its file, or another name
+    other_voices: tuple[Stretch, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +40,11 @@ class System(Ensemble):
     With `two_bands`, `calibrations` has one entry for the narrow branches and one for all.
     """
 
-    calibrations: tuple[Calibration | QualityCalibration, ...] = ()
-    detector: str = "silero"  # or "energy"
-    telephone_only: bool = False  # its calibration had next to no wide-band audio
+    calibrations: tuple[Fusion | StackedCalibration | Calibration, ...] = ()
+    detector: str = "network"  # or "energy"
+    telephone_only: bool = False  # only with a StackedCalibration: it met next to no wide-band audio
     synthetic: bool = False  # trained on synthetic voices, so it decides nothing
+    trained_on: np.ndarray | None = None  # hashes of its training speakers and audio; see `corpus.checks.overlap`
 
     def verify(
         self,
@@ -62,8 +64,8 @@ class System(Ensemble):
         threshold of `costs`. A side with under `min_speech` seconds of speech raises `NoSpeech`. With `weigh`,
         stretches of the enrolment that sound like someone else count for less, if the system `weighs`.
         """
-        model, others = self.enrolment(enroll, rate, min_speech, weigh)
-        return self.verdict(model, self.test_side(test, rate, min_speech), threshold_for(costs, threshold), others)
+        known, least = self.enrolment(enroll, rate, min_speech, weigh), threshold_for(costs, threshold)
+        return self.verdict(known, self.test_side(test, rate, min_speech), least)
 
     def enrolment(
         self,
@@ -71,15 +73,17 @@ class System(Ensemble):
         rate: int | None = None,
         min_speech: float | None = None,
         weigh: bool = True,
-    ) -> Enrolment:
+    ) -> NamedSide:
         """Read one speaker's recordings, weigh them and make their model."""
         names, recordings = self.analyse_all(sources, rate, min_speech, weigh)
         kept, others = weighing.weigh(self, recordings)
-        return Enrolment(self.models([kept]), with_files(others, dict(enumerate(names, 1))))
+        files = {recording.digest: name for recording, name in zip(recordings, names, strict=True)}
+        return NamedSide(self.models([kept]), files, with_files(others, dict(enumerate(names, 1))))
 
-    def test_side(self, source: AudioLike, rate: int | None = None, min_speech: float | None = None) -> np.ndarray:
-        """Read one test recording, and make its (1,) record of `side_type`."""
-        return self.tests(self.analyse_all([source], rate, min_speech)[1])
+    def test_side(self, source: AudioLike, rate: int | None = None, min_speech: float | None = None) -> NamedSide:
+        """Read and analyse one test recording."""
+        (name,), (recording,) = self.analyse_all([source], rate, min_speech)
+        return NamedSide(self.tests([recording]), {recording.digest: name})
 
     def analyse_all(
         self,
@@ -110,16 +114,20 @@ class System(Ensemble):
     def weighs(self) -> bool:
         """Whether it weighs enrolments. That takes ratios that hold for a few seconds, and for other channels.
 
-        So it needs a cohort, which only `train-system` makes, and the calibration of `calibrate-system`. A store
-        must also be allowed to keep the summaries of pieces.
+        So it needs a network or a cohort, and the calibration of `calibrate-system`. A store must also be allowed to
+        keep the summaries of pieces.
         """
-        calibrated = any(isinstance(each, QualityCalibration) for each in self.calibrations)
-        return calibrated and any(self.cohorts) and not any(revealing(self.analysers))
+        robust = any(self.cohorts) or any(isinstance(each, NetworkAnalyser) for each in self.analysers)
+        return self._knows_durations and robust and not any(revealing(self.analysers))
+
+    @property
+    def _knows_durations(self) -> bool:
+        return any(not isinstance(each, Calibration) for each in self.calibrations)
 
     @property
     def min_speech(self) -> float:
         """The seconds of speech that a side needs. A calibration that does not know durations needs more."""
-        return SHORTEST_SPEECH if any(isinstance(each, QualityCalibration) for each in self.calibrations) else 3.0
+        return SHORTEST_SPEECH if self._knows_durations else 3.0
 
     def require_speech(self, recordings: Sequence[Recording], min_speech: float | None = None) -> None:
         """Raise `NoSpeech` if one side's recordings hold too little."""
@@ -128,57 +136,61 @@ class System(Ensemble):
             raise NoSpeech(f"too little speech: expected {wanted:g} s, found {found:.2f} s")
 
     def compare(
-        self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], raw: bool = False
+        self, models: np.ndarray, tests: np.ndarray, pairs: Pairs, raw: bool = False, guarded: bool = True
     ) -> Comparison:
-        """Score N trials, given as (N,) rows of models and of tests. `raw` leaves out the calibration."""
-        count = len(pairs[0])
+        """Score N trials, given as (N,) rows of models and of tests.
+
+        `raw` leaves out the calibration. Unless `guarded`, no pair is taken to lie outside it.
+        """
         both_wide = (models["wide"][pairs[0]] > 0) & (tests["wide"][pairs[1]] > 0)
         wide = both_wide & self.two_bands
-        result = Comparison(np.empty(count), np.ones(count), np.zeros(count, np.int16), wide)
+        result = Comparison(np.empty(len(wide)), np.zeros(len(wide), bool), wide)
         for band in np.unique(wide).tolist():
             rows = np.flatnonzero(wide == band)
-            observed = observe(self, models, tests, (pairs[0][rows], pairs[1][rows]), band)
-            if raw or not self.calibrations:
-                result.values[rows] = observed.scores.mean(1)
-            elif isinstance(calibration := self.calibrations[band], Calibration):
-                result.values[rows] = calibration.apply(observed.scores)
-            else:
-                result.values[rows], result.trust[rows], result.cause[rows] = calibration.apply(observed)
-                rows = rows[result.values[rows] > 0]
-                trust = shared_sounds.trust(self, models, tests, (pairs[0][rows], pairs[1][rows]))
-                result.cause[rows[trust < result.trust[rows]]] = SHARED_SOUND
-                result.values[rows] *= trust
-                result.trust[rows] *= trust
-        if self.telephone_only and not raw:
-            # The lack of a telephone is itself a shared channel, and one that no augmentation of calls can make.
-            result.values[both_wide] *= WIDE_BAND_TRUST
-            result.trust[both_wide] *= WIDE_BAND_TRUST
-            result.cause[both_wide] = BANDWIDTH
+            trials = self, models, tests, (pairs[0][rows], pairs[1][rows]), band
+            match None if raw or not self.calibrations else self.calibrations[band]:
+                case Fusion() as fusion:
+                    result.values[rows], result.outside[rows] = fusion.ratios(gather(*trials), guarded)
+                case StackedCalibration() as stack:
+                    doubted = both_wide[rows] & self.telephone_only
+                    result.values[rows] = stack.ratios(*trials) * np.where(doubted, WIDE_BAND_TRUST, 1)
+                case Calibration() as linear:
+                    result.values[rows] = linear.apply(branch_scores(*trials))
+                case None:
+                    result.values[rows] = branch_scores(*trials).mean(1)
         return result
 
-    def verdict(
-        self, model: np.ndarray, test: np.ndarray, threshold: float, other_voices: tuple[Stretch, ...] = ()
-    ) -> Verdict:
-        """The result for one (1,) model, with the other voices of its enrolment, and one (1,) test."""
-        value, trust, cause, wide = (array.item() for array in self.compare(model, test, (np.zeros(1, int),) * 2))
-        notes, calibrated = [], bool(self.calibrations)
+    def verdict(self, known: NamedSide, test: NamedSide, threshold: float) -> Verdict:
+        """The result of one trial."""
+        trial = known.record, test.record, (np.zeros(1, int), np.zeros(1, int))
+        copied = known.names.keys() & test.names.keys()  # however strange a recording is, it has its own speaker
+        value, outside, wide = (array.item() for array in self.compare(*trial, guarded=not copied))
+        notes, calibrated, (test_name,) = [], bool(self.calibrations), test.names.values()
         if self.synthetic:
             notes.append("this system was trained on synthetic voices, and knows nothing of real speech")
         elif not calibrated:
             notes.append("this system has no calibration; svtk calibrate-system fits one")
-        if trust < 0.95:
-            notes.append(f"the ratio is shrunk to {trust:.0%}: {doubt(self, cause, wide)}")
-        decides = calibrated and not self.synthetic
+        if copied:
+            notes.append(f"{test_name} is the same recording as {known.names[copied.pop()]}, so this compares nothing")
+        if outside and isinstance(fusion := self.calibrations[wide], Fusion):
+            cause = quality_names(self, wide)[fusion.domain.strangest(gather(self, *trial, wide).sides)[0]]
+            notes.append(
+                f"{some(list(known.names.values()))} and {test_name!r} are unlike all that the system was calibrated "
+                f"on, most of all in their {cause}. That can make two people sound alike, so the pair is not accepted. "
+                "Give svtk adapt-system a few dozen recordings of this kind, or use other recordings"
+            )
+        decides, accepted = calibrated and not self.synthetic, value >= threshold and not outside
         return Verdict(
+            finding=finding_of(value, accepted, outside) if decides else None,
             score=value,
             llr=value if calibrated else None,
             threshold=threshold if decides else None,
-            decision=("accept" if value >= threshold else "reject") if decides else None,
-            enroll_speech_seconds=round(model["seconds"].item(), 2),
-            test_speech_seconds=round(test["seconds"].item(), 2),
+            decision=("accept" if accepted else "reject") if decides else None,
+            enroll_speech_seconds=round(known.record["seconds"].item(), 2),
+            test_speech_seconds=round(test.record["seconds"].item(), 2),
             sample_rate=max(self.branches[number].analyser.rate for number in self.used(wide)),
-            notes=(*notes, *other_voice_notes(other_voices)),
-            other_voices=other_voices,
+            notes=(*notes, *other_voice_notes(known.other_voices)),
+            other_voices=known.other_voices,
         )
 
     def describe(self) -> dict[str, Any]:

@@ -10,6 +10,10 @@ import numpy as np
 from svtk.errors import InputError
 from svtk.metrics.detection import PRESETS, Costs
 
+# A finding is read as a statement about people, so it needs evidence whatever the costs. `same` also needs an accept.
+SAME = math.log(9.9)  # the default threshold
+DIFFERENT = -math.log(100)  # further from 0, since a cold or another telephone lowers a true speaker's ratio
+
 
 @dataclass(frozen=True)
 class Stretch:
@@ -41,8 +45,7 @@ class Comparison(NamedTuple):
     """What `System.compare` returns: (N,) arrays over trials."""
 
     values: np.ndarray  # log-likelihood ratios, or with no calibration the mean of the branches' scores
-    trust: np.ndarray  # what each ratio was multiplied by: 1, or less for a pair unlike the calibration's
-    cause: np.ndarray  # the column of `qualities` that lowered it most, BANDWIDTH or SHARED_SOUND
+    outside: np.ndarray  # whether the pair is unlike all that the calibration knows; its ratio is then negative
     wide: np.ndarray  # whether the whole band was used
 
 
@@ -50,6 +53,7 @@ class Comparison(NamedTuple):
 class Verdict:
     """What `System.verify` returns. A system with no calibration gives a score, and no ratio or decision."""
 
+    finding: str | None  # "same", "different" or "inconclusive"; None where there is no decision
     score: float  # the ratio, or the mean of the branches' scores
     llr: float | None  # natural log of p(audio | same speaker) / p(audio | different speakers)
     threshold: float | None
@@ -57,12 +61,19 @@ class Verdict:
     enroll_speech_seconds: float
     test_speech_seconds: float
     sample_rate: int  # Hz: half of it is the top of the band that was compared
-    notes: tuple[str, ...]  # why the ratio was shrunk, why there is no decision, or what the enrolment holds
+    notes: tuple[str, ...]  # why the finding is inconclusive, why there is no decision, or what the enrolment holds
     other_voices: tuple[Stretch, ...] = ()  # in the enrolment
 
     def __bool__(self) -> bool:
         """True only for an accept, so that `if system.verify(...)` lets nobody in by mistake."""
         return self.decision == "accept"
+
+
+def finding_of(llr: float, accepted: bool, outside: bool) -> str:
+    """What a ratio says in plain words. It says nothing of a pair that lies outside the calibration."""
+    if accepted and llr >= SAME:
+        return "same"
+    return "different" if llr <= DIFFERENT and not (outside or accepted) else "inconclusive"
 
 
 def threshold_for(costs: str | Costs, threshold: float | None = None) -> float:

@@ -13,7 +13,7 @@ refuses() {
 }
 
 echo "== corpus"
-svtk make-synthetic-corpus --speakers=6 --seconds=2 corpus
+svtk make-synthetic-corpus --speakers=10 --seconds=2 corpus
 svtk validate-corpus corpus
 svtk import-corpus corpus data
 svtk import-lists --key corpus/lists/eval.key key
@@ -113,6 +113,8 @@ network=(--model tiny.onnx --model-kind 3d-speaker)
 svtk train-system --nj=1 --design design.toml data/train raw
 svtk calibrate-system --nj=1 --channels=3 --system raw data/dev system
 svtk apply-system --nj=2 --system system data/eval applied # its jobs are svtk run-tasks
+svtk train-network --steps=1 --batch=2 --planes=2 --width=8 --blocks=0 data/train speaker.onnx
+svtk train-detector --steps=1 --batch=2 data/train data/dev corpus/audio/eval detector.onnx
 svtk check-network "${network[@]}"
 svtk extract-embeddings --nj=1 --vad=none "${network[@]}" scp:women/wav.scp ark:embeddings.ark
 svtk add-network --nj=1 --crops=24 "${network[@]}" --system raw data/train with-network
@@ -129,6 +131,8 @@ svtk enroll store.db bo $audio/eval01-1-0.wav
 svtk identify store.db $audio/eval00-2-0.wav
 svtk remove-speaker store.db bo
 svtk list-speakers store.db
+svtk update-store store.db system
+refuses "at least 15" svtk adapt-system --nj=1 --system system $audio/eval00-1-?.wav adapted
 
 echo "== jobs"
 svtk copy-recipes copy

@@ -36,6 +36,7 @@ def verify(capfd):
 def test_the_lines_and_keys_of_0_1_0_are_kept(verify):
     verdict = load_system(SYSTEM).verify("a.wav", "b.wav")
     assert verify("--enroll a.wav --test b.wav").splitlines() == [
+        "finding: inconclusive (these recordings cannot tell)",
         f"log-likelihood ratio: {verdict.llr:.4f}",
         f"decision: {verdict.decision} (threshold 2.29 for Cmiss 10, Cfa 1, Ptarget 0.01)",
         f"speech: {verdict.enroll_speech_seconds:.1f} s enrolled, {verdict.test_speech_seconds:.1f} s tested",

@@ -12,7 +12,7 @@ import pytest
 from helpers import ROOT, draw, log_densities, noise
 from scipy import stats
 from scipy.fft import dct
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import logsumexp, softmax
 
 from svtk import native
 from svtk.errors import InputError
@@ -142,17 +142,6 @@ def test_filters_along_time(kernels, rng):
     slopes, filtered = trajectories.add_deltas(frames, 1)[:, 39:], trajectories.rasta(frames)
     np.testing.assert_allclose(slopes[170], np.arange(-2, 3) / 10 @ frames[168:173], atol=1e-5)
     np.testing.assert_allclose(filtered[1:], 0.98 * filtered[:-1] + slopes[1:], atol=1e-5)
-
-
-def test_lstm(kernels, rng):
-    gates, weights = rng.normal(0, 3, (9, 512)).astype(np.float32), rng.normal(0, 0.2, (512, 128))
-    ours, hidden, cells = np.empty((9, 128), np.float32), np.zeros(128), np.zeros(128)
-    kernels.lstm(gates.copy(), 9, 128, native.panels(weights, 8 * kernels.lanes), np.zeros(256, np.float32), ours)
-    for step, row in zip(gates, ours, strict=True):
-        admit, keep, candidate, show = np.split(step + weights @ hidden, 4)
-        cells = expit(keep) * cells + expit(admit) * np.tanh(candidate)
-        hidden = expit(show) * np.tanh(cells)
-        np.testing.assert_allclose(row, hidden, atol=1e-5)
 
 
 @pytest.mark.skipif((platform.system(), platform.machine()) != ("Linux", "x86_64"), reason="reads Linux's flags")

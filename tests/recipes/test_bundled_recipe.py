@@ -9,6 +9,10 @@ from sounds import pcm, voice
 from svtk import load_system
 
 
+def said(speaker, take, seconds=3):
+    return pcm(voice(take, seconds, speaker))
+
+
 def test_the_recipe_trains_on_the_speakers_and_noises_that_the_manual_names():
     readers = {"dev-other": [0, 1], "train-clean-5": [2], "train-clean-100": [2, 3], "dev-clean": range(4, 10)}
     for subset, speakers in readers.items():
@@ -17,14 +21,31 @@ def test_the_recipe_trains_on_the_speakers_and_noises_that_the_manual_names():
                 name = f"{speaker}/{chapter}/{speaker}-{chapter}-{take:04d}.flac"
                 wav(f"speech/LibriSpeech/{subset}/{name}", pcm(voice(2 * chapter + take, 4, speaker)))
     text("speech/LibriSpeech/SPEAKERS.TXT", "; readers", *(f"{speaker} | F | x" for speaker in range(10)))
-    wav("speech/speechocean762/WAVE/SPEAKER0001/01.WAV", pcm(voice(0, 4, 10)), format="WAV")
-    for fold in (3, 4):
-        wav(f"speech/esc10/001 - Dog bark/{fold}-1-A.ogg")
-    text("conf/final.toml", (ROOT / "conf/demo.toml").read_text())
-    svtk("recipe", "bundled", "--nj=1", "--conf=conf", "--set=bundled-calibration.channels=4", "speech", "exp")
-    sessions = dict(line.split(None, 1) for line in lines_of("exp/data/train/spk2utt"))
-    assert list(sessions) == ["0-0", "0-1", "1-0", "1-1", "2-0", "2-1", "3-0", "SPEAKER0001"]
-    assert sessions["3-0"] == "3-0-0000"
+    for number, take in np.ndindex(9, 2):
+        wav(f"speech/speechocean762/WAVE/SPEAKER{number}/{number}{take}.WAV", said(40 + number, take), format="WAV")
+    for language, people in ("de", [20, 21]), ("ru", [22, 23]), ("en", [21]):
+        folder, clips = f"speech/commonvoice/{language}", [(who, take) for who in people for take in range(2)]
+        text(f"{folder}/validated.tsv", *(f"{who}\t{who}-{take}.mp3\t\t\t\t\tmale\tx" for who, take in clips))
+        for who, take in clips:
+            wav(f"{folder}/clips/{who}-{take}.mp3", said(who, take))
+    for who, count in (30, 2), (31, 2), (32, 6), (33, 6), (34, 14):
+        for take in range(count):
+            wav(f"speech/commands/word{take}/{who}_nohash_0.wav", said(who, take, 1))
+    for path in "esc10/001 - Dog bark/3-1-A.ogg", "esc10/001 - Dog bark/4-1-A.ogg", "music/tune.wav":
+        wav(f"speech/{path}")
+    text("conf/bundled.toml", (ROOT / "conf/demo.toml").read_text())
+    text("conf/bundled-network.conf", "--steps=2", "--batch=4", "--planes=2", "--width=8", "--blocks=0", "--size=8")
+    small = "--set=bundled-calibration.channels=12", "--set=bundled-detector.steps=1"
+    svtk("recipe", "bundled", "--nj=1", "--conf=conf", *small, "speech", "exp")
+
+    def speakers(name):
+        return {line.split()[1] for line in lines_of(f"exp/data/{name}/model2spk")}
+
+    assert speakers("train") == {*"0123", *(f"SPEAKER{number}" for number in range(1, 8)), "cv-20"}
+    assert "3-0 3-0-0000-0" in lines_of("exp/data/train/spk2utt")
+    assert (speakers("words"), speakers("dev/commands")) == ({"30", "31"}, {"32", "33"})
+    assert (speakers("dev/commonvoice"), speakers("dev/speechocean")) == ({"cv-22", "cv-23"}, {"SPEAKER0", "SPEAKER8"})
     assert [path.name for path in Path("exp/data/noise").iterdir()] == ["3-1-A.ogg"]
-    assert sum(line.endswith(" target") for line in lines_of("exp/data/dev/trials")) == 6 * 2 * 2
-    assert load_system("exp/system").calibrations
+    assert sum(line.endswith(" target") for line in lines_of("exp/data/dev/librispeech/trials")) == 6 * 2 * 2
+    system = load_system("exp/system")
+    assert system.calibrations and system.analysers[-1].content.tobytes() == Path("exp/speaker.onnx").read_bytes()

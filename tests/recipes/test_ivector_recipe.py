@@ -13,7 +13,7 @@ SMALL += " pack-system.detector=energy"
 
 
 def test_both_systems_beat_chance_and_the_system_folder_gives_the_recipes_scores():
-    svtk("make-synthetic-corpus", "--speakers=6", "--seconds=4", "corpus")
+    svtk("make-synthetic-corpus", "--speakers=10", "--seconds=4", "corpus")
     options = "--nj=2", *(f"--set={setting}" for setting in SMALL.split())
     svtk("recipe", "ivector", *options, "corpus", "exp")
     for system in ("ivector-cosine", "ivector-plda"):

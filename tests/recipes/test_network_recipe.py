@@ -9,11 +9,11 @@ RECIPE = ROOT / "recipes/sre/run.sh"
 
 
 def test_the_report_has_the_network_the_classical_system_and_their_fusion(tmp_path):
-    svtk("make-synthetic-corpus", "--speakers=6", "--seconds=4", "corpus")
+    svtk("make-synthetic-corpus", "--speakers=10", "--seconds=4", "corpus")
     small = ["demo.crops.short.count=200", "calibrate-system.channels=3", "add-network.crops=60", "report.bootstrap=20"]
     words = RECIPE, "--nj=1", "--no-baselines", "--design=demo", *(f"--set={each}" for each in small)
 
-    assert "go together" in run(*words, "--model=my net.onnx", "corpus", "exp").stderr
+    assert "needs --model" in run(*words, "--model-kind=wespeaker", "corpus", "exp").stderr
     wrong = run(*words, "--model", text("page.onnx", "<html>"), "--model-kind=wespeaker", "corpus", "exp")
     assert wrong.returncode and "expected an ONNX model" in wrong.stderr and not (tmp_path / "exp/data").exists()
 

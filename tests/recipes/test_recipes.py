@@ -21,7 +21,7 @@ ODD = "<script>$(touch${IFS}ran)/../é"
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    """An edited copy of the recipes, and a corpus with an odd id, under a path with spaces."""
+    """An edited copy of the recipes, and a corpus with odd ids, under a path with spaces."""
     home = tmp_path_factory.mktemp("recipes") / "my work, JOB $(x)"
     svtk("copy-recipes", home)
     text(home / "conf/ubm.conf", "--num-gauss=8", "--num-iters=1")
@@ -31,11 +31,11 @@ def home(tmp_path_factory):
     text(home / "conf/report.conf", "--bootstrap=50")
     text(home / "conf/calibrate-system.conf", "--channels=6")
     (home / "conf/final.toml").write_text((home / "conf/demo.toml").read_text().replace("count = 500", "count = 200"))
-    svtk("make-synthetic-corpus", "--speakers=6", "--seconds=4", home / "corpus")
+    svtk("make-synthetic-corpus", "--speakers=10", "--seconds=4", home / "corpus")
     for path in (home / "corpus/lists").glob("eval.*"):
         text(
             path,
-            *(line.replace("eval00-1", ODD, 1) if line.startswith("eval00-1") else line for line in lines_of(path)),
+            *(re.sub(r"^eval(\d\d-\d)\b", lambda model: ODD + model[1], line) for line in lines_of(path)),
         )
     return home
 

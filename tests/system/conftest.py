@@ -51,7 +51,16 @@ def small(tmp_path_factory):
     svtk("import-corpus", root / "corpus", root / "data")
     Path(root, "design.toml").write_text(DESIGN)
     svtk("train-system", "--nj=1", "--design", root / "design.toml", root / "data/train", root / "raw")
-    svtk("calibrate-system", "--nj=1", "--channels=4", "--system", root / "raw", root / "data/dev", root / "system")
+    svtk(
+        "calibrate-system",
+        "--nj=1",
+        "--channels=4",
+        "--inside=100",
+        "--system",
+        root / "raw",
+        root / "data/dev",
+        root / "system",
+    )
 
     def files(speaker, session=1):
         """The three recordings of one session of an eval speaker."""

@@ -3,11 +3,12 @@
 import json
 import re
 import shutil
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import ROOT, shared, wav
+from helpers import ROOT, ok, shared, wav
 from in_process import refused, svtk
 from sounds import other_sound, pcm, voice, widened
 
@@ -24,7 +25,7 @@ def bundled():
 
 
 def test_verify_needs_no_system_and_refuses_other_sounds(capfd):
-    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 30e6
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 15e6
     speech = wav("a.wav", pcm(voice(0, 10)))
     svtk("verify", "--enroll", speech, "--test", wav("b.wav", pcm(voice(1, 10))), "--json")
     result = json.loads(capfd.readouterr().out)
@@ -58,13 +59,28 @@ def test_real_speakers_are_told_apart_in_the_whole_band(bundled):
     assert (same.decision, different.decision, same.sample_rate) == ("accept", "reject", 16000)
 
 
-def test_a_calibration_on_telephone_audio_doubts_a_wide_band_pair(small):
-    calls = replace(small.system, telephone_only=True)
-    narrow, wide = ((pcm(voice(0)), 8000), (widened(pcm(voice(1))), 16000))
-    assert calls.verify(narrow, wide) == small.system.verify(narrow, wide)
-    trial = small.files(2), small.files(2, session=2)[0]
-    assert calls.verify(*trial).llr == pytest.approx(small.system.verify(*trial).llr / 3)
-    assert "bandwidth" in calls.verify(*trial).notes[0]
+def test_a_version_2_calibration_on_telephone_audio_still_doubts_a_wide_band_pair():
+    system = load_system(RELEASED / "system")
+    calls, narrow = replace(system, telephone_only=True), (pcm(voice(0)), 8000)
+    known, unknown = (widened(pcm(voice(0))), 16000), (widened(pcm(voice(1))), 16000)
+    assert calls.verify(narrow, unknown) == system.verify(narrow, unknown)
+    assert calls.verify(known, unknown).llr == pytest.approx(system.verify(known, unknown).llr / 3)
+
+
+def test_two_people_who_share_a_small_loudspeaker_are_not_accepted(bundled):
+    assert not bundled.verify(*(shared("faults/everyday") / f"loudspeaker-{who}.flac" for who in "xy"))
+
+
+def test_one_woman_in_two_sessions_is_accepted_and_a_file_against_itself_is_named(bundled):
+    folder = shared("faults/everyday")
+    verdict = bundled.verify(folder / "ann-1.flac", folder / "ann-2.flac")
+    assert (verdict.finding, verdict.decision, verdict.notes) == ("same", "accept", ())
+    verdict = bundled.verify(folder / "itself.flac", folder / "itself.flac")
+    assert verdict and "is the same recording as" in verdict.notes[0]
+
+
+def test_the_package_holds_what_its_recipe_builds():
+    ok(sys.executable, ROOT / "scripts/package_bundled.py", "--check")
 
 
 def test_a_folder_of_version_2_and_its_store_give_the_ratios_that_they_gave():

@@ -38,7 +38,7 @@ def test_a_folder_of_version_1_saved_as_version_2_is_the_same_system():
         ("arrays.npz", lambda data: data[:999] + bytes([data[999] ^ 1]) + data[1000:], "not the file"),
         ("system.json", lambda data: data[:-100], "damaged manifest"),
         ("system.json", lambda data: b"[]", "damaged manifest"),
-        ("system.json", lambda data: data.replace(b'"format_version": 2', b'"format_version": 3'), "newer svtk"),
+        ("system.json", lambda data: data.replace(b'"format_version": 3', b'"format_version": 4'), "newer svtk"),
         ("system.json", lambda data: data.replace(b'"plda-branch"', b'"os.system"'), "newer svtk"),
         ("system.json", lambda data: data.replace(b'"relevance"', b'"a_later_field"'), "newer svtk"),
     ],

@@ -39,7 +39,7 @@ def test_the_answer_is_the_best_of_the_verifications_at_a_threshold_raised_for_t
     [([4.9, 4.8], "stranger"), ([5.1, 4.9], "identified"), ([7.2, 5.0], "ambiguous"), ([7.4, 5.0], "identified")],
 )
 def test_of_two_who_pass_the_best_is_named_only_if_ten_times_as_likely(ratios, decision):
-    best = Verdict(ratios[0], ratios[0], 5.0, "accept" if ratios[0] >= 5 else "reject", 9.0, 9.0, 8000, ())
+    best = Verdict("same", ratios[0], ratios[0], 5.0, "accept" if ratios[0] >= 5 else "reject", 9.0, 9.0, 8000, ())
     result = identification.decide(best, ["a", "b"], np.array(ratios))
     assert (result.decision, result.speaker) == (decision, "a" if decision == "identified" else None)
     assert bool(result) == (decision == "identified")

@@ -3,7 +3,6 @@
 import json
 import os
 import pickle
-import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,6 +14,7 @@ from networks import network_options
 
 from svtk import Store, load_system
 from svtk.audio.sound import Audio
+from svtk.network.embedder import shipped_network
 from svtk.stages.system.batch import plain_branches
 from svtk.system.branches.network import EmbeddingBranch
 
@@ -38,7 +38,6 @@ def test_each_band_gets_its_own_branches_and_the_old_calibration_goes(small, fus
     found = [(branch.analyser.rate, bool(branch.projection), bool(cohort)) for branch, cohort in added]
     assert found == [(rate, *own) for rate in (8000, 16000) for own in ((False, False), (True, False), (True, True))]
     assert plain_branches(fused.system) == {False: old, True: old + 3} and not fused.raw.calibrations
-    assert small.system.calibrations[0].oddity and not fused.system.calibrations[0].oddity
     assert fused.raw.analysers[-1].content is fused.raw.analysers[-2].content
 
 
@@ -87,10 +86,17 @@ def test_an_enrolments_recordings_count_by_their_seconds(fused):
     np.testing.assert_allclose(branch.enroll([[long, branch.analyser.scaled(short, 0)]])[0], [1, 0])
 
 
-def test_describe_names_the_network_and_only_listening_needs_the_extra(small, fused, monkeypatch, capfd):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+def test_describe_names_the_network(fused, capfd):
     svtk("describe", fused.folder)
     assert f"network={fused.system.analysers[-1].network.digest} model_kind=3d-speaker" in capfd.readouterr().out
-    files = "--enroll", small.files(2)[0], "--test", small.files(2, 2)[0]
-    refused("verify", fused.folder, *files, says=["pip install onnxruntime"])
-    svtk("verify", small.folder, *files)
+
+
+def test_a_design_may_name_the_shipped_network_and_nothing_else(small):
+    design = text("design.toml", 'network = "shipped"', 'detector = "energy"')
+    svtk("train-system", "--nj=1", "--design", design, small.root / "data/train", "system")
+    system = load_system("system")
+    assert system.two_bands and [each.network.digest for each in system.analysers] == [shipped_network().digest] * 2
+    assert (
+        system.verify(small.files(2), small.files(2, 2)[0]).score
+        > system.verify(small.files(2), small.files(3)[0]).score
+    )

@@ -97,7 +97,7 @@ def test_a_store_of_an_svtk_with_fewer_settings_still_takes_its_system(small):
     manifest = json.loads(sql("SELECT manifest FROM system")[0][0])
     del manifest["system"]["synthetic"]
     sql("UPDATE system SET manifest = ?", json.dumps(manifest).encode())
-    assert Store("store", small.system).verify("a", test) == small.system.verify(test, test)
+    assert Store("store", small.system).verify("a", test).llr == small.system.verify(test, test).llr
 
 
 def test_what_is_no_store_of_this_version_is_refused_and_left_alone(small):
@@ -155,7 +155,7 @@ def test_removal_leaves_neither_the_name_nor_the_voiceprint(small):
     store, known = Store("store", small.system), small.files(2)
     for name, files in (("Alice Example", known[:1]), ("Bob", small.files(3)), ("Alice Example", known[1:])):
         store.enroll(name, files)
-    model, expected = store.enrolment("Alice Example").model, store.verify("Bob", known[0])
+    model, expected = store.enrolment("Alice Example").record, store.verify("Bob", known[0])
     arrays = [model["branch0"], model["branch1"], *small.system.analyse_all(known[0])[1][0].summaries]
 
     def found():

@@ -79,7 +79,7 @@ both = pytest.mark.parametrize("name", ["taylor", "fsvm"])
 def root(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(root := tmp_path_factory.mktemp("papers"))
-        run("make-synthetic-corpus --speakers=6 --seconds=4 corpus", "import-corpus corpus data")
+        run("make-synthetic-corpus --speakers=10 --seconds=4 corpus", "import-corpus corpus data")
         for name in ("train", "eval"):
             run(f"extract-features scp:data/{name}/wav.scp ark,scp:{root}/{name}.ark,{name}.scp")
         text("map.conf", "--relevance=9")
@@ -103,7 +103,9 @@ def test_raw_scores_are_those_of_the_stages(root, name):
 def test_a_calibrated_system_gives_ratios_for_new_speakers_and_refuses_silence(root, name):
     svtk("calibrate-system", "--nj=1", "--channels=3", "--system", root / name, root / "data/dev", "system")
     svtk("apply-system", "--nj=1", "--system=system", root / "data/dev", "ratios")
-    assert measure("ratios", str(root / "data/dev/trials")).eer_percent < 25
+    svtk("apply-system", "--raw", "--nj=1", "--system=system", root / "data/dev", "raw")
+    calibrated, raw = (measure(each, str(root / "data/dev/trials")) for each in ("ratios", "raw"))
+    assert calibrated.eer_percent < raw.eer_percent + 2 and calibrated.cllr < 0.95
     system, enrolment = load_system("system"), files(root, "dev02-1")
     verdict = system.verify(enrolment[::-1], files(root, "dev02-2")[0])
     assert verdict.decision is None and "synthetic voices" in verdict.notes[0]

@@ -141,17 +141,17 @@ def test_a_synthetic_system_decides_nothing(small):
 
 
 @pytest.fixture(scope="module")
-def with_silero(small):
+def with_detector(small):
     branch = small.system.branches[0]
-    analyser = replace(branch.analyser, front_end=replace(branch.analyser.front_end, vad="silero"))
+    analyser = replace(branch.analyser, front_end=replace(branch.analyser.front_end, vad="network"))
     parts = {"branches": (replace(branch, analyser=analyser),), "cohorts": (None,), "calibrations": ()}
-    return replace(small.system, detector="silero", two_bands=False, **parts)
+    return replace(small.system, detector="network", two_bands=False, **parts)
 
 
 @pytest.mark.parametrize("kind", OTHER_SOUNDS)
-def test_other_sounds_are_refused_alone_and_barely_count_before_a_voice(with_silero, kind):
+def test_other_sounds_are_refused_alone_and_barely_count_before_a_voice(with_detector, kind):
     def score(*sides, before=()):
-        return with_silero.verify(*(np.append(before, side) for side in sides), rate=RATE).score
+        return with_detector.verify(*(np.append(before, side) for side in sides), rate=RATE).score
 
     sound, known, same, other = other_sound(kind, 4), voice(0, 10), voice(1, 10), voice(0, 10, speaker=2)
     with pytest.raises(NoSpeech):

@@ -7,7 +7,7 @@ from svtk.cli.stage import arguments, stage
 from svtk.stages.audio import speech
 
 
-@stage("detect-speech --vad silero --write-utt2dur utt2dur scp:data/dev/wav.scp ark,scp:vad.ark,vad.scp")
+@stage("detect-speech --vad network --write-utt2dur utt2dur scp:data/dev/wav.scp ark,scp:vad.ark,vad.scp")
 @arguments("WAVS: LABELS:")
 @audio_options
 def detect_speech(**given: Any) -> None:

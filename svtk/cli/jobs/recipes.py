@@ -12,7 +12,7 @@ _PASS_ON = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 @click.argument("name")
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[OPTIONS] CORPUS EXP")
 def recipe(name: str, words: tuple[str, ...]) -> None:
-    """Run the recipe sre, ivector, taylor, fsvm, ablation, bundled or librispeech. `NAME --help` shows its options."""
+    """Run the recipe sre, ivector, xvector, taylor, fsvm, ablation, bundled or librispeech. See `NAME --help`."""
     recipes.run_recipe(name, words)
 
 

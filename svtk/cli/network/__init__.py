@@ -1,4 +1,4 @@
 """Commands for speaker-embedding networks."""
 
 HEADING = "Networks"
-STAGES = {"embeddings": "extract-embeddings add-network check-network"}
+STAGES = {"embeddings": "extract-embeddings add-network check-network", "training": "train-network train-detector"}

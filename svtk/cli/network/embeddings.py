@@ -1,4 +1,4 @@
-"""Commands for a published network in ONNX form."""
+"""Commands for running a speaker network: the shipped one, or an ONNX file."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,24 +9,23 @@ from svtk.cli.jobs.options import pool_options
 from svtk.cli.settings import pop_settings, settings_options
 from svtk.cli.stage import PATH, arguments, options, stage
 from svtk.cli.system.batch import sound_options, system_option
+from svtk.frontend.settings import NETWORK_DETECTOR
 from svtk.io.text import write_lines
-from svtk.models.network import load_network
+from svtk.network.inputs import MODEL_KINDS
+from svtk.network.onnx_file import load_network
 from svtk.stages.network import embeddings, systems
 from svtk.system.training.network import POLICY, NetworkDesign
-from svtk.vectors.embeddings import MODEL_KINDS
 
 model_options = options(
-    click.option("--model", type=PATH, required=True, help="The network's ONNX file."),
-    click.option(
-        "--model-kind", type=click.Choice(list(MODEL_KINDS)), required=True, help="Whose filter bank it was trained on."
-    ),
+    click.option("--model", type=PATH, help="A network's ONNX file. Default: the shipped network."),
+    click.option("--model-kind", type=click.Choice(list(MODEL_KINDS)), help="The publisher of a published file."),
 )
 
 
-@stage("extract-embeddings --model campplus.onnx --model-kind 3d-speaker scp:wav.scp ark,scp:emb.ark,emb.scp")
+@stage("extract-embeddings scp:wav.scp ark,scp:emb.ark,emb.scp")
 @arguments("WAVS: VECTORS:")
 @model_options
-@click.option("--vad", type=click.Choice(["silero", "none"]), default="silero", help="What finds the speech.")
+@click.option("--vad", type=click.Choice([*NETWORK_DETECTOR, "none"]), default="network", help="What finds the speech.")
 @click.option("--speech", type=PATH, help="Labels in place of the detector: a table such as scp:vad.scp, or RTTM.")
 @click.option("--segments", type=PATH, help="Kaldi's `utterance recording start end [channel]` lines, or RTTM.")
 @click.option(
@@ -34,7 +33,7 @@ model_options = options(
 )
 @pool_options
 def extract_embeddings(**given: Any) -> None:
-    """Write a network's speaker embedding of each utterance. Needs the extra `onnx`.
+    """Write a network's speaker embedding of each utterance.
 
     WAVS is `scp:wav.scp`. Audio at any rate is brought to 16 kHz.
     """
@@ -49,7 +48,7 @@ def extract_embeddings(**given: Any) -> None:
 @sound_options
 @pool_options
 def add_network(noise_folder: str, room_folder: str, **given: Any) -> None:
-    """Copy a system into NEW, with a network's branches beside its own. Needs the extra `onnx`.
+    """Copy a system into NEW, with a network's branches beside its own.
 
     Altered crops of the Kaldi data directory DATA adapt the embeddings, and are their cohort. NEW has no calibration
     until calibrate-system fits one, on other speakers.
@@ -61,7 +60,7 @@ def add_network(noise_folder: str, room_folder: str, **given: Any) -> None:
 
 @stage("check-network --model campplus.onnx --model-kind 3d-speaker")
 @model_options
-def check_network(model: str, model_kind: str) -> None:
+def check_network(model: str | None, model_kind: str | None) -> None:
     """Print a network's digest and the size of its embeddings, or why svtk cannot use it."""
     network = load_network(model, model_kind)
     write_lines("-", [f"network: {network.digest}", f"size: {network.size()}"])

@@ -7,11 +7,17 @@ import click
 
 from svtk.augment.policy import KINDS
 from svtk.cli.jobs.options import pool_options
+from svtk.cli.settings import pop_settings, settings_options
 from svtk.cli.stage import PATH, arguments, options, seed_option, stage
 from svtk.cli.system.options import min_speech_option, weigh_option
+from svtk.stages.system import adaptation
 from svtk.stages.system import batch as stages
+from svtk.system.calibration.fusion import FitSettings
 
 system_option = click.option("--system", type=PATH, help="A system folder. Default: the bundled system.")
+copied_system_option = click.option(
+    "--system", type=PATH, help="A system folder, or a store for the system that it holds. Default: the bundled system."
+)
 sound_options = options(
     click.option("--noise-folder", type=PATH, default="", help="Recorded noises to use beside generated ones."),
     click.option("--room-folder", type=PATH, default="", help="Impulse responses to use in place of simulated rooms."),
@@ -33,26 +39,40 @@ def apply_system(**given: Any) -> None:
 
 
 @stage("calibrate-system data/dev my-system", reads_audio=True)
-@arguments("DATA NEW")
-@system_option
+@arguments("DATA... NEW")
+@copied_system_option
 @click.option(
     "--channels", type=click.IntRange(3, 2000), default=120, help="Random channels to put both sides through."
 )
 @sound_options
 @click.option("--without", type=click.Choice(KINDS), multiple=True, help="A kind of channel to leave out.")
+@settings_options(FitSettings)
 @click.option("--trial-scores", type=PATH, help="Write the trials that were made, with held-out ratios, as a table.")
 @click.option("--check", is_flag=True, help="Only check that DATA's trials have enough speakers, and write nothing.")
 @seed_option
 @pool_options
 def calibrate_system(noise_folder: str, room_folder: str, without: tuple[str, ...], **given: Any) -> None:
-    """Copy a system into NEW, calibrated on the labelled trials of a Kaldi data directory.
+    """Copy a system into NEW, calibrated on the labelled trials of one or more Kaldi data directories.
 
     It also makes short, degraded and shared-channel trials from them. DATA must not have the system's training
     speakers. Thirty speakers, each in two or more sessions, are a start.
     """
     shares: dict[str, Any] = {f"{kind}_share": 0.0 for kind in without}
     policy = replace(stages.CALIBRATION_POLICY, noise_folder=noise_folder, room_folder=room_folder, **shares)
-    stages.calibrate_system(policy=policy, **given)
+    stages.calibrate_system(policy=policy, settings=FitSettings(**pop_settings(FitSettings, given)), **given)
+
+
+@stage("adapt-system calls/ my-system", reads_audio=True)
+@arguments("AUDIO... NEW")
+@copied_system_option
+@pool_options
+def adapt_system(**given: Any) -> None:
+    """Copy a system into NEW, adapted to a few dozen of your recordings. They need no labels.
+
+    AUDIO is files, a folder, or scp:wav.scp. The recordings should be of the kind that you will compare, and mostly of
+    different people.
+    """
+    adaptation.adapt_system(**given)
 
 
 @stage("train-system --design conf/final.toml data/train uncalibrated-system", reads_audio=True)
@@ -68,10 +88,10 @@ def train_system(system: str, **given: Any) -> None:
     stages.train_system(folder=system, **given)
 
 
-@stage("prepare-bundled-data /data/speech data")
+@stage("prepare-bundled-data /data/speech data", hidden=True)
 @arguments("SPEECH DATA")
 def prepare_bundled_data(speech: str, data: str) -> None:
-    """Write the bundled system's DATA/train, DATA/dev and DATA/noise, from the public corpora in SPEECH."""
+    """Write the bundled system's lists and noises in DATA, from the public corpora in SPEECH."""
     from svtk.corpus.bundled import write_sets
 
     write_sets(speech, data)

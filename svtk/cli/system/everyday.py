@@ -96,3 +96,10 @@ def list_speakers(**given: Any) -> None:
 def remove_speaker(store: str, names: tuple[str, ...]) -> None:
     """Delete speakers from a store, and overwrite all that it held of them."""
     Store(store).remove(*names)
+
+
+@stage("update-store people.db my-system")
+@arguments("STORE SYSTEM")
+def update_store(store: str, system: str) -> None:
+    """Move a store's speakers to an adapted or recalibrated copy of its system. That needs none of their audio."""
+    Store(store).update_system(system)

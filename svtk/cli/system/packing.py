@@ -17,9 +17,10 @@ from svtk.stages.system import packing as stages
 from svtk.svm.kernels import NAMES
 from svtk.svm.membership import FUNCTIONS, Fuzziness
 from svtk.svm.training import Settings
+from svtk.system.recordings import DETECTORS
 
 detector_option = click.option(
-    "--detector", type=click.Choice(["silero", "energy"]), default="silero", help="What finds the speech."
+    "--detector", type=click.Choice(list(DETECTORS)), default="network", help="What finds the speech."
 )
 
 

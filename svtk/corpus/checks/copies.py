@@ -9,7 +9,8 @@ from contextlib import suppress
 SAMPLE_BYTES = 4096
 
 
-def _middle(path: str) -> bytes:
+def middle_digest(path: str) -> bytes:
+    """The SHA-256 of 4 kB from the middle of a file."""
     with open(path, "rb") as file:
         file.seek(os.path.getsize(path) // 2)
         return hashlib.sha256(file.read(SAMPLE_BYTES)).digest()
@@ -36,7 +37,7 @@ def originals(paths: Iterable[str]) -> dict[str, str]:
     """
     real = {path: os.path.realpath(path) for path in paths}
     groups = [sorted(filter(os.path.isfile, set(real.values())))]
-    features: tuple[Callable[[str], Hashable], ...] = os.path.getsize, _middle, _whole
+    features: tuple[Callable[[str], Hashable], ...] = os.path.getsize, middle_digest, _whole
     for feature in features:
         groups = [alike for group in groups for alike in _alike(group, feature)]
     first = {path: group[0] for group in groups for path in group}

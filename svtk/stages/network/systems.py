@@ -2,7 +2,7 @@
 
 from svtk.augment.policy import Policy
 from svtk.jobs.pool import Pool
-from svtk.models.network import load_network
+from svtk.network.onnx_file import load_network
 from svtk.stages.system.batch import IN_PROCESS, load_with_audio
 from svtk.system.folder import load_system, system_folder
 from svtk.system.training import network
@@ -13,13 +13,13 @@ def add_network(
     data: str,
     new: str,
     *,
-    model: str,
-    model_kind: str,
+    model: str | None = None,
+    model_kind: str | None = None,
     design: network.NetworkDesign | None = None,
     policy: Policy = network.POLICY,
     pool: Pool = IN_PROCESS,
 ) -> None:
     """Write an uncalibrated copy of the system with the network of the ONNX file `model`, adapted on `data`."""
-    published, loaded, dataset = load_network(model, model_kind), load_system(system), load_with_audio(data)
+    added, loaded, dataset = load_network(model, model_kind), load_system(system), load_with_audio(data)
     with system_folder(new) as save:
-        save(network.add_network(loaded, published, dataset, policy, design or network.NetworkDesign(), pool))
+        save(network.add_network(loaded, added, dataset, policy, design or network.NetworkDesign(), pool))

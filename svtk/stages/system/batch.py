@@ -2,8 +2,10 @@
 
 import hashlib
 import logging
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +17,15 @@ from svtk.corpus.dataset import DataSet, load_data_dir
 from svtk.corpus.problems import Problems
 from svtk.corpus.synthetic import is_synthetic
 from svtk.errors import InputError, some
-from svtk.io.files import all_or_nothing
+from svtk.io.files import all_or_nothing, note_input
 from svtk.io.text import write_lines
 from svtk.io.trials import write_scores
 from svtk.jobs.pool import Pool
 from svtk.system.branches.network import EmbeddingBranch
+from svtk.system.calibration.fusion import FitSettings
 from svtk.system.folder import BUNDLED, MANIFEST, load_system, system_folder
 from svtk.system.sides import compute_sides, sides_of
+from svtk.system.store.store import Store
 from svtk.system.system import System
 from svtk.system.training import calibrate, train
 from svtk.system.training.design import read_design
@@ -68,6 +72,11 @@ def _digest(system: str | None) -> str:
     return hashlib.sha256(Path(system or BUNDLED, MANIFEST).read_bytes()).hexdigest()[:16]
 
 
+def system_or_stores(path: str | None) -> System:
+    """The system in a folder, the one that a store holds, or with no path the bundled one."""
+    return Store(note_input(path)).system if path and os.path.isfile(path) else load_system(path)
+
+
 def train_system(
     design: str, data: str, folder: str, *, overrides: Sequence[str] = (), pool: Pool = IN_PROCESS
 ) -> None:
@@ -79,29 +88,31 @@ def train_system(
 
 def calibrate_system(
     system: str | None,
-    data: str,
+    data: Sequence[str],
     new: str,
     *,
     policy: Policy = CALIBRATION_POLICY,
     channels: int = 120,
     seed: int = 0,
+    settings: FitSettings | None = None,
     trial_scores: str | None = None,
     check: bool = False,
     pool: Pool = IN_PROCESS,
 ) -> None:
-    """Write a copy of the system that is calibrated on a data directory's labelled trials.
+    """Write a copy of the system that is calibrated on the labelled trials of some data directories.
 
     With `check`, only refuse trials that have too few speakers.
     """
     if check:
-        calibrate.require_speakers(load_data_dir(data))
+        calibrate.require_speakers(list(map(load_data_dir, data)))
         return
-    loaded, dataset = load_system(system), load_with_audio(data)
-    _refuse_leaks(dataset)
+    loaded, sets = system_or_stores(system), list(map(load_with_audio, data))
+    for dataset in sets:
+        _refuse_leaks(dataset)
     with all_or_nothing():
         with system_folder(new) as save:
-            result = calibrate.calibrate_system(loaded, dataset, policy, channels, seed, pool)
-            save(_marked(result.system, dataset))
+            result = calibrate.calibrate_system(loaded, sets, policy, channels, seed, settings or FitSettings(), pool)
+            save(reduce(_marked, sets, result.system))
         if trial_scores:
             write_lines(trial_scores, result.held_out())
 
@@ -149,7 +160,7 @@ def apply_system(
         log.warning("%s; its trials get 0", fault)
     models, tests = sides[: len(trials.models)], sides[len(trials.models) :]
     rows = np.flatnonzero((models["seconds"][trials.model_index] > 0) & (tests["seconds"][trials.test_index] > 0))
-    values, cosines, shrunk = np.zeros(len(trials)), np.zeros(len(trials)), 0
+    values, cosines, outside = np.zeros(len(trials)), np.zeros(len(trials)), 0
     for part in np.split(rows, range(TRIALS_AT_ONCE, len(rows), TRIALS_AT_ONCE)):
         pairs = trials.model_index[part], trials.test_index[part]
         result = loaded.compare(models, tests, pairs, raw)
@@ -157,10 +168,12 @@ def apply_system(
             own = result.wide == wide
             cosines[part[own]] = loaded.branch_scores(number, models, tests, (pairs[0][own], pairs[1][own]))
         values[part] = result.values
-        shrunk += int((result.trust < 0.5).sum())
-    if shrunk:
-        causes = "their audio is unlike the calibration's, or one sound seems to be in both sides"
-        log.warning("%d ratios were shrunk by half or more: %s", shrunk, causes)
+        outside += int(result.outside.sum())
+    if outside:
+        log.warning(
+            "%d of %d trials are unlike all that the system was calibrated on, so their ratios are held below 0. "
+            "Adapt the system to this audio with adapt-system; --raw ranks all trials", outside, len(trials),
+        )  # fmt: skip
     with all_or_nothing():
         record = {"method": "system", "system": digest, "raw": raw, "calibrated": bool(loaded.calibrations)}
         write_scores(scores, trials, values, record)

@@ -21,6 +21,11 @@ from svtk.system.store.store import Speaker, Store
 from svtk.system.verdict import Stretch, Verdict, other_voice_notes, threshold_for
 
 Result = dict[str, Any]
+_FINDINGS = {
+    "same": "the evidence says that this is one speaker",
+    "different": "the evidence says that these are two speakers",
+    "inconclusive": "these recordings cannot tell",
+}
 log = logging.getLogger(__name__)
 
 
@@ -75,7 +80,8 @@ def _verdict_lines(result: Result, basis: str) -> list[str]:
     decision = f"{result['decision']} (threshold {result['threshold']:.2f}{basis})" if result["decision"] else "none"
     speech = f"speech: {result['enroll_speech_seconds']:.1f} s enrolled, {result['test_speech_seconds']:.1f} s tested"
     notes, others = [f"note: {note}" for note in result["notes"]], [Stretch(**each) for each in result["other_voices"]]
-    return [score, f"decision: {decision}", speech, *notes, *_stretch_lines(others)]
+    finding = [f"finding: {result['finding']} ({_FINDINGS[result['finding']]})"] if result["finding"] else []
+    return [*finding, score, f"decision: {decision}", speech, *notes, *_stretch_lines(others)]
 
 
 def verify(
@@ -95,7 +101,7 @@ def verify(
     least, basis = threshold_for(costs, threshold), f" for {costs}" if threshold is None else ""
 
     def judge(test: Source) -> Result:
-        verdict = loaded.verdict(model, loaded.test_side(test, min_speech=min_speech), least, others)
+        verdict = loaded.verdict(known, loaded.test_side(test, min_speech=min_speech), least)
         return {"calibrated": verdict.llr is not None} | asdict(verdict)
 
     def show(result: Result) -> list[str]:
@@ -105,10 +111,10 @@ def verify(
     with sharing_pipes():
         if store is None or speaker is None:
             loaded = load_system(system)
-            model, others = loaded.enrolment(list(map(_source, enroll)), min_speech=min_speech, weigh=weigh)
+            known = loaded.enrolment(list(map(_source, enroll)), min_speech=min_speech, weigh=weigh)
         else:
             opened = Store(store, system)
-            loaded, (model, others) = opened.system, opened.enrolment(speaker)
+            loaded, known = opened.system, opened.enrolment(speaker)
         if len(tests) == 1:
             result = {"file": tests[0]} | judge(_source(tests[0])) | {"error": None}
             write_lines("-", [json.dumps(result, indent=1)] if as_json else _verdict_lines(result, basis))

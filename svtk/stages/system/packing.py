@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from svtk.corpus.checks.overlap import fingerprints
 from svtk.corpus.dataset import load_data_dir, read_sexes
 from svtk.corpus.synthetic import is_synthetic
 from svtk.errors import InputError, some
@@ -40,15 +41,17 @@ def pack_system(
     cosines: Sequence[tuple[str, str]],
     ivectors: Sequence[tuple[str, str, str]] = (),
     calibration: str | None = None,
-    detector: str = "silero",
+    detector: str = "network",
     data: str | None = None,
 ) -> None:
     """Write a system of cosine and PLDA branches. `svtk.system.packing.assemble` explains the arguments.
 
     `data` is the data directory that the models learnt from. If its voices are synthetic, the system gives no decision.
     """
-    synthetic = data is not None and is_synthetic(load_data_dir(data))
-    save_system(folder, replace(assemble(cosines, ivectors, calibration, detector), synthetic=synthetic))
+    system = assemble(cosines, ivectors, calibration, detector)
+    if data is not None:
+        system = replace(system, synthetic=is_synthetic(train := load_data_dir(data)), trained_on=fingerprints(train))
+    save_system(folder, system)
 
 
 def _models(data: str) -> tuple[dict[str, list[str]], dict[str, str]]:
@@ -68,7 +71,7 @@ def pack_taylor_system(
     ubm: str, data: str, feats: str, folder: str, *, others: Sequence[tuple[str, str]] = (),
     weights: Sequence[float] = (15, 85, 15), svm: Settings = Settings(standardise=True), top_c: int = 10,  # noqa: B008
     model_relevance: float = 16.0, relevance: float = 16.0, sample: int = 0, sample_male: int | None = None,
-    seed: int = 0, detector: str = "silero",
+    seed: int = 0, detector: str = "network",
 ) -> None:  # fmt: skip
     """Write a system whose impostors are the models of `data`, drawn as `make_pairs` draws them.
 
@@ -106,7 +109,7 @@ def pack_taylor_system(
 
 def pack_fsvm_system(
     folder: str, sexes: Sequence[tuple[str, str, str, str]], class_parts: Partition, target_parts: Partition,
-    test_parts: Partition, svm: Settings, *, relevance: float = 16.0, detector: str = "silero",
+    test_parts: Partition, svm: Settings, *, relevance: float = 16.0, detector: str = "network",
 ) -> None:  # fmt: skip
     """Write a system from each sex's UBM, FLDA, and the tables of background and target classes that fitted it."""
     if svm.standardise:

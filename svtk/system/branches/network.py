@@ -1,4 +1,4 @@
-"""A published network as an analyser, and the branch that scores its embeddings."""
+"""A speaker network as an analyser, and the branch that scores its embeddings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ import numpy as np
 
 from svtk.audio.sound import Audio
 from svtk.frontend.speech import speech_frames
+from svtk.network.embedder import Network
+from svtk.network.inputs import FRAMES_A_SECOND
 from svtk.system.protocols import QUALITIES
-from svtk.vectors.embeddings import FRAMES_A_SECOND, Network
 from svtk.vectors.projections import Projection
 from svtk.vectors.supervectors import unit_length
 
@@ -36,8 +37,8 @@ class NetworkAnalyser:
 
     def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
         """(1 + R,)."""
-        bands, log_energy = self.network.features(audio.at(self.rate))
-        speech = speech_frames(log_energy, self.network.front_end, activity)
+        bands, log_energy = self.network.input.bands(audio.at(self.rate))
+        speech = speech_frames(log_energy, self.network.input.front_end, activity)
         return np.append(np.float32(speech.sum() / FRAMES_A_SECOND), self.network.embed(bands, speech))
 
     def scaled(self, summary: np.ndarray, weight: float) -> np.ndarray:

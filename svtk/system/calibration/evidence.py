@@ -1,51 +1,72 @@
-"""What a system tells its calibration of a trial."""
+"""What a calibration is told of a trial: the branches' scores, and each side's quality measures."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from svtk.backend.quality import Observed
-from svtk.frontend.channel import MEASURES, NARROW_MEASURES, OVERALL_MEASURES
+from svtk.frontend.channel import MEASURES, NARROW_MEASURES
+from svtk.system.branches.network import EmbeddingBranch
 from svtk.system.ensemble import Ensemble
 
-BANDWIDTH, SHARED_SOUND = -1, -2
+Pairs = tuple[np.ndarray, np.ndarray]  # N trials, as (N,) rows of models and (N,) rows of tests
+_FIT = "voices or words"  # what the analysers' fit and the cohorts' scores tell of
 
 
-def _measures(system: Ensemble, wide: bool) -> int:
-    """What lies above 4 kHz is kept from the narrow calibration, since only one side may have it."""
-    return system.measures if wide else min(system.measures, NARROW_MEASURES)
+class Evidence(NamedTuple):
+    """What is known of N trials in one band."""
+
+    scores: np.ndarray  # (N, branches)
+    sides: np.ndarray  # (2, N, Q) the quality measures of the model and of the test; the first is the log seconds
+
+    def take(self, rows: np.ndarray | slice) -> "Evidence":
+        """Some of the trials."""
+        return Evidence(self.scores[rows], self.sides[:, rows])
 
 
-def detailed_measures(system: Ensemble, wide: bool) -> range:
-    """The columns of `qualities` that say too much of a speaker's own microphone to be fused with the scores."""
-    return range(1 + OVERALL_MEASURES, 1 + _measures(system, wide))
+def branch_scores(system: Ensemble, models: np.ndarray, tests: np.ndarray, pairs: Pairs, wide: bool) -> np.ndarray:
+    """(N, branches) scores of the branches that serve this band."""
+    return np.column_stack([system.branch_scores(number, models, tests, pairs) for number in system.used(wide)])
 
 
-def doubt(system: Ensemble, cause: int, wide: bool) -> str:
-    """Why a ratio was shrunk, in a user's words. `cause` is a column of `qualities`, BANDWIDTH or SHARED_SOUND."""
-    if cause == SHARED_SOUND:
-        return "much of the likeness lies in a few sounds, as when one clock, animal or tune is in both recordings"
-    names = "amount of speech", *MEASURES[: _measures(system, wide)]
-    name = "bandwidth" if cause == BANDWIDTH else names[cause] if cause < len(names) else "sound"
-    return f"a recording's {name} is unlike what the system was calibrated on"
+def side_measures(system: Ensemble, sides: np.ndarray, wide: bool) -> np.ndarray:
+    """(K, Q): the log seconds of speech, the channel's measures, each analyser's fit and each cohort's mean score.
 
-
-def qualities(system: Ensemble, sides: np.ndarray, wide: bool) -> np.ndarray:
-    """(K, Q): the log seconds of speech, the channel's measures, each analyser's fit and each cohort's mean."""
+    What lies above 4 kHz is left out for the narrow band, since only one side may have it.
+    """
     used = system.used(wide)
     places = sorted({system.analysers.index(system.branches[number].analyser) for number in used})
     fit, cohort = sides["fit"][:, places], sides["cohort"][:, [n for n in used if system.cohorts[n]], 0]
     seconds = np.maximum(sides["seconds"], 1e-3)  # a side without speech has 0, and is in no trial
-    channel = sides["channel"][:, : _measures(system, wide)]
+    channel = sides["channel"][:, : None if wide else NARROW_MEASURES]
     return np.column_stack([np.log(seconds), channel, *fit.swapaxes(0, 1), cohort]).astype(float)
 
 
-def observe(
-    system: Ensemble, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], wide: bool
-) -> Observed:
-    """All that the calibration of one band is told of N trials."""
-    scores = np.column_stack([system.branch_scores(number, models, tests, pairs) for number in system.used(wide)])
-    names = [f"channel{number}" for number in system.used(wide) if number in system.channel_branches]
-    likeness = np.empty((len(scores), len(names)))
-    for column, name in enumerate(names):
-        likeness[:, column] = np.einsum("nk,nk->n", models[name][pairs[0]], tests[name][pairs[1]])
-    known, unknown = qualities(system, models, wide)[pairs[0]], qualities(system, tests, wide)[pairs[1]]
-    return Observed(scores, likeness, known, unknown)
+def gather(system: Ensemble, models: np.ndarray, tests: np.ndarray, pairs: Pairs, wide: bool) -> Evidence:
+    """The evidence of N trials in one band."""
+    sides = [qualities(system, own, wide)[rows] for own, rows in zip((models, tests), pairs, strict=True)]
+    return Evidence(branch_scores(system, models, tests, pairs, wide), np.array(sides))
+
+
+def qualities(system: Ensemble, sides: np.ndarray, wide: bool) -> np.ndarray:
+    """(K, Q): `side_measures`, and then 1 for a side with sound above the telephone band."""
+    return np.column_stack([side_measures(system, sides, wide), sides["wide"]])
+
+
+def quality_names(system: Ensemble, wide: bool) -> list[str]:
+    """What each column of `qualities` tells of, in a user's words."""
+    names = ["amount of speech", *MEASURES[: None if wide else NARROW_MEASURES]]
+    others = qualities(system, np.zeros(0, system.side_type), wide).shape[1] - len(names) - 1
+    return [*names, *[_FIT] * others, "bandwidth"]
+
+
+class Roles(NamedTuple):
+    """What a calibration must know of the columns of its evidence."""
+
+    fused: np.ndarray  # the columns of `qualities` that enter the LLR and the domain
+    secondary: np.ndarray  # (branches,) whether a branch stands beside a network, and is not one
+
+
+def roles(system: Ensemble, wide: bool) -> Roles:
+    """The channel's measures only name what is strange: a calibration that used them learnt dev's microphones."""
+    networks = np.array([isinstance(system.branches[number], EmbeddingBranch) for number in system.used(wide)])
+    return Roles(np.flatnonzero(np.array(quality_names(system, wide)) == _FIT), ~networks & networks.any())

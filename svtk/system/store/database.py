@@ -77,6 +77,10 @@ class Tables:
             self._run(statement)
         self._run("INSERT INTO system VALUES (?, ?, ?)", (manifest, layout, arrays))
 
+    def replace_system(self, manifest: bytes, layout: str, arrays: bytes) -> None:
+        """Put another system in the place of the store's."""
+        self._run("UPDATE system SET manifest = ?, layout = ?, arrays = ?", (manifest, layout, arrays))
+
     def manifest(self) -> tuple[bytes, str]:
         """The system's manifest, and the layout of its models."""
         return self._run("SELECT manifest, layout FROM system").fetchone()
@@ -110,10 +114,17 @@ class Tables:
             content += self._run("SELECT model FROM models WHERE speaker = ?", (speaker,)).fetchone()[0]
         return np.frombuffer(content, side_type)
 
+    def _packed(self, speaker: int | None) -> list[bytes]:
+        rows = self._run("SELECT recording FROM recordings WHERE speaker = ? ORDER BY id", (speaker,))
+        return [content for (content,) in rows]
+
     def recordings(self, speaker: int | None) -> list[Recording]:
         """In the order of their enrolment."""
-        rows = self._run("SELECT recording FROM recordings WHERE speaker = ? ORDER BY id", (speaker,))
-        return [_unpack(content) for (content,) in rows]
+        return list(map(_unpack, self._packed(speaker)))
+
+    def digests(self, speaker: int) -> list[str]:
+        """Those of `recordings`, without unpacking the rest."""
+        return [np.load(io.BytesIO(content), allow_pickle=False)["digest"].item() for content in self._packed(speaker)]
 
     def save(
         self,

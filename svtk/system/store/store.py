@@ -18,8 +18,9 @@ from svtk.system.recordings import Recording
 from svtk.system.sources import AudioLike, load_all
 from svtk.system.store.database import Tables, create_file, open_tables
 from svtk.system.store.identification import Identification, allowance, decide, shortlist, sketch, sketch_type
+from svtk.system.store.moving import move_speakers
 from svtk.system.store.privacy import restore_summaries, without_speech
-from svtk.system.system import Enrolment, System
+from svtk.system.system import NamedSide, System
 from svtk.system.verdict import Stretch, Verdict, threshold_for, with_files
 
 _AT_ONCE = 64  # whole models in memory
@@ -46,6 +47,12 @@ def _find(tables: Tables, name: str) -> int:
     if (speaker := tables.find(_normal(name))) is None:
         raise InputError(f"no speaker is named {name!r}")
     return speaker
+
+
+def _enrolment(tables: Tables, system: System, name: str) -> NamedSide:
+    speaker = _find(tables, name)
+    names = {digest: f"recording {number} of {name}" for number, digest in enumerate(tables.digests(speaker), 1)}
+    return NamedSide(tables.models([speaker], system.side_type), names, tables.other_voices(speaker))
 
 
 def _layout(system: System) -> str:
@@ -118,8 +125,8 @@ class Store:
         min_speech: float | None = None,
     ) -> Verdict:
         """Decide whether `test` is this speaker. It equals `System.verify` on their audio."""
-        (model, others), system = self.enrolment(name), self.system
-        return system.verdict(model, system.test_side(test, rate, min_speech), threshold_for(costs, threshold), others)
+        known, system = self.enrolment(name), self.system
+        return system.verdict(known, system.test_side(test, rate, min_speech), threshold_for(costs, threshold))
 
     def identify(
         self,
@@ -136,7 +143,7 @@ class Store:
         chances to resemble someone. `threshold` replaces that sum.
         """
         system, least = self.system, threshold_for(costs, threshold)
-        tested = system.test_side(test, rate, min_speech)
+        tested = (named := system.test_side(test, rate, min_speech)).record
         with self._tables() as tables:
             self._system_of(tables)
             if not (rows := tables.sketches()):
@@ -148,10 +155,9 @@ class Store:
                 models = tables.models([ids[row] for row in part], system.side_type)
                 parts.append(system.compare(models, tested, (np.arange(len(part)), np.zeros_like(part))).values)
             order = np.argsort(-(ratios := np.concatenate(parts)), kind="stable")
-            best = tables.models([ids[chosen[order[0]]]], system.side_type)
-            others = tables.other_voices(ids[chosen[order[0]]])
+            best = _enrolment(tables, system, names[chosen[order[0]]])
         # Scored again alone, since a matrix product rounds otherwise than verify's.
-        verdict = system.verdict(best, tested, least + (allowance(len(rows)) if threshold is None else 0), others)
+        verdict = system.verdict(best, named, least + (allowance(len(rows)) if threshold is None else 0))
         return decide(verdict, [names[row] for row in chosen[order]], ratios[order])
 
     def speakers(self) -> list[Speaker]:
@@ -164,11 +170,20 @@ class Store:
         with self._tables(write=True) as tables:
             tables.remove([_find(tables, name) for name in names])
 
-    def enrolment(self, name: str) -> Enrolment:
-        """The speaker's (1,) model and other voices, for `System.compare` and `System.verdict`."""
+    def enrolment(self, name: str) -> NamedSide:
+        """The speaker's model, for `System.verdict`."""
         with self._tables() as tables:
-            speaker = _find(tables, name)
-            return Enrolment(tables.models([speaker], self._system_of(tables).side_type), tables.other_voices(speaker))
+            return _enrolment(tables, self._system_of(tables), name)
+
+    def update_system(self, system: System | str | os.PathLike) -> None:
+        """Move the speakers to an adapted or recalibrated copy of the store's system. That needs no audio."""
+        new = system if isinstance(system, System) else load_system(system)
+        with self._tables(write=True) as tables:
+            move_speakers(tables, self._system_of(tables), new)
+            manifest, arrays = encode_system(new)
+            tables.replace_system(manifest, _layout(new), arrays)
+        with self._lock:
+            self._system = new
 
     @property
     def system(self) -> System:

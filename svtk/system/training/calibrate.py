@@ -1,94 +1,133 @@
-"""Calibrating a system on a labelled dev set."""
+"""Calibrating a system on labelled dev sets."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from svtk.augment.policy import Policy
-from svtk.backend.quality import Observed, QualityCalibration, train_quality_calibration
+from svtk.corpus.checks.overlap import refuse_overlap
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, located
 from svtk.frontend.channel import MEASURES
 from svtk.jobs.pool import Pool
-from svtk.metrics.bootstrap import MIN_SPEAKERS
 from svtk.metrics.detection import require_both_classes
-from svtk.metrics.speakers import Speakers
-from svtk.system.branches.network import NetworkAnalyser
-from svtk.system.calibration import shared_sounds
-from svtk.system.calibration.evidence import detailed_measures, observe
+from svtk.metrics.speakers import Speakers, find_speakers
+from svtk.system.calibration.evidence import Evidence, gather, roles
+from svtk.system.calibration.fusion import FitSettings, Fusion, fit_fusion
 from svtk.system.sides import compute_sides
 from svtk.system.system import SHORTEST_SPEECH, System
-from svtk.system.training.conditions import MadeTrials, make_trials
+from svtk.system.training.conditions import AS_GIVEN, make_trials
 
-MIN_TRIALS = 50  # of each class, among those that are made
-FOLDS = 3
+MIN_SPEAKERS = 10  # with fewer, a calibration learns those few voices, and accepts other impostors
+MIN_TRIALS = 50  # of each class, among those that are made: fewer cannot place the weights of several branches
+MIN_WIDE_SHARE = 0.1  # of the trials: with less, the few wide-band files would all be of one or two speakers
+FOLDS = 3  # of speakers, for held-out ratios
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """What one calibration is fitted on: N of the made trials."""
+class BandTrials:
+    """N made trials in one band: what a calibration is fitted on."""
 
-    rows: np.ndarray  # (N,) among the made trials
-    seen: Observed
+    evidence: Evidence
     targets: np.ndarray  # (N,)
-    channels: np.ndarray  # (N,) the channel that both sides share, or -1
-    unfused: range  # the qualities that serve only the shift
-    has_network: bool
+    corpora: np.ndarray  # (N,) the number of each trial's dev set
+    shared: np.ndarray  # (N,) whether both sides went through one simulated channel
+    folds: np.ndarray  # (2, N) of the model's speaker and of the test's
+    conditions: np.ndarray  # (N,) their names
+    wide: np.ndarray  # (N,) whether both sides are wide-band
+
+    @classmethod
+    def joined(cls, parts: Sequence["BandTrials"]) -> "BandTrials":
+        """The trials of several dev sets."""
+        scores, sides = zip(*(part.evidence for part in parts), strict=True)
+        columns = zip(*(list(vars(part).values())[1:] for part in parts), strict=True)
+        return cls(Evidence(np.vstack(scores), np.hstack(sides)), *map(np.hstack, columns))
 
     def enough(self, chosen: np.ndarray | slice = slice(None)) -> bool:
         """Whether these trials can bear a calibration."""
-        return np.bincount(self.targets[chosen][self.channels[chosen] < 0], minlength=2).min() >= MIN_TRIALS
+        return bool(np.bincount(self.targets[chosen], minlength=2).min() >= MIN_TRIALS)
 
-    def fit(self, chosen: np.ndarray | slice = slice(None)) -> QualityCalibration:
-        """The calibration of these trials."""
-        trials = self.seen.take(chosen), self.targets[chosen], self.channels[chosen]
-        calibration = train_quality_calibration(*trials, self.unfused)
-        # A published network has met far more channels than ours, so doubting odd pairs would only cost true speakers.
-        return replace(calibration, oddity=None) if self.has_network else calibration
+    def fit(
+        self, system: System, wide: bool, settings: FitSettings, chosen: np.ndarray | slice = slice(None)
+    ) -> Fusion:
+        """The calibration of these trials.
+
+        Each corpus's trials fall into three groups: as given, on a shared channel, and the other altered ones. A group
+        has its weight whatever its size.
+        """
+        real = self.conditions == AS_GIVEN
+        cells = (2 * (3 * self.corpora + np.where(real, 2, self.shared)) + self.targets)[chosen]
+        weights = np.where(real, settings.real_weight, 1)[chosen] / np.bincount(cells)[cells]
+        return fit_fusion(self.evidence.take(chosen), self.targets[chosen], weights, roles(system, wide), settings)
 
 
 @dataclass(frozen=True, eq=False)
 class Calibrated:
-    """A calibrated system, and what it was calibrated on."""
+    """A calibrated system, and the trials of each of its calibrations."""
 
     system: System
-    made: MadeTrials
-    seconds: np.ndarray  # of speech in each variant
-    guard: Callable[[tuple[np.ndarray, np.ndarray]], np.ndarray]  # `shared_sounds.trust` of pairs of variants
-    evidence: list[Evidence]  # for each calibration
-    speakers: Speakers  # of the dev trials
+    trials: list[BandTrials]
+    settings: FitSettings
 
     def held_out(self) -> Iterator[str]:
-        """A table of the made trials, with ratios from calibrations that never heard their model's speaker."""
-        ratios, targets = np.full(len(self.made.rows), np.nan), np.zeros(len(self.made.rows), int)
-        for own in self.evidence:  # the wide band's come last, and win
-            first, second = (
-                side[self.made.rows[own.rows]] % FOLDS for side in (self.speakers.of_model, self.speakers.of_test)
-            )
-            targets[own.rows] = own.targets
-            for fold in range(FOLDS):
-                if own.enough(others := (first != fold) & (second != fold)):
-                    ratios[own.rows[first == fold]] = own.fit(others).apply(own.seen.take(first == fold))[0]
-        high = np.flatnonzero(ratios > 0)
-        ratios[high] *= self.guard((self.made.pairs[0][high], self.made.pairs[1][high]))
+        """A table of the made trials, with ratios from calibrations that were fitted without their model's speaker."""
         yield "condition\tenroll_seconds\ttest_seconds\ttarget\tllr"
-        columns = *(self.seconds[side].tolist() for side in self.made.pairs), targets.tolist(), ratios.tolist()
-        for condition, enrolled, tested, target, ratio in zip(self.made.conditions(), *columns, strict=True):
-            if ratio == ratio:
-                yield f"{condition}\t{enrolled:.2f}\t{tested:.2f}\t{target}\t{ratio:.4f}"
+        for band, own in enumerate(self.trials):
+            in_band = (own.wide & self.system.two_bands) == band
+            for fold in range(FOLDS):
+                if own.enough(others := (own.folds != fold).all(0)):
+                    evidence = own.evidence.take(rows := in_band & (own.folds[0] == fold))
+                    columns = own.conditions[rows], *np.exp(evidence.sides[..., 0]), own.targets[rows]
+                    for row in zip(
+                        *columns,
+                        own.fit(self.system, bool(band), self.settings, others).ratios(evidence)[0],
+                        strict=True,
+                    ):
+                        yield "{}\t{:.2f}\t{:.2f}\t{:d}\t{:.4f}".format(*row)
 
 
-def _evidence(system: System, sides: np.ndarray, made: MadeTrials, targets: np.ndarray, wide: bool) -> Evidence:
-    """Wide-band pairs serve the narrow calibration too, as telephone audio with no codec."""
-    usable = sides["wide" if wide else "seconds"] > 0
-    rows = np.flatnonzero(usable[made.pairs[0]] & usable[made.pairs[1]])
-    seen = observe(system, sides, sides, (made.pairs[0][rows], made.pairs[1][rows]), wide)
-    network = any(isinstance(each, NetworkAnalyser) for each in system.analysers)
-    return Evidence(rows, seen, targets[rows], made.shared_channels()[rows], detailed_measures(system, wide), network)
+def _speakers(data: DataSet) -> Speakers:
+    with located(data.name):
+        if data.trials is None or data.targets is None:
+            raise InputError("expected trials with the labels target and nontarget, found none")
+        require_both_classes(data.targets)
+        return find_speakers(data.trials, data.targets) or Speakers.from_key(data.trials, data.targets)
+
+
+def require_speakers(sets: Sequence[DataSet]) -> None:
+    """Raise `InputError` if the sets' trials cannot bear a calibration."""
+    found = sum(len(np.unique(_speakers(data).of_model[data.targets])) for data in sets)
+    if found < MIN_SPEAKERS:
+        names = ", ".join(data.name for data in sets)
+        raise InputError(
+            f"{names}: a calibration needs target trials of at least {MIN_SPEAKERS} speakers, found {found}"
+        )
+
+
+def _score_made_trials(
+    system: System, data: DataSet, number: int, policy: Policy, channels: int, seed: int, pool: Pool
+) -> list[BandTrials]:
+    """One set's trials for each band. Wide-band pairs serve the narrow one too, as telephone audio with no codec."""
+    assert data.targets is not None
+    made, speakers = make_trials(data, policy, channels, seed + number), _speakers(data)
+    sides, faults, _ = compute_sides(system, [each.side for each in made.variants], pool, SHORTEST_SPEECH, lenient=True)
+    log.info("%s: %d trials between %d versions of the audio", data.name, len(made.rows), len(sides))
+    if len(faults) > len(sides) / 2:
+        log.warning("%s: most versions of the audio have too little speech; for example, %s", data.name, faults[0])
+    spoken, wide = (sides[field][np.array(made.pairs)].all(0) for field in ("seconds", "wide"))
+    folds = np.array([speakers.of_model, speakers.of_test])[:, made.rows] % FOLDS
+    labels = data.targets[made.rows], np.full(len(wide), number), made.shared_channels() >= 0, folds
+    columns = *labels, np.array(made.conditions()), wide
+    return [
+        BandTrials(
+            gather(system, sides, sides, (made.pairs[0][rows], made.pairs[1][rows]), bool(band)),
+            *(column[..., rows] for column in columns),
+        )
+        for band, rows in enumerate([spoken, wide][: 1 + system.two_bands])
+    ]
 
 
 def _narrow_only(system: System) -> System:
@@ -97,40 +136,24 @@ def _narrow_only(system: System) -> System:
     return replace(system, branches=branches, cohorts=cohorts, two_bands=False)  # type: ignore[arg-type]
 
 
-def require_speakers(data: DataSet) -> Speakers:
-    """The speakers of the data's trials. Raises `InputError` if they cannot bear a calibration."""
-    with located(data.name):
-        if data.trials is None or data.targets is None:
-            raise InputError("expected trials with the labels target and nontarget, found none")
-        require_both_classes(data.targets)
-        speakers = Speakers.from_key(data.trials, data.targets)
-        if (found := len(np.unique(speakers.of_model[data.targets]))) < MIN_SPEAKERS:
-            raise InputError(f"a calibration needs target trials of at least {MIN_SPEAKERS} speakers, found {found}")
-    return speakers
+def calibrate_system(
+    system: System, sets: Sequence[DataSet], policy: Policy, channels: int, seed: int, settings: FitSettings, pool: Pool
+) -> Calibrated:
+    """Fit the system's calibrations again. The sets share the `channels`, and count equally.
 
-
-def calibrate_system(system: System, data: DataSet, policy: Policy, channels: int, seed: int, pool: Pool) -> Calibrated:
-    """Fit the system's calibrations again. Without wide-band audio in `data`, its wide-band branches are dropped."""
-    speakers = require_speakers(data)
-    assert data.targets is not None
-    system = replace(system, measures=len(MEASURES))
-    made = make_trials(data, policy, channels, seed)
-    sides, faults, _ = compute_sides(
-        system, [variant.side for variant in made.variants], pool, SHORTEST_SPEECH, lenient=True
-    )
-    log.info(
-        "%d trials between %d versions of the audio; %d have too little speech", len(made.rows), len(sides), len(faults)
-    )
-    evidence = [
-        _evidence(system, sides, made, data.targets[made.rows], wide) for wide in (False, True)[: 1 + system.two_bands]
-    ]
-    if not evidence[0].enough():
-        cause = f"; for example, {faults[0]}" if faults else ""
-        raise InputError(f"{data.name}: too few trials with speech on both sides to calibrate on{cause}")
-    guard = partial(shared_sounds.trust, system, sides, sides)  # before any branch is dropped and the rest renumbered
-    if system.two_bands and (len(evidence[1].rows) < len(evidence[0].rows) / 10 or not evidence[1].enough()):
-        log.warning("%s has too little wide-band audio, so the new system uses the telephone band alone", data.name)
-        system, evidence = _narrow_only(system), evidence[:1]
-    telephone_only = bool(sides["wide"].mean() < 0.05)
-    calibrated = replace(system, calibrations=tuple(own.fit() for own in evidence), telephone_only=telephone_only)
-    return Calibrated(calibrated, made, sides["seconds"].copy(), guard, evidence, speakers)
+    Without wide-band audio in them, the system's wide-band branches are dropped.
+    """
+    require_speakers(sets)
+    for data in sets if system.trained_on is not None else ():
+        refuse_overlap(system.trained_on, data)  # type: ignore[arg-type]
+    system, names = replace(system, measures=len(MEASURES), telephone_only=False), ", ".join(each.name for each in sets)
+    share = -(-channels // len(sets))
+    parts = [_score_made_trials(system, data, number, policy, share, seed, pool) for number, data in enumerate(sets)]
+    trials = [BandTrials.joined(own) for own in zip(*parts, strict=True)]
+    if not trials[0].enough():
+        raise InputError(f"{names}: too few trials with speech on both sides to calibrate on")
+    if system.two_bands and (trials[0].wide.mean() < MIN_WIDE_SHARE or not trials[1].enough()):
+        log.warning("%s has too little wide-band audio, so the new system uses the telephone band alone", names)
+        system, trials = _narrow_only(system), trials[:1]
+    fitted = tuple(own.fit(system, bool(band), settings) for band, own in enumerate(trials))
+    return Calibrated(replace(system, calibrations=fitted), trials, settings)

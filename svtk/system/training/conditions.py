@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from svtk.augment.policy import KINDS, Policy
-from svtk.augment.transforms import Augmentation, BandLimit, Crop, Equaliser, Room, Transform
+from svtk.augment.transforms import Augmentation, BandLimit, Crop, Transform
 from svtk.corpus.dataset import DataSet
 from svtk.system.sides import Side, sides_of
 
+AS_GIVEN = "as given"  # the condition of the dev set's own trials
 _MODELS, _TESTS = 10, 20  # that share one channel
 # The ranges of a model's crop and of a test's, in seconds.
 Lengths = tuple[tuple[float, float], tuple[float, float]]
@@ -48,7 +49,7 @@ class MadeTrials:
         def name(model: Variant, test: Variant) -> str:
             degraded = [variant.kind for variant in (model, test) if variant.channel >= 0]
             if not degraded:
-                return "as given" if model.kind == test.kind == "as given" else "cropped"
+                return AS_GIVEN if model.kind == test.kind == AS_GIVEN else "cropped"
             if len(degraded) == 1:
                 return f"one side: {degraded[0]}"
             return f"shared: {model.kind}" if model.channel == test.channel else "two channels"
@@ -85,12 +86,9 @@ class _Maker:
         return [self.policy.transform("codec", self.rng)] if self.rng.random() < self.policy.codec_share else []
 
     def transforms(self, kind: str) -> list[Transform]:
-        uniform, shapes = self.rng.uniform, self.rng.integers(1 << 31, size=2).tolist()
+        uniform = self.rng.uniform
         if kind == "telephone":  # the commonest shared channel of all, and random band limits are seldom as sharp
             return [BandLimit(uniform(150, 450), uniform(2900, 3800), int(self.rng.integers(3, 13)))]
-        if kind == "loudspeaker":  # or a poor microphone: a ringing case, far more colour, and little bass
-            case, colour = Room(uniform(0.02, 0.2), uniform(-10, 5), shapes[0]), Equaliser(uniform(3, 11), shapes[1])
-            return [case, colour, BandLimit(uniform(80, 800), uniform(2500, 8000), int(self.rng.integers(1, 5)))]
         return [self.policy.transform(kind, self.rng)]
 
     def add(self, source: int, lengths: Lengths, transforms: list[Transform], kind: str, channel: int = -1) -> None:
@@ -98,7 +96,7 @@ class _Maker:
         seconds = np.exp(self.rng.uniform(*np.log(lengths[not side.enrolled])))
         augmentation = Augmentation((Crop(seconds, self.rng.random()), *transforms), int(self.rng.integers(1 << 31)))
         utterances = side.utterances
-        if lengths == _LONG and not side.enrolled:  # a dev set's tests are seldom as long as users' recordings
+        if not side.enrolled:  # a dev set's tests are seldom as long as users' recordings
             utterances = self.sessions.get(utterances[0], utterances)
         side = replace(side, utterances=utterances[:_JOINED], augmentation=augmentation)
         self.variants.append(Variant(source, side, kind, channel))
@@ -146,7 +144,7 @@ def make_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> Made
     """The work grows with `channels`, the number of random shared channels, and not with the dev set."""
     maker = _Maker(data, policy, seed)
     for source in maker.group(2 * channels, 4 * channels):
-        maker.variants.append(Variant(source, maker.sources[source], "as given"))
+        maker.variants.append(Variant(source, maker.sources[source], AS_GIVEN))
     for _ in range(-(-channels // 3)):
         for source in maker.group(_MODELS + 5, _TESTS + 5):
             maker.add(source, _CLEAN, maker.codec(), "clean")
@@ -155,7 +153,7 @@ def make_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> Made
         maker.add(source, _LONG, maker.codec(), "clean")
     long = list(range(start, len(maker.variants)))
     clean = list(range(len(maker.variants)))
-    given = [number for number in clean if maker.variants[number].kind == "as given"]
+    given = [number for number in clean if maker.variants[number].kind == AS_GIVEN]
     parts = [maker.pair(given, given, 80 * channels), maker.pair(long, long), maker.pair(clean, clean, 400 * channels)]
     for number in range(channels if any(policy.share(kind) for kind in KINDS[:-1]) else 0):
         start = len(maker.variants)

@@ -3,63 +3,25 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from svtk.audio.reading import probe
 from svtk.audio.sound import Audio
-from svtk.audio.utterances import Utterance
 from svtk.augment.policy import Policy
 from svtk.augment.transforms import TELEPHONE_RATE, Codec
-from svtk.corpus.dataset import DataSet
+from svtk.corpus.sessions import Session
 from svtk.errors import InputError, NoSpeech, located
 from svtk.frontend.settings import FrontEnd
-from svtk.io.files import is_command
-from svtk.seeding import generator
 from svtk.system.analysers import features
 from svtk.system.recordings import find_speech
 from svtk.system.sides import join
 from svtk.system.training.design import CropsDesign
 
 _MIN_CHUNKS = 16  # half a second of speech
-
-
-@dataclass(frozen=True)
-class Session:
-    """Utterances of one speaker, and how many crops to take from them."""
-
-    name: str
-    speaker: str
-    utterances: tuple[Utterance, ...]
-    seconds: float  # of audio, roughly
-    crops: int = 0
-
-
-def _seconds(utterance: Utterance) -> float:
-    if utterance.end is not None:
-        return utterance.end - utterance.start
-    if is_command(utterance.source.path):
-        samples, rate = utterance.read()
-        return len(samples) / rate
-    shape = probe(utterance.source.path)
-    return shape.frames / shape.rate - utterance.start
-
-
-def list_sessions(data: DataSet, seed: int) -> list[Session]:
-    """The data's models, with their utterances shuffled. Only three of each are opened, to estimate its length."""
-    if not data.models:
-        raise InputError("expected spk2utt or utt2spk, found no speakers")
-    sessions = []
-    for name in sorted(data.models):
-        keys = sorted(data.models[name], key=lambda key: generator(seed, key).random())
-        utterances = tuple(map(data.utterance, keys))
-        seconds = max(0.1, fmean(map(_seconds, utterances[:3]))) * len(keys)
-        sessions.append(Session(name, data.speaker_of(name), utterances, seconds))
-    return sessions
 
 
 def share_out(

@@ -7,7 +7,7 @@ from typing import Any
 
 from svtk.augment.policy import Policy
 from svtk.errors import InputError, located
-from svtk.frontend.settings import FrontEnd
+from svtk.frontend.settings import NETWORK_DETECTOR, FrontEnd
 from svtk.io.files import open_input
 from svtk.settings import check_settings, from_mapping, setting
 
@@ -16,7 +16,8 @@ from svtk.settings import check_settings, from_mapping, setting
 class General:
     """The settings at the top of the file."""
 
-    detector: str = setting("silero", "What finds the speech.", "silero", "energy")
+    detector: str = setting("network", "What finds the speech.", *NETWORK_DETECTOR, "energy")
+    network: str = setting("", "A speaker network to add: `shipped`, or an ONNX file of ours. Default: none.")
     synthetic: bool = setting(False, "The voices are synthetic, so the system gives no decision.")
     seed: int = setting(0, "Seed of the random choices.", 0, 1 << 31)
 
@@ -83,6 +84,7 @@ class Design:
     crops: dict[str, tuple[Policy, CropsDesign]]
     analysers: dict[str, tuple[FrontEnd, UbmDesign]]
     branches: dict[str, BranchDesign]
+    augmentation: Policy  # what all crops share
 
 
 def _override(tables: dict[str, Any], assignment: str) -> None:
@@ -104,6 +106,8 @@ def _named(tables: dict[str, Any], group: str, shared: dict[str, Any], *kinds: t
     """Each table [group.NAME], over the shared settings, as one object of each kind. The first kind takes the rest."""
     members = tables.pop(group, None)
     result: dict[str, Any] = {}
+    if members is None and tables.get("network"):  # a network can be a whole system
+        return result
     if not (isinstance(members, dict) and members and all(isinstance(each, dict) for each in members.values())):
         raise InputError(f"expected at least one table [{group}.NAME]")
     own = {each.name.replace("_", "-") for kind in kinds[1:] for each in fields(kind)}
@@ -135,7 +139,8 @@ def read_design(path: str, overrides: Sequence[str] = ()) -> Design:
             raise InputError(f"expected TOML: {error}") from None
         for assignment in overrides:
             _override(tables, assignment)
-        crops = _named(tables, "crops", tables.pop("augmentation"), Policy, CropsDesign)
+        shared = tables.pop("augmentation")
+        crops = _named(tables, "crops", shared, Policy, CropsDesign)
         analysers = _named(tables, "analysers", tables.pop("front-end"), FrontEnd, UbmDesign)
         branches = _named(tables, "branches", {}, BranchDesign)
         for name, (front_end, ubm) in analysers.items():
@@ -149,4 +154,4 @@ def read_design(path: str, overrides: Sequence[str] = ()) -> Design:
             for wanted in branch.needs():
                 _require(f"branches.{name}", "crops", wanted, crops)
         used = {name: each for name, each in analysers.items() if any(b.analyser == name for b in branches.values())}
-        return Design(from_mapping(General, tables), crops, used, branches)
+        return Design(from_mapping(General, tables), crops, used, branches, from_mapping(Policy, shared))

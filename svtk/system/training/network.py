@@ -9,17 +9,21 @@ from functools import partial
 import numpy as np
 
 from svtk.augment.policy import Policy
+from svtk.augment.transforms import TELEPHONE_RATE
 from svtk.corpus.dataset import DataSet
+from svtk.corpus.sessions import Session, list_sessions
 from svtk.errors import InputError, NoSpeech, located
 from svtk.jobs.pool import Pool
+from svtk.network.embedder import Network
+from svtk.network.inputs import RATE
 from svtk.seeding import generator
 from svtk.settings import check_settings, setting
 from svtk.system.branches.cohort import Cohort
 from svtk.system.branches.network import EmbeddingBranch, NetworkAnalyser
+from svtk.system.parts import round_to_eight_bits
 from svtk.system.system import System
-from svtk.system.training.crops import Session, in_batches, list_sessions, make_crops, share_out
+from svtk.system.training.crops import in_batches, make_crops, share_out
 from svtk.system.training.design import CropsDesign
-from svtk.vectors.embeddings import Network
 from svtk.vectors.projections import train_wccn
 
 TASK = 50  # crops in one task
@@ -60,7 +64,7 @@ def _adapt(
 ) -> tuple[EmbeddingBranch, Cohort]:
     vectors = EmbeddingBranch(analyser).prepare(summaries)
     branch = EmbeddingBranch(analyser, train_wccn(vectors, classes, design.regularisation))
-    rows = branch.prepare(summaries).astype(np.float32)
+    rows = round_to_eight_bits(branch.prepare(summaries).astype(np.float32))
     return branch, Cohort(rows, rows, min(design.top, len(rows) // 4))
 
 
@@ -71,8 +75,8 @@ def add_network(
 
     They are the plain cosine, and the adapted one without and with S-norm. The fusion gains from having all three.
     """
-    rates = sorted({analyser.rate for analyser in system.analysers})
-    rates = [rates[0], rates[-1]] if system.two_bands else rates[-1:]
+    rates = sorted({analyser.rate for analyser in system.analysers}) or [TELEPHONE_RATE, RATE]
+    rates = [rates[0], rates[-1]] if system.two_bands or not system.branches else rates[-1:]
     analysers = [NetworkAnalyser(network.content, network.kind, network.size(), rate) for rate in rates]
     with located(data.name):
         sessions = share_out(list_sessions(data, design.seed), policy, CropsDesign(design.crops, balance=0.5))
@@ -91,4 +95,6 @@ def add_network(
         log.info("%d crops at %d Hz", len(own), analyser.rate)
         branches += [EmbeddingBranch(analyser), branch, branch]
         cohorts += [None, None, cohort]
-    return replace(system, branches=tuple(branches), cohorts=tuple(cohorts), calibrations=(), telephone_only=False)
+    two_bands = system.two_bands or (not system.branches and branches[0].analyser is not branches[-1].analyser)
+    uncalibrated = replace(system, calibrations=(), telephone_only=False)
+    return replace(uncalibrated, branches=tuple(branches), cohorts=tuple(cohorts), two_bands=two_bands)

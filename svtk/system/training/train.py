@@ -9,20 +9,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svtk.corpus.checks.overlap import fingerprints
 from svtk.corpus.dataset import DataSet
+from svtk.corpus.sessions import Session, list_sessions
 from svtk.errors import InputError, located
 from svtk.gmm import training
 from svtk.gmm.statistics import accumulate
 from svtk.io.scratch import scratch_directory
 from svtk.jobs.pool import Pool
+from svtk.network.onnx_file import load_network
 from svtk.seeding import generator
 from svtk.system.analysers import CovarianceAnalyser, GmmAnalyser
 from svtk.system.branches.cohort import Cohort
 from svtk.system.protocols import Branch
 from svtk.system.system import System
 from svtk.system.training.branches import Trainable, make_cohort, remove_channels, train_branch
-from svtk.system.training.crops import Session, crop_features, in_batches, is_wide, list_sessions, share_out
+from svtk.system.training.crops import crop_features, in_batches, is_wide, share_out
 from svtk.system.training.design import Design
+from svtk.system.training.network import POLICY, NetworkDesign, add_network
 
 TASK = 100  # crops in one task
 UBM_STEP = 20  # milliseconds between the frames that a UBM learns from, since neighbours add little
@@ -142,6 +146,19 @@ def _train_branch(
 
 def train_system(data: DataSet, design: Design, pool: Pool) -> System:
     """An uncalibrated system. The result does not depend on the number of jobs."""
+    general = design.general
+    network = load_network(None if general.network == "shipped" else general.network) if general.network else None
+    system = System((), (), (), general.detector, synthetic=general.synthetic, trained_on=fingerprints(data))
+    if design.branches:
+        system = _with_gmm_branches(system, data, design, pool)
+    if network:
+        sounds = design.augmentation
+        policy = replace(POLICY, noise_folder=sounds.noise_folder, room_folder=sounds.room_folder)
+        system = add_network(system, network, data, policy, NetworkDesign(seed=general.seed), pool)
+    return system
+
+
+def _with_gmm_branches(system: System, data: DataSet, design: Design, pool: Pool) -> System:
     with located(data.name):
         sessions = list_sessions(data, design.general.seed)
     design = _without_wide_band(design, sessions)
@@ -160,6 +177,4 @@ def train_system(data: DataSet, design: Design, pool: Pool) -> System:
     )
     two_bands = len({analyser.rate for analyser in analysers.values()}) > 1
     cohorts = tuple(cohort for _, cohort in trained)
-    return System(
-        branches, cohorts, (), design.general.detector, two_bands=two_bands, synthetic=design.general.synthetic
-    )
+    return replace(system, branches=branches, cohorts=cohorts, two_bands=two_bands)

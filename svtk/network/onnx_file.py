@@ -1,4 +1,4 @@
-"""A network as its publisher's ONNX file, and any files of weights beside it."""
+"""A network as an ONNX file, and any files of weights beside it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 
 from svtk.errors import InputError, located
 from svtk.io.files import open_input
-from svtk.vectors.embeddings import Network, import_extra
+from svtk.network.embedder import OURS, Network, shipped_network
 
 MOST_BYTES = (1 << 31) - (1 << 20)  # a protocol buffer cannot hold 2 GiB
 
@@ -49,10 +49,16 @@ def _require_small(size: int) -> None:
         raise InputError("expected a model of under 2 GB")
 
 
-def load_network(path: str, kind: str) -> Network:
-    """Read an ONNX file of one of `MODEL_KINDS`, take its external data into it, and check that it runs."""
-    onnx = import_extra("onnx")
-    import_extra("onnxruntime")
+def load_network(path: str | None = None, kind: str | None = None) -> Network:
+    """Read an ONNX file, take its external data into it, and check that it runs. With no path, the shipped network.
+
+    `kind` is one of `MODEL_KINDS`, or None for a file of ours.
+    """
+    if path is None:
+        if kind:
+            raise InputError("--model-kind describes the file of --model, and none is given")
+        return shipped_network()
+    import onnx
     from google.protobuf.message import DecodeError
 
     with located(path):
@@ -73,6 +79,6 @@ def load_network(path: str, kind: str) -> Network:
             tensor.raw_data = data
             tensor.ClearField("data_location")
             tensor.ClearField("external_data")
-        network = Network(np.frombuffer(model.SerializeToString() if external else content, np.uint8), kind)
+        network = Network(np.frombuffer(model.SerializeToString() if external else content, np.uint8), kind or OURS)
         network.size()
     return network

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import sys
 from itertools import combinations
 from pathlib import Path
 
@@ -14,11 +13,13 @@ from in_process import refused, svtk
 from networks import WEIGHTS, make_external, network_options, tiny_embedding, tiny_model
 from onnx import TensorProto, helper
 
+from svtk import read_audio
 from svtk.audio.sound import Audio
 from svtk.errors import InputError
 from svtk.io.tables.reading import Table
-from svtk.models.network import load_network
-from svtk.vectors.embeddings import Network
+from svtk.network.embedder import SHIPPED, Network
+from svtk.network.inputs import MODEL_KINDS
+from svtk.network.onnx_file import load_network
 
 KINDS = {"wespeaker": ("hamming", 1), "3d-speaker": ("povey", 32768)}  # the window, and what divides 16-bit samples
 
@@ -50,7 +51,7 @@ def samples():
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_filter_bank_is_kaldis_down_to_its_floor(kind):
     samples = np.concatenate([noise(0.5, 16000), noise(0.5, 16000) // 2000, np.zeros(2000)]).astype(np.float32)
-    ours, theirs = Network(np.zeros(1, np.uint8), kind).features(Audio(samples, 16000))[0], kaldi_bands(samples, kind)
+    ours, theirs = MODEL_KINDS[kind].bands(Audio(samples, 16000))[0], kaldi_bands(samples, kind)
     assert ours.shape == theirs.shape and theirs.min() < -15.9
     np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
@@ -199,11 +200,28 @@ def test_a_stored_network_reads_no_file():
         Network(np.frombuffer(model.SerializeToString(), np.uint8), "wespeaker").size()
 
 
-@pytest.mark.parametrize("missing", ["onnx", "onnxruntime"])
-def test_without_the_extra_the_message_says_what_to_install(samples, monkeypatch, missing):
+def test_an_onnxruntime_that_pools_wrongly_is_refused(samples, monkeypatch):
     options = network_options()
-    monkeypatch.setitem(sys.modules, missing, None)
-    refused("extract-embeddings", *options, "scp:wav.scp", "ark:emb.ark", says=["pip install onnxruntime onnx"])
+    monkeypatch.setattr("onnxruntime.__version__", "1.28.1")
+    refused("extract-embeddings", *options, "scp:wav.scp", "ark:emb.ark", says=["onnxruntime 1.29 or later"])
+
+
+def test_a_kind_is_needed_for_a_published_file_and_refused_for_ours(samples):
+    words = "scp:wav.scp", "ark:emb.ark"
+    refused("extract-embeddings", *network_options()[:2], *words, says=["--model-kind wespeaker or 3d-speaker"])
+    refused("extract-embeddings", "--model", SHIPPED, "--model-kind=wespeaker", *words, says=["leave --model-kind out"])
+    refused("extract-embeddings", "--model-kind=wespeaker", *words, says=["--model"])
+
+
+def test_with_no_model_the_shipped_network_tells_real_voices_apart_at_either_rate():
+    assert SHIPPED.stat().st_size <= 8e6
+    keys = "1272-135031-0000", "1272-135031-0001", "84-121123-0002"
+    paths = [next(shared("librispeech-slice").rglob(f"{key}.flac")) for key in keys]
+    narrow = [wav(f"{n}.wav", np.int16(read_audio(path).at(8000).samples)) for n, path in enumerate(paths)]
+    text("wav.scp", *(f"{number} {path}" for number, path in enumerate(paths + narrow)))
+    vectors = np.array([each / np.linalg.norm(each) for each in extract().values()])
+    for first, same, other in vectors[:3], vectors[3:]:
+        assert first @ same > first @ other + 0.3
 
 
 def test_onnxruntime_is_told_to_send_no_telemetry(monkeypatch):

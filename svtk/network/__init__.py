@@ -1,0 +1,1 @@
+"""Neural networks in ONNX form: ours and published ones. Only `training/` imports torch."""

@@ -1,0 +1,108 @@
+"""Speaker embeddings from a network in ONNX form: ours, or a published one."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from svtk.errors import InputError
+from svtk.network.inputs import FRAMES_A_SECOND, METADATA_KEY, MODEL_KINDS, NetworkInput
+from svtk.runtime import open_session
+from svtk.settings import from_mapping
+
+SHIPPED = Path(__file__).with_name("speaker.onnx")
+OURS = "svtk"  # the kind of a file that states its own front end
+LONGEST = 30 * FRAMES_A_SECOND  # in one run of the network, whose memory grows with it
+SHORTEST = 25  # frames: after a network's strides, fewer could leave it one, which has no deviation to pool
+
+
+def _signature(arguments: list[Any]) -> str:
+    return ", ".join(f"{each.name} {each.type} {each.shape}" for each in arguments) or "none"
+
+
+def _takes_frames(argument: Any, bands: int) -> bool:
+    """Its name is no guide, since the publishers' differ. A free dimension is a name or None."""
+    fixed = [size if isinstance(size, int) else None for size in argument.shape]
+    return argument.type == "tensor(float)" and fixed in ([None, None, bands], [1, None, bands])
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A network from (1, T, bands) log filter-bank energies to a (1, R) embedding. Threads may share it."""
+
+    content: np.ndarray  # the bytes of an ONNX file that names no other file
+    kind: str = OURS  # or one of MODEL_KINDS
+
+    def __post_init__(self) -> None:
+        if self.kind not in (OURS, *MODEL_KINDS):
+            raise InputError(f"expected a model of the kind {' or '.join(MODEL_KINDS)}, found {self.kind!r}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"content": self.content, "kind": self.kind}  # a job makes its own session
+
+    @cached_property
+    def digest(self) -> str:
+        """The start of the content's SHA-256."""
+        return hashlib.sha256(self.content.data).hexdigest()[:16]
+
+    @cached_property
+    def _session(self) -> Any:
+        return open_session(self.content.tobytes())
+
+    @cached_property
+    def input(self) -> NetworkInput:
+        """What it hears. A file of ours states that, and a published one has its publisher's conventions."""
+        stated = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        if stated and self.kind != OURS:
+            raise InputError(f"this is a network of svtk's, and not of the kind {self.kind}: leave --model-kind out")
+        if not stated and self.kind == OURS:
+            raise InputError(f"the file does not state its front end: give --model-kind {' or '.join(MODEL_KINDS)}")
+        found = from_mapping(NetworkInput, json.loads(stated)) if stated else MODEL_KINDS[self.kind]
+        inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
+        if len(inputs) != 1 or not _takes_frames(inputs[0], found.num_bands):
+            raise InputError(
+                f"expected a model with one input, of floats shaped [batch, any number of frames, {found.num_bands}]; "
+                f"found {_signature(inputs)}"
+            )
+        if len(outputs) != 1 or outputs[0].type != "tensor(float)":
+            raise InputError(f"expected a model with one output, the embedding as floats; found {_signature(outputs)}")
+        return found
+
+    def _run(self, frames: np.ndarray) -> np.ndarray:
+        session = self._session
+        try:
+            (output,) = session.run(None, {session.get_inputs()[0].name: frames[None]})
+        except Exception as error:
+            raise InputError(f"the network failed on {len(frames)} frames: {' '.join(str(error).split())}") from None
+        if output.ndim != 2 or len(output) != 1:
+            raise InputError(f"expected one embedding, shaped (1, R), found an output shaped {output.shape}")
+        if not (np.isfinite(output).all() and output.any()):
+            raise InputError("expected an embedding, found an output that is all zeros or not finite")
+        return output[0]
+
+    def size(self) -> int:
+        """R, from running the network on noise. That also shows whether it is one that svtk can use."""
+        noise = np.random.default_rng(0).standard_normal((2 * SHORTEST, self.input.num_bands), np.float32)
+        if (size := len(self._run(noise))) != len(self._run(noise[:SHORTEST])):
+            raise InputError("expected one embedding for a recording, found an output that grows with its length")
+        return size
+
+    def embed(self, bands: np.ndarray, speech: np.ndarray) -> np.ndarray:
+        """(R,) from the frames of `input.bands` that are in the (T,) mask `speech`.
+
+        More than 30 s of them are split into equal pieces, and the result is the mean of the pieces' embeddings.
+        """
+        rows = np.flatnonzero(speech)
+        rows = np.resize(rows, max(len(rows), SHORTEST))
+        pieces = (bands[piece] for piece in np.array_split(rows, -(-len(rows) // LONGEST)))
+        return np.mean([self._run(self.input.normalise(piece)) for piece in pieces], axis=0)
+
+
+@cache
+def shipped_network() -> Network:
+    """The network in the package, which recipes/bundled trains."""
+    return Network(np.frombuffer(SHIPPED.read_bytes(), np.uint8))

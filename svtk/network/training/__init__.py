@@ -1,0 +1,1 @@
+"""Training the speaker network and the speech detector, with torch."""

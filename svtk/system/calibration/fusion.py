@@ -1,0 +1,83 @@
+"""The calibration: one regularised logistic regression from a trial's evidence to its log-likelihood ratio (LLR).
+
+With s the branches' scores, h = -log(1 / enrolled + 1 / tested seconds), and q a few quality measures of each side,
+
+    LLR = a . s + h b . s + c h + d h^2 + e . min(q) + f . max(q) + g.
+
+A score's variance falls as exp(-h). The minimum and maximum are over the two sides, so their order does not matter.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svtk.backend.calibration import Calibration, fit_logistic
+from svtk.settings import check_settings, setting
+from svtk.system.calibration.domain import Domain, fit_domain
+from svtk.system.calibration.evidence import Evidence, Roles
+
+PRIOR = 0.4  # of a target, in the fit: between the 0.5 that Cllr weighs and the 0.09 of the default decision
+SCORE_PENALTY = 1e-3  # enough to share the weight among branches that say nearly the same
+RANGE = 0.1, 99.9  # the percentiles that a measure is held between, so that the regression never extrapolates
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    """Options of `calibrate-system`. The defaults suit one dev set, and a system for audio of that set's kind."""
+
+    # The dev set's own trials are the only ones that nothing simulated, so they count for most.
+    real_weight: float = setting(
+        12.0, "Weight of dev's own trials; the altered and shared-channel ones have 1.", 1e-3, 1e3
+    )
+    # GMM branches hear a shared line or script as a shared voice. A system for other corpora needs a higher penalty.
+    gmm_penalty: float = setting(1e-3, "Penalty on GMM branches that stand beside a network.", 1e-6, 1e3)
+    # Heavier than the scores', since quality measures also tell dev's few microphones apart.
+    quality_penalty: float = setting(0.1, "Penalty on the quality measures.", 1e-6, 1e3)
+    # One corpus covers little, and other corpora lie on its fringe. Several corpora can be trusted further.
+    inside: float = setting(96.5, "Per cent of the made trials that lie inside the calibration's domain.", 50, 100)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+
+def _inputs(evidence: Evidence, fused: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """(N, 2 B + 2 + 2 F) terms of the formula, for B branches and the F columns `fused`."""
+    sides = evidence.sides.clip(*limits)
+    h = -np.logaddexp(*-sides[..., 0])[:, None] - limits[:, 0].mean()  # roughly centred, so that penalties act evenly
+    qualities = sides[..., fused]
+    return np.hstack([evidence.scores, evidence.scores * h, h, h * h, qualities.min(0), qualities.max(0)])
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """The regression of one band, and the domain in which it holds."""
+
+    linear: Calibration
+    fused: np.ndarray  # (F,) the columns of the quality measures that the regression takes
+    limits: np.ndarray  # (2, Q) the lowest and highest of each quality measure that it was fitted on
+    domain: Domain
+
+    def ratios(self, evidence: Evidence, guarded: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """(N,) LLRs, and the (N,) mask of the pairs that lie outside the domain; unless `guarded`, none does.
+
+        Such a pair gets log(sigmoid(LLR)), which is below 0 and so accepts nobody, but keeps the order of the pairs.
+        """
+        ratios = self.linear.apply(_inputs(evidence, self.fused, self.limits))
+        outside = self.domain.outside(self.within_durations(evidence.sides)) & guarded
+        return np.where(outside, -np.logaddexp(0, -ratios), ratios), outside
+
+    def within_durations(self, sides: np.ndarray) -> np.ndarray:
+        """(..., Q) quality measures with the duration held within the limits, since more speech is nothing strange."""
+        return np.concatenate([sides[..., :1].clip(*self.limits[:, :1]), sides[..., 1:]], axis=-1)
+
+
+def fit_fusion(evidence: Evidence, targets: np.ndarray, weights: np.ndarray, roles: Roles, fit: FitSettings) -> Fusion:
+    """From N trials with (N,) boolean targets and (N,) weights."""
+    limits = np.percentile(evidence.sides, RANGE, axis=(0, 1))
+    of_scores = np.where(roles.secondary, fit.gmm_penalty, SCORE_PENALTY)
+    penalties = np.concatenate(
+        [of_scores, of_scores, [SCORE_PENALTY] * 2, [fit.quality_penalty] * 2 * len(roles.fused)]
+    )
+    linear = fit_logistic(_inputs(evidence, roles.fused, limits), targets, PRIOR, penalties, weights)
+    domain = fit_domain(evidence.sides, np.r_[0, roles.fused, -1], fit.inside)  # with the duration and the bandwidth
+    return Fusion(linear, roles.fused, limits, domain)
