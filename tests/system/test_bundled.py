@@ -40,7 +40,7 @@ def test_real_speech_is_judged_alike_after_other_sounds(bundled):
         return bundled.verify(folder / f"{first}.wav", folder / f"{second}.wav")
 
     clean = verdict("clean-x", "clean-y")
-    assert clean.llr < -2
+    assert clean.decision == "reject" and verdict("clean-x", "clean-x2").finding == "same"
     for kind in ("beep", "ring", "music"):
         assert verdict(f"{kind}-x", f"{kind}-y").llr == pytest.approx(clean.llr, abs=0.5)
     assert verdict("noise-x", "noise-y").llr < 0
