@@ -35,7 +35,7 @@ def home(tmp_path_factory):
     for path in (home / "corpus/lists").glob("eval.*"):
         text(
             path,
-            *(re.sub(r"^eval(0[06-9]-\d)\b", lambda model: ODD + model[1], line) for line in lines_of(path)),
+            *(re.sub(r"^eval(0[06-8]-\d)\b", lambda model: ODD + model[1], line) for line in lines_of(path)),
         )
     return home
 
