@@ -39,7 +39,7 @@ from svtk.system.training import calibrate, network, train
 from svtk.system.training.design import read_design
 
 ROOT = Path(__file__).resolve().parent.parent
-WITNESS = ROOT / "recipes/bundled/witness.json"
+WITNESS = ROOT / "scripts/bundled_witness.json"
 PACKAGED = {"detector.onnx": WEIGHTS, "speaker.onnx": SHIPPED} | {
     f"system/{n}": BUNDLED / n for n in (MANIFEST, ARRAYS)
 }
