@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from svtk.io.files import is_command
 
@@ -28,6 +28,12 @@ class Source:
     path: str  # or a command, if it ends in `|`
     channel: int | None = None  # side A is 0; None will do if there is one channel, or all are the same
     typed: bool = False  # on the command line, where any pipe will do and a command needs no permission
+    label: str = field(default="", compare=False)  # what the user calls it, such as its key in wav.scp
+
+    @property
+    def name(self) -> str:
+        """What results and messages call it: its label, or else its path and side."""
+        return self.label or self.path + ("" if self.channel is None else f":{chr(ord('A') + self.channel)}")
 
     @classmethod
     def parse(cls, value: str) -> "Source":

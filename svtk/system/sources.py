@@ -77,8 +77,7 @@ def load_all(
     several: Iterable[Any] = sources if isinstance(sources, Iterable) and not one else [sources]
     for number, source in enumerate(several, 1):
         if isinstance(source, Source):
-            name = source.path + ("" if source.channel is None else f":{chr(65 + source.channel)}")
-            yield name, _from_file(source, enough)
+            yield source.name, _from_file(source, enough)
         elif isinstance(source, str | os.PathLike):
             yield os.fspath(source), _from_file(source, enough)
         else:

@@ -2,7 +2,8 @@
 
 HEADING = "Systems, for everyday use"
 STAGES = {
-    "everyday": "verify enroll identify list-speakers remove-speaker update-store",
+    "everyday": "verify",
+    "store": "enroll identify list-speakers remove-speaker update-store",
     "batch": "apply-system adapt-system calibrate-system train-system prepare-bundled-data",
     "packing": "pack-system pack-taylor-system pack-fsvm-system",
 }
