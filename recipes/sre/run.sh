@@ -8,11 +8,11 @@ source "$(dirname "$0")/../steps/common.sh"
 option design final "the system to train: conf/X.toml (default: final)"
 option no-baselines false "leave out stage 2, and the baselines' rows of the report"
 option no-network false "leave out the shipped network, where the rules allow no training data but train"
-option model "" "a network's ONNX file, to take the place of the shipped one"
-option model-kind "" "whose it is, if it is a published one: wespeaker or 3d-speaker"
+option model "" "a network's ONNX file or hf:OWNER/NAME/FILE, to take the place of the shipped one"
+option model-kind "" "whose it is, if the file does not say: wespeaker or 3d-speaker"
 begin "$@"
 [[ -n $model || -z $model_kind ]] || die "--model-kind needs --model"
-[[ $model == /* || -z $model ]] || model=$origin/$model
+[[ $model == /* || $model == hf:* || -z $model ]] || model=$origin/$model
 network=(--model "$model" ${model_kind:+--model-kind "$model_kind"})
 shipped=
 if $no_network || [[ -n $model ]]; then shipped=--set=network=; fi

@@ -24,10 +24,15 @@ def _signature(arguments: list[Any]) -> str:
     return ", ".join(f"{each.name} {each.type} {each.shape}" for each in arguments) or "none"
 
 
+def _fixed_sizes(argument: Any) -> list[int | None]:
+    """An input's shape, with None for each dimension that is free."""
+    return [size if isinstance(size, int) else None for size in argument.shape]
+
+
 def _takes_frames(argument: Any, bands: int) -> bool:
-    """Its name is no guide, since the publishers' differ. A free dimension is a name or None."""
-    fixed = [size if isinstance(size, int) else None for size in argument.shape]
-    return argument.type == "tensor(float)" and fixed in ([None, None, bands], [1, None, bands])
+    """Whether an input is (batch, frames, bands) floats. Its name is no guide, since the publishers' differ."""
+    sizes = _fixed_sizes(argument)
+    return argument.type == "tensor(float)" and len(sizes) == 3 and sizes[::2] in ([None, bands], [1, bands])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +70,17 @@ class Network:
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
         if len(inputs) != 1 or not _takes_frames(inputs[0], found.num_bands):
             raise InputError(
-                f"expected a model with one input, of floats shaped [batch, any number of frames, {found.num_bands}]; "
+                f"expected a model with one input, of floats shaped [batch, frames, {found.num_bands}]; "
                 f"found {_signature(inputs)}"
             )
         if len(outputs) != 1 or outputs[0].type != "tensor(float)":
             raise InputError(f"expected a model with one output, the embedding as floats; found {_signature(outputs)}")
         return found
+
+    @cached_property
+    def fixed_frames(self) -> int | None:
+        """The only number of frames that it takes, if it was exported for one."""
+        return _fixed_sizes(self._session.get_inputs()[0])[1]
 
     def _run(self, frames: np.ndarray) -> np.ndarray:
         session = self._session
@@ -87,18 +97,27 @@ class Network:
     def size(self) -> int:
         """R, from running the network on noise. That also shows whether it is one that svtk can use."""
         noise = np.random.default_rng(0).standard_normal((2 * SHORTEST, self.input.num_bands), np.float32)
-        if (size := len(self._run(noise))) != len(self._run(noise[:SHORTEST])):
+        size, again = (len(self.embed(part, np.ones(len(part), bool))) for part in (noise, noise[:SHORTEST]))
+        if size != again:
             raise InputError("expected one embedding for a recording, found an output that grows with its length")
         return size
+
+    def _pieces(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The frames' numbers for each run of the network. Too few frames are repeated."""
+        rows = np.resize(rows, max(len(rows), self.fixed_frames or SHORTEST))
+        count = -(-len(rows) // (self.fixed_frames or LONGEST))
+        if not self.fixed_frames:
+            return np.array_split(rows, count)
+        starts = np.linspace(0, len(rows) - self.fixed_frames, count).round().astype(int)
+        return [rows[start : start + self.fixed_frames] for start in starts]
 
     def embed(self, bands: np.ndarray, speech: np.ndarray) -> np.ndarray:
         """(R,) from the frames of `input.bands` that are in the (T,) mask `speech`.
 
-        More than 30 s of them are split into equal pieces, and the result is the mean of the pieces' embeddings.
+        More than 30 s of them are split into equal pieces, and the result is the mean of the pieces' embeddings. A
+        network of a fixed length gets pieces of that length, which overlap evenly so that none needs padding.
         """
-        rows = np.flatnonzero(speech)
-        rows = np.resize(rows, max(len(rows), SHORTEST))
-        pieces = (bands[piece] for piece in np.array_split(rows, -(-len(rows) // LONGEST)))
+        pieces = (bands[piece] for piece in self._pieces(np.flatnonzero(speech)))
         return np.mean([self._run(self.input.normalise(piece)) for piece in pieces], axis=0)
 
 

@@ -1,30 +1,19 @@
 import hashlib
 import io
-import tarfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 from helpers import ROOT, lines_of, noise, ok, refused, run, shared, text
+from servers import archive, loopback_server
 
 from svtk.cli.corpus.builders import prepare_librispeech
 from svtk.corpus import download
 from svtk.errors import InputError
 
 PREPARE = ROOT / "recipes/librispeech/prepare.sh"
-
-
-def archive(members):
-    data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode="w:gz", compresslevel=1) as tar:
-        for name, content in members.items():
-            info = tarfile.TarInfo(name)
-            info.size = len(content)
-            tar.addfile(info, io.BytesIO(content))
-    return data.getvalue()
 
 
 @pytest.fixture
@@ -62,10 +51,8 @@ def mirror(monkeypatch):
             self.end_headers()
             self.wfile.write(body if len(starts) > 1 else body[: len(body) // 2])
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", files, starts
-        server.shutdown()
+    with loopback_server(Handler) as url:
+        yield url, files, starts
 
 
 def prepare_trusting(url, files, monkeypatch):

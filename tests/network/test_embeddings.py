@@ -158,7 +158,7 @@ def test_a_file_that_is_no_onnx_is_refused(samples):
 
 
 def test_a_model_with_other_inputs_or_outputs_is_refused(samples):
-    for shape, rows in (("B", 200, 80), 80), (("B", "T", 40), 40), (("B", 80, "T"), 80), (("B", "T", "U", 80), 80):
+    for shape, rows in ((4, "T", 80), 80), (("B", "T", 40), 40), (("B", 80, "T"), 80), (("B", "T", "U", 80), 80):
         refuses(network_options(model=tiny_model(shape, weights=WEIGHTS[:rows])), "one input", str(list(shape)))
     lengths = tiny_model()
     lengths.graph.input.append(helper.make_tensor_value_info("lengths", TensorProto.INT64, ["B"]))

@@ -17,8 +17,8 @@ from svtk.stages.network import embeddings, systems
 from svtk.system.training.network import POLICY, NetworkDesign
 
 model_options = options(
-    click.option("--model", type=PATH, help="A network's ONNX file. Default: the shipped network."),
-    click.option("--model-kind", type=click.Choice(list(MODEL_KINDS)), help="The publisher of a published file."),
+    click.option("--model", type=PATH, help="An ONNX file, or hf:OWNER/NAME/FILE. Default: the shipped network."),
+    click.option("--model-kind", type=click.Choice(list(MODEL_KINDS)), help="Its publisher, if the file does not say."),
 )
 
 
@@ -61,6 +61,6 @@ def add_network(noise_folder: str, room_folder: str, **given: Any) -> None:
 @stage("check-network --model campplus.onnx --model-kind 3d-speaker")
 @model_options
 def check_network(model: str | None, model_kind: str | None) -> None:
-    """Print a network's digest and the size of its embeddings, or why svtk cannot use it."""
+    """Print a network's digest, the size of its embeddings and its kind, or why svtk cannot use it."""
     network = load_network(model, model_kind)
-    write_lines("-", [f"network: {network.digest}", f"size: {network.size()}"])
+    write_lines("-", [f"network: {network.digest}", f"size: {network.size()}", f"kind: {network.kind}"])
