@@ -67,6 +67,49 @@ class System(Ensemble):
         known, least = self.enrolment(enroll, rate, min_speech, weigh), threshold_for(costs, threshold)
         return self.verdict(known, self.test_side(test, rate, min_speech), least)
 
+    def ratios(
+        self,
+        enrolments: Sequence[AudioLike | Sequence[AudioLike]],
+        tests: Sequence[AudioLike],
+        *,
+        rate: int | None = None,
+        min_speech: float | None = None,
+        weigh: bool = True,
+    ) -> np.ndarray:
+        """The (K, L) natural-log likelihood ratios that `verify` gives for K enrolments against L tests.
+
+        An enrolment is one recording, or a list of one speaker's recordings. Each side is analysed once. A pair that
+        lies outside the calibration has a ratio below 0.
+        """
+        if not self.calibrations:
+            raise InputError("this system has no calibration, so it gives no ratios; svtk calibrate-system fits one")
+        if not all(isinstance(side, list | tuple) and side for side in (enrolments, tests)):
+            raise InputError("expected a list of enrolments and a list of tests, with at least one in each")
+        known = [self.enrolment(sources, rate, min_speech, weigh) for sources in enrolments]
+        tested = [self.test_side(source, rate, min_speech) for source in tests]
+        models, records = (np.concatenate([side.record for side in sides]) for sides in (known, tested))
+        copied = np.array([[not own.names.keys().isdisjoint(test.names) for test in tested] for own in known])
+        result = np.empty(copied.shape)
+        for guarded in (True, False):  # as in `verdict`
+            rows, columns = np.nonzero(copied != guarded)
+            result[rows, columns] = self.compare(models, records, (rows, columns), guarded=guarded).values
+        return result
+
+    def embeddings(
+        self, sources: AudioLike | Sequence[AudioLike], *, rate: int | None = None, wide: bool = False
+    ) -> np.ndarray:
+        """The (N, R) unit vectors that the system's network gives for the speech in N recordings.
+
+        The network hears the system's lowest band, so that all recordings can be compared, or with `wide` its highest.
+        """
+        if not (networks := [each for each in self.analysers if isinstance(each, NetworkAnalyser)]):
+            raise InputError("this system has no speaker network, so it gives no embeddings; svtk add-network adds one")
+        network, rows = (max if wide else min)(networks, key=lambda each: each.rate), []
+        for name, audio in load_all(sources, rate, self.highest_rate):
+            with located(name):
+                rows.append(network.directions([analyse(audio, [network], self.detector, False).summaries])[0])
+        return np.array(rows, np.float32).reshape(-1, network.size)
+
     def enrolment(
         self,
         sources: AudioLike | Sequence[AudioLike],
