@@ -64,6 +64,28 @@ def read_rttm(path: str) -> list[Turn]:
     return [turn for turn in turns if turn.end > turn.start]
 
 
+def read_uem(path: str) -> list[tuple[str, int | None, float, float]]:
+    """The stretches to score, from NIST's `recording channel start end` lines. Channels are as in a `Turn`."""
+    regions = []
+    for number, line in read_lines(path):
+        if line.startswith(("#", ";")):
+            continue
+        with located(f"{path}:{number}"):
+            if len(fields := line.split()) != 4 or fields[1].upper() not in _CHANNELS:
+                raise InputError(f"expected `recording channel start end`, found {line[:80]!r}")
+            if not 0 <= (start := parse_number(fields[2])) <= (end := parse_number(fields[3])):
+                raise InputError(f"expected 0 <= start <= end, found {fields[2]} and {fields[3]}")
+        regions.append((fields[0], _CHANNELS[fields[1].upper()], start, end))
+    return regions
+
+
+def rttm_line(turn: Turn) -> str:
+    """A SPEAKER line, in milliseconds' precision. RTTM has no quotes, so the blanks of a name become `_`."""
+    recording, speaker = ("_".join(name.replace(";;", ";_").split()) for name in (turn.recording, turn.speaker))
+    times = f"{turn.start:.3f} {turn.end - turn.start:.3f}"
+    return f"SPEAKER {recording} {(turn.channel or 0) + 1} {times} <NA> <NA> {speaker} <NA> <NA>"
+
+
 def as_segments(turns: list[Turn]) -> dict[str, str]:
     """Each turn's line of a segments file, under the id `recording-speaker-start-end`, in milliseconds.
 

@@ -1,11 +1,12 @@
 """Stages that measure scores against a key."""
 
 import json
+from typing import Any
 
 import click
 
 from svtk.cli.costs import cost_options
-from svtk.cli.stage import COUNT, PATH, PRIOR, arguments, seed_option, stage
+from svtk.cli.stage import COUNT, PATH, PRIOR, Number, arguments, seed_option, stage
 from svtk.io.text import write_lines
 from svtk.metrics.detection import Costs
 from svtk.report.text import comparison_lines, evaluation_lines
@@ -74,3 +75,25 @@ def compare_systems(
     key = read_labelled(trials, costs, speakers=True, utt2spk=utt2spk)
     ours, theirs, gap = compare(key, first, second, costs, bootstrap, seed)
     write_lines("-", [json.dumps(gap, indent=1)] if as_json else comparison_lines(ours, theirs, gap))
+
+
+@stage("eval-der --collar 0.25 reference.rttm found.rttm")
+@arguments("REFERENCE HYPOTHESIS")
+@_json_option
+@click.option(
+    "--collar",
+    type=Number(0),
+    default=0.0,
+    help="Seconds to leave out on each side of a reference boundary, as in md-eval. pyannote's collar is twice this.",
+)
+@click.option("--skip-overlap", is_flag=True, help="Leave out the time in which two reference speakers talk.")
+@click.option("--uem", type=PATH, help="`recording channel start end` lines: score only these stretches.")
+def eval_der(as_json: bool, **given: Any) -> None:
+    """Print the diarization and Jaccard error rates of an RTTM file, against a reference RTTM.
+
+    Both rates pair each recording's speakers so that they share the most time. The JSON also has each recording's.
+    """
+    from svtk.stages.scores.diarization import evaluate_rttm, summary_lines
+
+    figures = evaluate_rttm(**given)
+    write_lines("-", [json.dumps(figures, indent=1)] if as_json else summary_lines(figures))
