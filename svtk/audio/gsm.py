@@ -26,7 +26,19 @@ def decode(file: IO[bytes], frames: int) -> np.ndarray:
     """(frames, 1) int16: the start of a mono RIFF file, which holds at least these by `count_frames`."""
     blocks = -(-frames // _BLOCK_SAMPLES)
     file.seek(wav_audio(file).offset)
-    data = file.read(blocks * _BLOCK_BYTES).ljust(blocks * _BLOCK_BYTES, b"\0")
-    samples = np.empty((blocks * _BLOCK_SAMPLES, 1), np.int16)
+    return _decode(file.read(blocks * _BLOCK_BYTES).ljust(blocks * _BLOCK_BYTES, b"\0"))[:frames, None]
+
+
+def _decode(data: bytes) -> np.ndarray:
+    samples = np.empty((blocks := len(data) // _BLOCK_BYTES) * _BLOCK_SAMPLES, np.int16)
     library.decode_gsm(data, ctypes.c_int64(blocks), samples.ctypes)
-    return samples[:frames]
+    return samples
+
+
+def round_trip(samples: np.ndarray) -> np.ndarray:
+    """(N,) int16 samples at 8 kHz -> (N,) int16, encoded and decoded."""
+    blocks = -(-len(samples) // _BLOCK_SAMPLES)
+    whole, data = np.zeros(blocks * _BLOCK_SAMPLES, np.int16), np.zeros(blocks * _BLOCK_BYTES, np.uint8)
+    whole[: len(samples)] = samples
+    library.encode_gsm(whole.ctypes, ctypes.c_int64(blocks), data.ctypes)
+    return _decode(data.tobytes())[: len(samples)]

@@ -21,10 +21,10 @@ def through_codec(samples: np.ndarray, codec: str) -> np.ndarray:
     if not peak:
         return samples
     gain = float(np.clip(peak, *PEAKS)) / peak
-    coded = io.BytesIO()
-    container = "AU" if codec.endswith("law") else "WAV"  # libsndfile refuses a WAV whose samples start with "wvpk"
-    soundfile.write(coded, np.rint(samples * gain).astype(np.int16), 8000, CODECS[codec], format=container)
-    coded.seek(0)
+    scaled = np.rint(samples * gain).astype(np.int16)
     if codec == "gsm":
-        return gsm.decode(coded, len(samples))[:, 0].astype(np.float32) / gain
+        return gsm.round_trip(scaled).astype(np.float32) / gain
+    container = "AU" if codec.endswith("law") else "WAV"  # libsndfile refuses a WAV whose samples start with "wvpk"
+    soundfile.write(coded := io.BytesIO(), scaled, 8000, CODECS[codec], format=container)
+    coded.seek(0)
     return soundfile.read(coded, len(samples), dtype="int16")[0].astype(np.float32) / gain

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 import soundfile
 from helpers import load, noise, refused, shared, sphere_bytes, svtk, text, wav
+from sounds import voice
 
+from svtk.audio import gsm
 from svtk.audio.reading import check_length, read_audio
 from svtk.audio.source import Source
 from svtk.errors import InputError
@@ -300,6 +302,15 @@ def test_gsm_is_libsndfiles_to_the_bit_even_where_it_saturates(blocks, rng):
     for name in ("a.wav", "random.wav", "rifx.wav"):
         length = 8000 if name == "rifx.wav" else 320 * blocks
         np.testing.assert_array_equal(samples(name), soundfile.read(name, length, dtype="int16")[0])
+
+
+@pytest.mark.parametrize("peak", [0, 9, 900, 32767, 300000])
+def test_the_gsm_encoder_is_libsndfiles_to_the_bit(peak, rng):
+    speech = voice()
+    signal = np.r_[speech / np.abs(speech).max(), np.zeros(500), rng.uniform(-1, 1, 3001)]
+    given = (signal * peak).clip(-32768, 32767).astype(np.int16)
+    soundfile.write("a.wav", given, 8000, "GSM610")
+    np.testing.assert_array_equal(gsm.round_trip(given), soundfile.read("a.wav", len(given), dtype="int16")[0])
 
 
 @pytest.mark.parametrize("length", [8000, 8001, 8320, 8400])
