@@ -20,17 +20,33 @@ class Transform(Protocol):
         """The altered audio."""
 
 
+def _deviation(samples: np.ndarray) -> float:
+    """`samples.std()`, in a third of its time."""
+    centred = samples - samples.sum() / len(samples)
+    return float(np.sqrt(centred @ centred / len(samples)))
+
+
 def _like(audio: Audio, samples: np.ndarray) -> Audio:
     """The samples, at the level of `audio`."""
-    return Audio((samples * (audio.samples.std() / max(samples.std(), 1e-12))).astype(np.float32), audio.rate)
+    gain = _deviation(audio.samples) / max(_deviation(samples), 1e-12)
+    return Audio(np.multiply(samples, gain, dtype=np.float32), audio.rate)
 
 
 def _convolve(audio: Audio, response: np.ndarray) -> Audio:
-    """Without the delay of the response's peak, so that speech labels still fit."""
-    from scipy.signal import oaconvolve
+    """Without the delay of the response's peak, so that speech labels still fit.
 
-    delay = int(np.abs(response).argmax())
-    return _like(audio, oaconvolve(audio.samples, response.astype(np.float32))[delay : delay + len(audio.samples)])
+    This is overlap-save. On a crop of a few seconds, SciPy's convolutions spend more on their set-up than on this.
+    """
+    from scipy import fft
+
+    count, overlap, delay = len(audio.samples), len(response) - 1, int(np.abs(response).argmax())
+    size = fft.next_fast_len(min(4 * len(response), count + delay + overlap), real=True)
+    step = size - overlap
+    padded = np.zeros(-(-(count + delay) // step) * step + overlap, np.float32)
+    padded[overlap : overlap + count] = audio.samples
+    spectra = fft.rfft(np.lib.stride_tricks.sliding_window_view(padded, size)[::step])
+    spectra *= fft.rfft(response.astype(np.float32), size)
+    return _like(audio, fft.irfft(spectra, size)[:, overlap:].ravel()[delay : delay + count])
 
 
 def _filter(audio: Audio, gains: np.ndarray) -> Audio:
@@ -85,8 +101,10 @@ class Room:
         """(t60 x rate,) with the direct sound first."""
         rng, time = np.random.default_rng(self.shape), np.arange(int(self.t60 * rate) + 2) / rate
         noise = rng.standard_normal(len(time) + 3)
-        dull, decay = np.convolve(noise, np.full(4, 0.25), "valid"), 10 ** (-3 * time / self.t60)
-        tail = (dull * decay + (noise[3:] - dull) * decay ** rng.uniform(1, 2)) * np.minimum(time / 0.01, 1)
+        dull, fall = np.convolve(noise, np.full(4, 0.25), "valid"), time * (-3 * np.log(10) / self.t60)
+        tail = (dull * np.exp(fall) + (noise[3:] - dull) * np.exp(fall * rng.uniform(1, 2))) * np.minimum(
+            time / 0.01, 1
+        )
         echoes = (rng.uniform(0.001, 0.03, 6) * rate).astype(int).clip(1, len(time) - 1)
         tail[echoes] += rng.uniform(-0.3, 0.3, 6) * np.linalg.norm(tail)
         tail *= 10 ** (-self.direct / 20) / np.linalg.norm(tail)
@@ -128,9 +146,10 @@ class Noise:
         hertz, count = _hertz(audio.rate), len(audio.samples)
         gains = self.slope * np.log2(np.maximum(hertz, 80)) + smooth_curve(np.random.default_rng(self.shape), hertz, 4)
         noise = _filter(Audio(rng.standard_normal(count, np.float32), audio.rate), gains - gains.max()).samples
-        knots = np.arange(0, count + audio.rate // 3, audio.rate // 3)
-        level = np.interp(np.arange(count), knots, 10 ** (rng.normal(0, self.drift, len(knots)) / 20))
-        return _mix(audio, noise * level, self.snr)
+        step = audio.rate // 3  # samples between the knots of the level, which is straight from one to the next
+        knots = (10 ** (rng.normal(0, self.drift, (-(-count // step) + 1, 1)) / 20)).astype(np.float32)
+        level = knots[:-1] + np.diff(knots, axis=0) * (np.arange(step, dtype=np.float32) / step)
+        return _mix(audio, noise * level.ravel()[:count], self.snr)
 
 
 @dataclass(frozen=True)
@@ -143,7 +162,11 @@ class RecordedNoise:
     def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
         """The audio with the noise added."""
         noise = read_sound(self.path, audio.rate, max(audio.seconds, 10), rng.random())
-        return _mix(audio, np.resize(np.roll(noise, rng.integers(len(noise))), len(audio.samples)), self.snr)
+        return _mix(
+            audio,
+            np.resize(np.roll(noise, rng.integers(len(noise)))[: len(audio.samples)], len(audio.samples)),
+            self.snr,
+        )
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 import pytest
+import soundfile
 from helpers import text, wav
 from scipy.signal import butter, sosfilt, welch
 from sounds import RATE, other_sound, voice
@@ -90,3 +91,13 @@ def test_a_folder_without_sounds_names_the_cause(option):
     for folder, cause in (("empty", "found none"), ("notes", "found none"), ("absent", "expected a folder")):
         with pytest.raises(InputError, match=f"{folder}: .*{cause}"):
             Policy(**{option: folder})
+
+
+@pytest.mark.parametrize(("count", "taps"), [(2, 1), (50, 400), (4000, 37), (30011, 1000)])
+def test_a_response_is_convolved_without_the_delay_of_its_peak(count, taps, rng):
+    given, response = rng.normal(0, 99, count).astype("f4"), rng.normal(0, 0.1, taps).astype("f4")
+    response[taps // 3] = 0.9
+    soundfile.write("room.wav", response, 8000, "FLOAT")
+    expected = np.convolve(given, response)[taps // 3 :][:count]
+    found = t.RecordedRoom("room.wav").apply(Audio(given, 8000), rng).samples
+    np.testing.assert_allclose(found * expected.std(), expected * given.std(), atol=1e-4 * expected.std() * given.std())
