@@ -6,7 +6,7 @@ from itertools import islice
 
 
 class InputError(ValueError):
-    """Bad input. The command line prints the message, without a traceback, and exits with 1."""
+    """Bad input. The message names the file and the cause, and the command line prints it without a traceback."""
 
 
 class NoSpeech(InputError):

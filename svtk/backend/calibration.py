@@ -11,7 +11,7 @@ from svtk.metrics.detection import require_both_classes
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The ratio is weights . scores + offset."""
+    """A linear map from S systems' scores to a log-likelihood ratio: weights . scores + offset."""
 
     weights: np.ndarray  # (S,)
     offset: float
@@ -33,7 +33,7 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, scores: np.ndarray) -> "Spread":
-        """Of (N,) scores; beyond 200,000, of an even sample."""
+        """The spread of (N,) scores. Of more than 200,000, an evenly spaced sample is measured."""
         low, median, high = np.percentile(scores[:: 1 + len(scores) // 200_003], [0.1, 50, 99.9]).tolist()
         return cls(low, median, high, len(scores))
 
@@ -73,7 +73,10 @@ def fit_logistic(
 
 
 def train_calibration(scores: np.ndarray, targets: np.ndarray, prior: float) -> Calibration:
-    """Minimise the cross-entropy of (N, S) scores, with the classes weighted as prior : 1 - prior."""
+    """(N, S) scores of S systems and (N,) boolean targets -> the map to LLRs with the least cross-entropy.
+
+    Targets and nontargets are weighted as prior : 1 - prior.
+    """
     require_both_classes(targets)
     if not (deviation := scores.std(0)).all():
         raise InputError(f"expected scores that vary, found system {int(deviation.argmin()) + 1} constant")

@@ -66,7 +66,7 @@ class Plda:
 
 
 def diagonalise(mean: np.ndarray, between: np.ndarray, within: np.ndarray) -> Plda:
-    """The model with this (R,) mean and these (R, R) covariances B and W. psi falls."""
+    """An (R,) mean and the (R, R) covariances B and W -> the same model in diagonal form, largest psi first."""
     whitening = np.linalg.inv(np.linalg.cholesky(within))
     psi, axes = np.linalg.eigh(whitening @ between @ whitening.T)
     return Plda(mean, axes.T[::-1] @ whitening, np.maximum(psi[::-1], 0))

@@ -37,6 +37,6 @@ def train_whitening(vectors: np.ndarray) -> Projection:
 
 
 def normalise_length(vectors: np.ndarray) -> np.ndarray:
-    """(..., R) vectors scaled to length sqrt(R). A zero vector stays zero."""
+    """Scale (..., R) vectors to the length sqrt(R). A zero vector stays zero."""
     sizes = np.sqrt(np.mean(vectors**2, axis=-1, keepdims=True))
     return vectors / np.where(sizes > 0, sizes, 1)

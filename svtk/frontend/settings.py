@@ -71,12 +71,12 @@ class FrontEnd:
 
     @property
     def frame_samples(self) -> int:
-        """The length of a frame."""
+        """The length of a frame, in samples."""
         return int(self.sample_rate * self.frame_length / 1000)
 
     @property
     def shift_samples(self) -> int:
-        """The distance between frames."""
+        """The distance from one frame's start to the next, in samples."""
         return int(self.sample_rate * self.frame_shift / 1000)
 
     def frame_starts(self, samples: int) -> range:

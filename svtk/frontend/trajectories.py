@@ -73,7 +73,7 @@ def warp(frames: np.ndarray, window: int = 301) -> np.ndarray:
 
 
 def subtract_sliding_mean(frames: np.ndarray, window: int) -> np.ndarray:
-    """Subtract the mean of a centred window, with the same edge rule as `warp`."""
+    """(T, D) frames -> each less the mean of the `window` around it. Edges use the nearest full window."""
     result = np.empty(frames.shape, np.float32)
     sums = np.zeros(frames.shape[1])
     native.kernels.subtract_sliding_mean(single(frames), *frames.shape, min(window, len(frames)), sums, result)
@@ -81,7 +81,7 @@ def subtract_sliding_mean(frames: np.ndarray, window: int) -> np.ndarray:
 
 
 def normalise(frames: np.ndarray, variance: bool) -> np.ndarray:
-    """Zero mean, and unit variance if asked. A constant dimension becomes zero."""
+    """(T, D) frames -> the same with zero mean, and with `variance` unit variance. A constant column is 0."""
     result = np.array(frames, np.float32, order="C")
     native.kernels.normalise(result, *result.shape, variance, np.zeros(2 * result.shape[1]))
     return result

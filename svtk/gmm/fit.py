@@ -1,4 +1,8 @@
-"""Whether frames could be of the front end that a GMM was trained on."""
+"""A check that features with no provenance could be from the front end that a GMM was trained on.
+
+It detects another scale, such as variance normalisation. It cannot detect another filter bank or RASTA, which fit no
+worse than degraded audio does.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -22,14 +26,14 @@ class Misfit(NamedTuple):
 
     @property
     def plausible(self) -> bool:
-        """Whether a hard channel could explain it."""
+        """Whether both figures are small enough for a poor channel to explain them."""
         return self.loss <= MAX_LOSS and self.spread <= MAX_SPREAD
 
 
 def misfit(gmm: Gmm, utterances: Sequence[np.ndarray], any_mean: bool = False) -> Misfit:
-    """The median over (T, D) utterances, of which very short ones say nothing.
+    """(T, D) frames of several utterances -> their median `Misfit`. Very short utterances are ignored.
 
-    `any_mean` is for a front end that leaves in the channel, which can move an utterance's mean anywhere.
+    Set `any_mean` for a front end that keeps the mean, since a channel can move an utterance's mean anywhere.
     """
     rng = np.random.default_rng(0)
     drawn = rng.choice(gmm.size, MAX_FRAMES, p=gmm.weights / gmm.weights.sum())

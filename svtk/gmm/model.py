@@ -39,7 +39,7 @@ class Gmm:
 
     @cached_property
     def centre(self) -> np.ndarray:
-        """(D,) Subtracted before any float32 product: x^2 would lose the variance of features far from zero."""
+        """The (D,) overall mean. Frames are centred on it, because float32 squares of large values lose digits."""
         return single(self.weights @ self.means)
 
     @cached_property
@@ -74,11 +74,11 @@ class Gmm:
         return result
 
     def posteriors(self, frames: np.ndarray) -> np.ndarray:
-        """(T, D) -> (T, M) w_j N(x; u_j, v_j) / p(x)."""
+        """(T, D) frames -> (T, M) posteriors of the components, w_j N(x; u_j, v_j) / p(x)."""
         return self._evaluate(frames, self.size)[0]
 
     def log_likelihoods(self, frames: np.ndarray) -> np.ndarray:
-        """(T, D) -> (T,) log sum_j w_j N(x; u_j, v_j)."""
+        """(T, D) frames -> (T,) natural-log likelihoods, log sum_j w_j N(x; u_j, v_j)."""
         return self._evaluate(frames, 0)[1]
 
     def top_components(self, frames: np.ndarray, keep: int) -> tuple[np.ndarray, np.ndarray]:

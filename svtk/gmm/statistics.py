@@ -1,4 +1,4 @@
-"""Baum-Welch statistics."""
+"""Baum-Welch statistics: each component's posterior-weighted sums over frames."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -31,7 +31,10 @@ class Statistics:
 
 
 def accumulate(gmm: Gmm, utterances: Iterable[np.ndarray], second_order: bool = True) -> Statistics:
-    """One streaming pass over (T, D) matrices. No float32 sum spans two of them, so sharding cannot change it."""
+    """(T, D) frames of each utterance -> their summed `Statistics` under `gmm`, in one streaming pass.
+
+    No float32 sum spans two utterances, so the result does not depend on how a list is split among jobs.
+    """
     sums, likelihood, total = np.zeros((gmm.size, 1 + gmm.dim * (1 + second_order))), np.zeros(1), 0
     for frames in utterances:
         native.kernels.accumulate(*gmm.kernel_arguments(frames), sums.shape[1], sums, likelihood)

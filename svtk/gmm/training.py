@@ -32,7 +32,11 @@ def _split(gmm: Gmm, size: int) -> Gmm:
 
 
 def update(gmm: Gmm, stats: Statistics, variance_floor: float = VARIANCE_FLOOR, min_count: float = MIN_COUNT) -> Gmm:
-    """The M step. Starved components are dropped, and the heaviest are split to replace them."""
+    """The M step: `gmm` and the statistics accumulated under it -> the next GMM, of the same size.
+
+    Variances are floored at `variance_floor` times the data's. A component with under `min_count` frames is dropped,
+    and the heaviest is split to replace it.
+    """
     if stats.frames < gmm.size:
         raise InputError(f"{gmm.size} components need at least as many frames, found {stats.frames}")
     alive = stats.counts >= min(max(min_count, 1e-10), stats.counts.max())

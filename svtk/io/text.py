@@ -81,7 +81,7 @@ def read_map(name: str, report: Report = refuse) -> dict[str, str]:
 
 
 def read_groups(name: str, report: Report = refuse) -> dict[str, list[str]]:
-    """`spk2utt` lines: a key and its members."""
+    """Read lines such as spk2utt's, as a mapping from each line's first word to the others."""
     groups = {key: value.split() for key, value in read_map(name, report).items()}
     for key, members in groups.items():
         if len(set(members)) < len(members):
@@ -96,7 +96,7 @@ def read_keys(name: str) -> list[str]:
 
 
 def parse_number(text: str) -> float:
-    """A finite number."""
+    """The finite number that the text spells. Anything else raises `InputError`."""
     try:
         value = float(text)
     except ValueError:

@@ -39,7 +39,7 @@ def save_kaldi_plda(name: str, plda: Plda) -> None:
 
 
 def load_plda_and_form(name: str) -> tuple[Loaded[Plda], bool]:
-    """Ours, or Kaldi's `plda`, binary or text; and whether it was Kaldi's."""
+    """What `load_plda` returns, and whether the file was in Kaldi's form."""
     is_kaldi = False
 
     def read_kaldi(file: IO[bytes]) -> Arrays:
@@ -54,5 +54,5 @@ def load_plda_and_form(name: str) -> tuple[Loaded[Plda], bool]:
 
 
 def load_plda(name: str) -> Loaded[Plda]:
-    """Ours, or Kaldi's `plda`, binary or text."""
+    """Read a PLDA model and its record from svtk's .npz, or from Kaldi's `plda` in binary or text."""
     return load_plda_and_form(name)[0]

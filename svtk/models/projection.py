@@ -13,7 +13,7 @@ def save_projection(name: str, projection: Projection, record: Record) -> None:
 
 
 def load_projection(name: str) -> Loaded[Projection]:
-    """An LDA, NAP, WCCN or whitening."""
+    """Read an LDA, NAP, WCCN or whitening, with the record of the vectors that it was trained on."""
     return load_model(name, "projection", lambda a: Projection(a["mean"], a["basis"], a.get("shrink")))
 
 

@@ -1,4 +1,9 @@
-"""SVMs as files."""
+"""SVMs as .npz files.
+
+Every file has `keys`, `biases`, and the `settings` of training as JSON. Linear SVMs add `weights`, `support_counts`,
+and the `edges` between Taylor orders. Others add `kernel`, `gamma`, `degree`, one `pool` of support vectors, and the
+`starts`, `indices` and `coefficients` that pick each model's from it.
+"""
 
 import json
 from collections.abc import Mapping
@@ -33,5 +38,5 @@ def load_svms_and_settings(name: str) -> tuple[Loaded[Svms], dict[str, Any]]:
 
 
 def load_svms(name: str) -> Loaded[Svms]:
-    """Linear SVMs as (w, b), and others over their pool of support vectors."""
+    """Read the SVMs and their record: linear ones as (w, b), and others with their support vectors."""
     return load_svms_and_settings(name)[0]

@@ -14,7 +14,7 @@ from svtk.io.tables.objects import BINARY, encode_binary, read_binary, read_exac
 
 
 def read_diag_gmm(file: IO[bytes]) -> Gmm:
-    """A `final.dubm`, binary or text."""
+    """Read a GMM from an open file in the form of Kaldi's `final.dubm`, binary or text."""
     start = read_exactly(file, 2)
     binary = start == BINARY
     token = (b"" if binary else start) + read_token(file)
@@ -31,7 +31,7 @@ def read_diag_gmm(file: IO[bytes]) -> Gmm:
 
 
 def encode_diag_gmm(gmm: Gmm) -> bytes:
-    """A binary `final.dubm`, which is in float32."""
+    """The GMM as the bytes of Kaldi's binary `final.dubm`, which rounds it to float32."""
     constants = np.log(gmm.weights) - 0.5 * (np.log(2 * np.pi * gmm.variances) + gmm.means**2 / gmm.variances).sum(1)
     parts = {
         b"<GCONSTS> ": constants,
@@ -58,7 +58,10 @@ def save_ubm(name: str, gmm: Gmm, front_end: dict | None) -> None:
 
 
 def load_ubm(name: str) -> Loaded[Gmm]:
-    """Ours, a Kaldi `final.dubm`, or a bare .npz of its three arrays. The record gains the UBM's digest."""
+    """Read a UBM from svtk's .npz, Kaldi's `final.dubm`, or an .npz of just its three arrays.
+
+    The record that comes with it includes the UBM's digest.
+    """
     ubm = load_model(name, "ubm", lambda a: Gmm(*(a[key].astype(np.float64) for key in _ARRAYS)), FOREIGN)
     return replace(ubm, record=replace(ubm.record, ubm=ubm_digest(ubm.model)))
 
@@ -69,7 +72,7 @@ def save_statistics(name: str, stats: Statistics, keys: list[str], record: Recor
 
 
 def load_statistics(name: str) -> Loaded[tuple[Statistics, list[str]]]:
-    """The sums, and the keys of the utterances that they cover."""
+    """Read what `save_statistics` wrote: a shard's sums, and the keys of the utterances that they cover."""
 
     def build(a: Arrays) -> tuple[Statistics, list[str]]:
         stats = Statistics(a["counts"], a["first"], a["second"], float(a["log_likelihood"]), int(a["frames"]))

@@ -10,7 +10,7 @@ NAMES = ("linear", "quadratic", "polynomial", "radial", "rbf")
 
 
 def squared_lengths(vectors: np.ndarray) -> np.ndarray:
-    """(N, W) -> (N,) |x|^2."""
+    """(N, W) vectors -> their (N,) squared Euclidean lengths."""
     return np.einsum("ij,ij->i", vectors, vectors)
 
 

@@ -9,27 +9,27 @@ from svtk.errors import InputError
 
 
 def gaussmf(d: np.ndarray, s: float, c: float) -> np.ndarray:
-    """exp(-(d - c)^2 / (2 s^2))."""
+    """Distances d -> memberships exp(-(d - c)^2 / (2 s^2)): a Gaussian of width s about c."""
     return np.exp(-((d - c) ** 2) / (2 * s**2))
 
 
 def gbellmf(d: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
-    """1 / (1 + |(d - c) / a|^(2 b))."""
+    """Distances d -> memberships 1 / (1 + |(d - c) / a|^(2 b)): a bell of half-width a about c."""
     return 1 / (1 + np.abs((d - c) / a) ** (2 * b))
 
 
 def gauss2mf(d: np.ndarray, s1: float, c1: float, s2: float, c2: float) -> np.ndarray:
-    """1 from c1 to c2, with a Gaussian flank on each side."""
+    """Distances d -> memberships that are 1 from c1 to c2, with Gaussian flanks of widths s1 and s2."""
     return gaussmf(np.minimum(d, c1), s1, c1) * gaussmf(np.maximum(d, c2), s2, c2)
 
 
 def sigmf(d: np.ndarray, a: float, c: float) -> np.ndarray:
-    """1 / (1 + exp(-a (d - c)))."""
+    """Distances d -> memberships 1 / (1 + exp(-a (d - c))), which fall with d if the slope a is negative."""
     return np.exp(-np.logaddexp(0, -a * (d - c)))
 
 
 def psigmf(d: np.ndarray, a1: float, c1: float, a2: float, c2: float) -> np.ndarray:
-    """The product of two sigmoids."""
+    """Distances d -> memberships sigmf(d, a1, c1) sigmf(d, a2, c2), the product of two sigmoids."""
     return sigmf(d, a1, c1) * sigmf(d, a2, c2)
 
 

@@ -71,7 +71,7 @@ class Background:
         return fit_kernel(self.settings.kernel, self._gram, self.settings.degree, self.settings.width)
 
     def train(self, positives: np.ndarray, rows: np.ndarray | None = None) -> Machine:
-        """(P, dimensions) positives against the given rows of the background, or all of it."""
+        """Train one SVM of (P, dimensions) target vectors against these `rows` of the background, or all."""
         if positives.shape[1] != self.vectors.shape[1]:
             raise InputError(
                 f"expected the background's {self.vectors.shape[1]} dimensions, found {positives.shape[1]}"

@@ -28,7 +28,7 @@ class _Summing(ABC):
 
     @property
     def rate(self) -> int:
-        """The front end's."""
+        """The sample rate that the front end works at, in Hz."""
         return self.front_end.sample_rate
 
     def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
@@ -57,11 +57,15 @@ class GmmAnalyser(_Summing):
         return np.append(np.float32(sums.log_likelihood), whitened)
 
     def statistics(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
-        """(N, M, D + 1) whitened statistics."""
+        """N summaries -> (N, M, D + 1) whitened first-order sums, with the counts as the last column."""
         return np.asarray(summaries)[:, 1:].reshape(len(summaries), self.ubm.size, -1)
 
     def qualities(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
-        """The log-likelihood a frame; the divergence of the counts from the weights; the log mean square offset."""
+        """One side's summaries -> its (3,) quality measures.
+
+        They are the UBM's mean log-likelihood of a frame, the KL divergence of the components' shares of the frames
+        from the UBM's weights, and the log of the mean squared offset from the UBM's means.
+        """
         total = np.sum(summaries, axis=0)
         statistics = self.statistics([total])[0]
         first, counts = statistics[:, :-1], statistics[:, -1].astype(np.float64)
@@ -86,10 +90,10 @@ class CovarianceAnalyser(_Summing):
         return np.append(0, np.column_stack([scatter, np.full(len(scatter), len(frames))])).astype(np.float32)
 
     def statistics(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
-        """(N, D, D + 1)."""
+        """N summaries -> (N, D, D + 1) whitened scatter matrices, with the frame count as the last column."""
         return np.asarray(summaries)[:, 1:].reshape(len(summaries), len(self.whitening), -1)
 
     def qualities(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
-        """The mean, the deviation and the least of the logs of the covariance's eigenvalues."""
+        """One side's summaries -> (3,): the mean, deviation and minimum of its covariance's log eigenvalues."""
         logs = np.log(np.linalg.eigvalsh(covariances(self.statistics(summaries).sum(0))))
         return np.array([logs.mean(), logs.std(), logs[0]])

@@ -72,7 +72,10 @@ def _load_version_1(folder: str, manifest: dict) -> System:
 
 
 def load_system(path: str | os.PathLike | None = None) -> System:
-    """The system in a folder, as a recipe or `svtk train-system` leaves it. With no path, the bundled one."""
+    """Read the system in the folder `path`, as a recipe or `svtk train-system` leaves it.
+
+    With no path, it returns the bundled system. A folder that is not a system raises `InputError`.
+    """
     folder = os.fspath(BUNDLED if path is None else path)
     if not os.path.isfile(name := os.path.join(folder, MANIFEST)):
         raise InputError(f"{folder}: expected the folder of a system, with {MANIFEST} in it")

@@ -14,7 +14,7 @@ class Vectors(Protocol):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """(count, N)."""
+        """The number of vectors, and their dimension N."""
 
     def __getitem__(self, rows: np.ndarray, /) -> np.ndarray:
         """A new (len(rows), N) array."""

@@ -1,4 +1,7 @@
-"""A vector from the covariance of a recording's frames. A fixed filter only shifts cepstra, so it leaves that alone."""
+"""Vectors made from the covariance of a recording's frames.
+
+A fixed filter only shifts the cepstra, so their covariance hardly depends on the channel.
+"""
 
 from dataclasses import dataclass
 
@@ -36,7 +39,7 @@ class CovarianceExtractor:
 
     @property
     def rank(self) -> int:
-        """R."""
+        """R, the dimension of the vectors that `extract` returns."""
         return len(self.basis)
 
     def extract(self, statistics: np.ndarray) -> np.ndarray:
@@ -45,7 +48,11 @@ class CovarianceExtractor:
 
 
 def train_covariance_extractor(statistics: np.ndarray, rank: int) -> CovarianceExtractor:
-    """From (N, D, D + 1) statistics. Each entry is divided by the root of its deviation, so that small ones count."""
+    """(N, D, D + 1) statistics of N recordings -> an extractor of at most `rank` dimensions.
+
+    Before the PCA, each entry of the matrix logarithm is divided by the square root of its standard deviation, so that
+    the small entries count too.
+    """
     vectors = _logarithms(statistics)
     mean, scale = vectors.mean(0), np.sqrt(vectors.std(0) + np.float32(1e-6))
     vectors -= mean

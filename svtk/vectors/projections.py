@@ -69,7 +69,11 @@ def _whitening(deviations: Deviations, regularisation: float, most: int | None =
 
 
 def train_lda(vectors: Vectors, labels: Sequence[str], regularisation: float, rank: int | None = None) -> Projection:
-    """The leading solutions of S_B x = lambda (S_W + r I) x: `rank` of them, or one fewer than the classes."""
+    """(count, N) vectors and their class labels -> Fisher's LDA, to `rank` dimensions.
+
+    Its axes are the leading solutions of S_B x = lambda (S_W + r I) x, where r is `regularisation` times the mean
+    diagonal of S_W. By default the rank is one less than the number of classes.
+    """
     deviations = _deviations(vectors, labels, keep_means=True)
     if (classes := len(deviations.counts)) < 2:
         raise InputError(f"Fisher LDA needs at least two classes, found one: {labels[0]!r}")
@@ -84,7 +88,10 @@ def train_lda(vectors: Vectors, labels: Sequence[str], regularisation: float, ra
 
 
 def train_nap(vectors: Vectors, labels: Sequence[str], rank: int) -> Projection:
-    """Centre, and remove the `rank` directions in which vectors vary most within a class."""
+    """(count, N) vectors and their class labels -> a nuisance attribute projection.
+
+    It centres a vector, and removes the `rank` directions in which the vectors of one class vary most.
+    """
     deviations = _deviations(vectors, labels)
     _, axes, _ = principal_axes(deviations, rank)
     if len(axes) < rank:
@@ -93,7 +100,11 @@ def train_nap(vectors: Vectors, labels: Sequence[str], rank: int) -> Projection:
 
 
 def train_wccn(vectors: Vectors, labels: Sequence[str], regularisation: float, rank: int | None = None) -> Projection:
-    """Centre, and whiten the regularised within-class covariance, in its `rank` leading directions or in all."""
+    """(count, N) vectors and their class labels -> a within-class covariance normalisation.
+
+    It centres a vector, and whitens W + r I, where W is the within-class covariance and r is `regularisation` times its
+    mean diagonal. With `rank`, only that many leading directions are whitened.
+    """
     deviations = _deviations(vectors, labels)
     whitening = _whitening(deviations, regularisation, rank)
     assert whitening.shrink is not None

@@ -1,4 +1,4 @@
-"""GMM supervectors."""
+"""GMM supervectors: adapted means, scaled and stacked so that their dot product is the KL kernel."""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""Telling an index that renames its entries from one whose archive has been rewritten since."""
+"""Telling an index that renames its entries from one whose archive has been rewritten since.
+
+Each line's key is compared with the key that the archive has at that offset. The same key is read, alone or with a
+prefix or suffix. The key of another entry is refused. A new name is read only if the line selects a range, or if the
+index lists some entry under two keys, and then only if svtk did not write the archive after the index.
+"""
 
 import os
 import re

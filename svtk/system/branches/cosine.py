@@ -23,15 +23,15 @@ class CosineBranch:
 
     @property
     def size(self) -> int:
-        """M D after NAP or WCCN, and the rank after LDA."""
+        """The length of a row: that of a supervector after NAP or WCCN, or the rank after LDA."""
         return len(self.projection.basis if self.projection.shrink is None else self.projection.mean)
 
     def enroll(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-        """(K, size) unit vectors."""
+        """Each of K speakers' summaries -> (K, size) projected unit supervectors of their summed statistics."""
         return self.prepare([np.sum(summaries, axis=0) for summaries in speakers])
 
     def prepare(self, tests: Sequence[np.ndarray]) -> np.ndarray:
-        """(L, size) unit vectors."""
+        """L tests' summaries -> (L, size) projected supervectors of length 1."""
         return unit_length(self.projection.apply(self._supervectors(tests)))
 
     def _supervectors(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
@@ -55,5 +55,5 @@ class CosineBranch:
         return (vectors - self.projection.mean) @ self.projection.basis[: self.channel_size].T
 
     def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
-        """(K, L) cosines."""
+        """K models' rows and L tests' rows -> (K, L) cosines."""
         return models @ tests.T

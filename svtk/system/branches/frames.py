@@ -24,16 +24,16 @@ class FrameAnalyser:
 
     @property
     def rate(self) -> int:
-        """The front end's."""
+        """The sample rate that the front end works at, in Hz."""
         return self.front_end.sample_rate
 
     def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
-        """(T, D)."""
+        """Audio and the mask of its speech -> (T, D) features. Under `min_frames` raises `NoSpeech`."""
         if len(frames := features(self.front_end, audio, activity)) < self.min_frames:
             raise NoSpeech(f"too little speech: expected {self.min_frames} frames, found {len(frames)}")
         return frames
 
     def qualities(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
-        """Those of `GmmAnalyser`, of which the first is the log-likelihood."""
+        """One side's frames -> the (3,) quality measures of `GmmAnalyser`, under the UBM that fits best."""
         analysers = (GmmAnalyser(self.front_end, ubm) for ubm in self.ubms)
         return max((each.qualities(list(map(each.of_frames, summaries))) for each in analysers), key=lambda own: own[0])

@@ -85,7 +85,7 @@ class PartitionBranch:
 
     @property
     def size(self) -> int:
-        """That of a model or a test, whichever is more."""
+        """The length of a row, which must have room for a model and for a test."""
         return max(kind.itemsize for kind in (self._test_type, *map(self._model_type, self.spaces))) // 4
 
     def _parts(self, space: Space, recordings: Sequence[np.ndarray], partition: Partition) -> np.ndarray:
@@ -101,7 +101,7 @@ class PartitionBranch:
         return number, self.spaces[number].own_direction(means[number])
 
     def enroll(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-        """(K, size)."""
+        """Each of K speakers' (T, D) recordings -> (K, size) rows, each holding that speaker's trained SVM."""
         rows = np.zeros((len(speakers), self.size), np.float32)
         for row, recordings in zip(rows, speakers, strict=True):
             number, direction = self._place(recordings)
@@ -116,7 +116,7 @@ class PartitionBranch:
         return rows
 
     def prepare(self, tests: Sequence[np.ndarray]) -> np.ndarray:
-        """(L, size)."""
+        """L tests' (T, D) frames -> (L, size) rows, each holding the test's parts in both sexes' spaces."""
         rows = np.zeros((len(tests), self.size), np.float32)
         for row, frames in zip(rows, tests, strict=True):
             test = _record(row, self._test_type)
@@ -126,7 +126,10 @@ class PartitionBranch:
         return rows
 
     def score_pairs(self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        """(N,). A test's parts share their mean's value along the model's own direction, which keeps rows short."""
+        """The (N,) SVM scores of N pairs, given as (N,) rows of models and (N,) rows of tests.
+
+        All of a test's parts take their mean's value along the model's own direction, which keeps rows short.
+        """
         scores, first = np.empty(len(pairs[0])), np.zeros(1, int)
         for row in np.unique(pairs[0]):
             space = self.spaces[number := int(models[row, 0])]
@@ -144,7 +147,7 @@ class PartitionBranch:
         return scores
 
     def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
-        """(K, L)."""
+        """K models' rows and L tests' rows -> (K, L) SVM scores, each the mean over the test's parts."""
         return all_pairs(self, models, tests)
 
 

@@ -22,11 +22,11 @@ class PldaBranch:
 
     @property
     def size(self) -> int:
-        """R + 1."""
+        """The length of a row: the extractor's rank R, and one place for the number of sessions."""
         return self.extractor.rank + 1
 
     def enroll(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-        """(K, R + 1)."""
+        """Each of K speakers' summaries -> (K, R + 1) rows: the mean vector, then its number of sessions."""
         if self.pooled:
             return self.prepare([np.sum(summaries, axis=0) for summaries in speakers])
         counts = np.array([len(summaries) for summaries in speakers])
@@ -37,10 +37,10 @@ class PldaBranch:
         return rows
 
     def prepare(self, tests: Sequence[np.ndarray]) -> np.ndarray:
-        """(L, R + 1)."""
+        """L tests' summaries -> (L, R + 1) rows: the vector in PLDA's space, then 1 for its one session."""
         vectors = self.plda.transform(self.extractor.extract(self.analyser.statistics(tests)))
         return np.column_stack([vectors, np.ones(len(vectors))])
 
     def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
-        """(K, L)."""
+        """K models' rows and L tests' rows -> (K, L) PLDA log-likelihood ratios."""
         return self.plda.scores(models[:, :-1], models[:, -1], tests[:, :-1])

@@ -62,14 +62,17 @@ class TaylorBranch:
 
     @property
     def size(self) -> int:
-        """That of a model or of the longest test, whichever is more."""
+        """The length of a row, which must have room for a model and for the longest test."""
         return 1 + max(self._ubm.means.size + sum(self._sizes), self.test_frames * self._ubm.dim)
 
     def _orders(self, points: AdaptedModels, frames: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         return taylor_orders(points, frames, chosen, range(len(self.weights)), self.relevance)
 
     def enroll(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-        """(K, size). Each speaker's SVMs are trained against the impostors of the sex that they sound like."""
+        """Each of K speakers' (T, D) recordings -> (K, size) rows, each holding their means and SVMs.
+
+        A speaker's SVMs are trained against the impostors of the sex that the speaker sounds like.
+        """
         ubm, rows = self._ubm, np.zeros((len(speakers), self.size), np.float32)
         means = np.array([map_means(ubm, whole_statistics(ubm, own), self.model_relevance) for own in speakers])
         sexes = np.array([np.append(voice(ubm, own), 1) @ self.sex_weights > 0 for own in means])
@@ -94,7 +97,7 @@ class TaylorBranch:
         return np.append(svms.weights[0] * shares.repeat(self._sizes), svms.biases[0] @ shares)
 
     def prepare(self, tests: Sequence[np.ndarray]) -> np.ndarray:
-        """(L, size)."""
+        """L tests' (T, D) frames -> (L, size) rows: the number of frames kept, then those frames."""
         rows = np.zeros((len(tests), self.size), np.float32)
         for row, frames in zip(rows, tests, strict=True):
             count = min(len(frames), self.test_frames)
@@ -102,7 +105,7 @@ class TaylorBranch:
         return rows
 
     def score_pairs(self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        """(N,)."""
+        """The (N,) fused SVM scores of N pairs, given as (N,) rows of models and (N,) rows of tests."""
         ubm, scores = self._ubm, np.empty(len(pairs[0]))
         means, weights, biases = np.split(models, np.cumsum([ubm.means.size, sum(self._sizes)]), axis=1)
         points = AdaptedModels(ubm, means.reshape(-1, *ubm.means.shape), self.top_c)
@@ -114,5 +117,5 @@ class TaylorBranch:
         return scores
 
     def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
-        """(K, L)."""
+        """K models' rows and L tests' rows -> (K, L) fused SVM scores."""
         return all_pairs(self, models, tests)
