@@ -38,7 +38,7 @@ CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 MaxArraySize=4
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
-NodeName=$host NodeAddr=127.0.0.1 CPUs=2 State=UNKNOWN
+NodeName=$host NodeAddr=127.0.0.1 CPUs=2 RealMemory=4096 State=UNKNOWN
 PartitionName=main Nodes=ALL Default=YES State=UP
 PartitionName=hidden Nodes=ALL Hidden=YES State=UP
 END

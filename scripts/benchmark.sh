@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: benchmark.sh LIBRISRE [NAME ...] [OPTIONS]; --help lists them.
-# Run it on an idle machine; docs/speed.md has the method.
+# Run it on an idle machine; docs/explanation/speed.md has the method.
 set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$(dirname "$0")/environment.sh"

@@ -1,6 +1,7 @@
-"""The tables of docs/bundled.md. Usage: bundled_figures.py SPEECH [SYSTEM]
+"""The tables of docs/explanation/bundled.md. Usage: bundled_figures.py SPEECH [SYSTEM]
 
-SPEECH is the folder of public corpora that the page describes. No speaker here trained or calibrated the system.
+SPEECH is the folder of public corpora that docs/how-to/rebuild.md describes.
+No speaker here trained or calibrated the system.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Judge a paper's claims on finished runs of its recipe, and print the tables of docs/results.md.
+"""Judge a paper's claims on finished runs of its recipe, and print the tables of docs/explanation/results.md.
 
     python scripts/verdicts.py recipes/taylor/claims.toml --corpus LibriSRE exp/taylor --corpus Handsets exp/handsets
 

@@ -1,4 +1,4 @@
-"""Speaker verification with GMMs, supervectors, i-vectors and SVMs. docs/python.md describes the names below."""
+"""Speaker verification with GMMs, supervectors, i-vectors and SVMs. docs/how-to/python.md has examples."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

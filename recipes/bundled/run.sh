@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Rebuilds all that svtk ships: the speech detector, the speaker network and the system. It needs the extra `train`.
-# docs/bundled.md says what CORPUS holds.
+# docs/how-to/rebuild.md says what CORPUS holds.
 # shellcheck disable=SC2086,SC2154
 set -euo pipefail
 # shellcheck source=recipes/steps/common.sh

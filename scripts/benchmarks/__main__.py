@@ -1,4 +1,4 @@
-"""Runs the benchmarks that are named, or all that need no further argument. docs/speed.md has the method."""
+"""Runs the benchmarks that are named, or all that need no further argument. See docs/explanation/speed.md."""
 
 import argparse
 import os

@@ -130,7 +130,7 @@ def _sets(speech: Path) -> dict[str, DataSet]:
 
 
 def write_sets(speech: str, out: str) -> None:
-    """Write OUT/train, OUT/words, OUT/dev/CORPUS and OUT/noise, from the corpora of docs/bundled.md."""
+    """Write OUT/train, OUT/words, OUT/dev/CORPUS and OUT/noise, from the corpora of docs/how-to/rebuild.md."""
     with output_folder(out):
         for paths in _sessions(Path(speech, "esc10"), "*/[123]-*.ogg").values():  # the other two folds are for tests
             for path in paths:

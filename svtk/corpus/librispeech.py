@@ -1,4 +1,4 @@
-"""LibriSRE, built from LibriSpeech. docs/librisre.md gives the rule."""
+"""LibriSRE, built from LibriSpeech. docs/explanation/librisre.md describes it."""
 
 import logging
 from pathlib import Path

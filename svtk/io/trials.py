@@ -1,4 +1,4 @@
-"""Trial lists, keys and score files, in svtk's layout or another toolkit's. docs/scores.md lists the layouts."""
+"""Trial lists, keys and score files, in svtk's layout or another toolkit's. See docs/reference/lists.md."""
 
 import logging
 from array import array
@@ -152,7 +152,7 @@ def read_trials(name: str, report: Report = refuse) -> tuple[Trials, np.ndarray 
 
 
 def read_key(name: str) -> tuple[Trials, np.ndarray]:
-    """Trials and their (N,) target mask."""
+    """Read a key: its N trials, and the (N,) mask of those that are targets."""
     return _key(read_listing(name, "key"))[:2]
 
 
@@ -233,7 +233,7 @@ def _ids(trials: Trials) -> list[Column]:
 
 
 def write_trials(name: str, trials: Trials, targets: np.ndarray | None = None) -> None:
-    """`model test [target|nontarget]` lines."""
+    """Write the trials as `model test` lines, each with `target` or `nontarget` if `targets` is given."""
     labels = [] if targets is None else [Column(["nontarget", "target"], np.asarray(targets, np.uint8))]
     write_listing(name, [*_ids(trials), *labels])
 

@@ -61,7 +61,7 @@ def summarise(
     weights: np.ndarray | None = None,
     false_accept_rates: Sequence[float] = (),
 ) -> Figures:
-    """The figures of (N,) scores, under the keys that docs/scores.md lists. `draws` are bootstrap.resample's."""
+    """The figures of (N,) scores, as in docs/reference/metrics.md. `draws` are from `bootstrap.resample`."""
     curve = Curve.of(scores, targets, weights)
     hull = curve.convex_hull()
     figures: Figures = {

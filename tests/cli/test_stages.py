@@ -32,7 +32,7 @@ def all_stages():
 )
 def test_every_stage_is_documented_and_has_an_example_that_parses(name, command, monkeypatch):
     assert isinstance(command, Stage)
-    assert f"`{name}" in (ROOT / "docs/stages.md").read_text()
+    assert command.help  # which is also its entry in the manual
     example = shlex.split(command.epilog.partition("svtk ")[2].partition(" 9>")[0].replace("\\\n", ""))
     monkeypatch.chdir(ROOT)
     with command.make_context(name, example[len(name.split()) :]) as context:

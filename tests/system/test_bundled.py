@@ -95,7 +95,7 @@ def test_a_folder_of_version_2_and_its_store_give_the_ratios_that_they_gave():
 
 
 def test_the_manuals_new_branch_scores_and_is_stored(small, monkeypatch):
-    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)[1]
+    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/how-to/extend.md").read_text(), re.DOTALL)[0]
     exec(code, scope := {"__name__": parts.__name__})
     monkeypatch.setattr(parts, "CountsBranch", scope["CountsBranch"], raising=False)
     monkeypatch.setitem(parts.KINDS, "counts-branch", f"{parts.__name__}.CountsBranch")

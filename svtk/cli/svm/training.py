@@ -22,7 +22,7 @@ from svtk.svm.training import Settings
 
 _svm_options = options(
     arguments("TARGETS: BACKGROUND: MODELS"),
-    click.option("--kernel", type=click.Choice(NAMES), default=Settings.kernel, help="See docs/methods.md."),
+    click.option("--kernel", type=click.Choice(NAMES), default=Settings.kernel, help="Scaled by the background."),
     click.option("--cost", "-c", type=POSITIVE, default=Settings.cost, help="C, for inputs scaled as the kernel does."),
     click.option("--degree", type=click.IntRange(1, 10), default=Settings.degree, help="Of the polynomial kernel."),
     click.option(

@@ -1,4 +1,4 @@
-"""Lists of who speaks: enrolment lists, model keys and segment keys. docs/corpora.md has examples of each layout."""
+"""Lists of who speaks: enrolment lists, model keys and segment keys. docs/reference/lists.md has examples."""
 
 import re
 from collections.abc import Callable, Iterator

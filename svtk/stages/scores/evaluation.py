@@ -85,7 +85,7 @@ def evaluate(
     seed: int = 0,
     false_accept_rates: Sequence[float] = (0.01,),
 ) -> Figures:
-    """The figures of a score file, pooled and broken down, under the keys that docs/scores.md lists."""
+    """The figures of a score file, pooled and broken down, under the keys that docs/reference/metrics.md lists."""
     values = read_scores_of(scores, key.trials)
     if bootstrap and (cause := key.why_no_intervals()):
         log.warning("no intervals: %s", cause)
