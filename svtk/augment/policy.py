@@ -31,7 +31,7 @@ class Policy:
     loudspeaker_share: float = setting(0.0, "Share through a small loudspeaker or a poor microphone.", 0, 1)
     codec_share: float = setting(0.0, "Share of all copies that end at 8 kHz in a telephone codec.", 0, 1)
     min_snr: float = setting(4.0, "The lowest signal-to-noise ratio, dB.", -20, 100)
-    max_snr: float = setting(25.0, "The highest, dB.", -20, 100)
+    max_snr: float = setting(25.0, "The highest signal-to-noise ratio, dB.", -20, 100)
     noise_folder: str = setting("", "Recorded noises, for half of the noisy copies. Default: all are generated.")
     room_folder: str = setting("", "Recorded impulse responses. Default: rooms are simulated.")
 

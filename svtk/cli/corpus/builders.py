@@ -8,7 +8,7 @@ from svtk.corpus import librispeech, synthetic
 
 @stage("make-synthetic-corpus corpus")
 @arguments("CORPUS")
-@click.option("--speakers", type=click.IntRange(4, 1000), default=16, help="In each of train, dev and eval.")
+@click.option("--speakers", type=click.IntRange(4, 1000), default=16, help="Speakers in each set.")
 @click.option("--seconds", type=Number(0.5, 600), default=5.0, help="Length of a recording.")
 @seed_option
 def make_synthetic_corpus(corpus: str, speakers: int, seconds: float, seed: int) -> None:

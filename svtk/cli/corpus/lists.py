@@ -28,7 +28,7 @@ _replace_option = click.option(
     "--segment-key", type=PATH, multiple=True, help="The speakers of segments, for trials with no labels or to train."
 )
 @click.option(
-    "--trial-order", "order", type=click.Choice(["model-first", "test-first"]), help="Where two bare columns fit both."
+    "--trial-order", "order", type=click.Choice(["model-first", "test-first"]), help="For a list that fits both orders."
 )
 @_replace_option
 def import_lists(data: str, audio: str | None, replace: bool, **roles: Any) -> None:
@@ -62,11 +62,9 @@ def import_corpus(corpus: str, data: str, base: str | None, replace: bool) -> No
 @arguments("FOLDER CORPUS")
 @click.option("--eval-share", type=SHARE, default=Protocol.eval_share, help="Share of the speakers that go to eval.")
 @click.option("--dev-share", type=SHARE, default=Protocol.dev_share, help="Share that go to dev, for calibration.")
+@click.option("--enroll", type=click.IntRange(1), default=Protocol.enroll, help="Recordings to enrol each speaker on.")
 @click.option(
-    "--enroll", type=click.IntRange(1), default=Protocol.enroll, help="A speaker's first recordings that enrol."
-)
-@click.option(
-    "--impostors", type=click.IntRange(1), default=Protocol.impostors, help="The most other models that try a test."
+    "--impostors", type=click.IntRange(1), default=Protocol.impostors, help="The most nontarget trials for a test."
 )
 @click.option(
     "--pattern", help="A regular expression that finds (?P<speaker>...), (?P<session>...) or both in each path."
@@ -75,7 +73,7 @@ def import_corpus(corpus: str, data: str, base: str | None, replace: bool) -> No
     "--map", "map_path", type=PATH, help="`name speaker [session]` lines, where a name is a file, folder or speaker."
 )
 @click.option("--ignore-sessions", is_flag=True, help="Take each file for a session of its own.")
-@click.option("--side", type=click.Choice(["A", "B"]), help="Of stereo recordings; A is the left channel.")
+@click.option("--side", type=click.Choice(["A", "B"]), help="The channel of stereo files; A is the left.")
 @seed_option
 @_replace_option
 def split_speakers(
@@ -91,7 +89,7 @@ def split_speakers(
 
 @stage("subset-data --sex f data/dev data/dev-f")
 @arguments("DATA SUBSET")
-@click.option("--sex", type=click.Choice(["m", "f"]), required=True, help="Of the models to keep.")
+@click.option("--sex", type=click.Choice(["m", "f"]), required=True, help="The sex of the models to keep.")
 @_replace_option
 def subset_data(data: str, subset: str, sex: str, replace: bool) -> None:
     """Keep the models of one sex, with their trials and audio."""

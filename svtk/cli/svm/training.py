@@ -22,9 +22,11 @@ from svtk.svm.training import Settings
 
 _svm_options = options(
     arguments("TARGETS: BACKGROUND: MODELS"),
-    click.option("--kernel", type=click.Choice(NAMES), default=Settings.kernel, help="Scaled by the background."),
+    click.option("--kernel", type=click.Choice(NAMES), default=Settings.kernel, help="The SVM's kernel."),
     click.option("--cost", "-c", type=POSITIVE, default=Settings.cost, help="C, for inputs scaled as the kernel does."),
-    click.option("--degree", type=click.IntRange(1, 10), default=Settings.degree, help="Of the polynomial kernel."),
+    click.option(
+        "--degree", type=click.IntRange(1, 10), default=Settings.degree, help="The polynomial kernel's degree."
+    ),
     click.option(
         "--width", type=POSITIVE, default=Settings.width, help="The radial kernel's sigma, in median distances."
     ),
@@ -34,7 +36,10 @@ _svm_options = options(
         help="Divide each dimension by its deviation in a model's training set. Default: for Taylor orders.",
     ),
     click.option(
-        "--variance-floor", type=POSITIVE, default=Settings.variance_floor, help="For that, in median variances."
+        "--variance-floor",
+        type=POSITIVE,
+        default=Settings.variance_floor,
+        help="For --standardise, as a share of the median variance.",
     ),
     click.option(
         "--impostors", type=PATH, help="`model impostor` lines: train these models, each on its own impostors."
@@ -63,7 +68,7 @@ def train_svm(**settings: Any) -> None:
 @stage("train-fsvm --kernel radial --memberships s.txt ark:targets.ark ark:background.ark fsvm.npz")
 @_svm_options
 @click.option(
-    "--membership", type=click.Choice(list(FUNCTIONS)), default=Fuzziness.function, help="Function of distance."
+    "--membership", type=click.Choice(list(FUNCTIONS)), default=Fuzziness.function, help="Maps distance to membership."
 )
 @click.option(
     "--parameters",

@@ -59,7 +59,7 @@ def pack_system(system: str, branch: tuple, ivector_branch: tuple, **given: Any)
 
 @stage("pack-taylor-system --also data/dev scp:dev.scp ubm.npz data/train scp:train.scp system")
 @arguments("UBM DATA FEATS: SYSTEM")
-@click.option("--weights", type=CommaList(ANY_NUMBER), default="15,85,15", help="Of the orders, from order 0 up.")
+@click.option("--weights", type=CommaList(ANY_NUMBER), default="15,85,15", help="Fusion weights, from order 0 up.")
 @click.option(
     "--also", type=(PATH, TABLE), multiple=True, metavar="DATA FEATS",
     help="Another set, whose models teach it the sexes and whose utterances it can score without thinning them.",
@@ -96,13 +96,15 @@ def pack_taylor_system(
     "--sex", type=(PATH, PATH, TABLE, TABLE), multiple=True, required=True, metavar="UBM FLDA BACKGROUND CLASSES",
     help="One sex's models, and the two tables of unit supervectors that its FLDA was fitted on.",
 )  # fmt: skip
-@click.option("--kernel", type=click.Choice(NAMES), default="radial", help="As for train-fsvm.")
-@click.option("--membership", type=click.Choice(list(FUNCTIONS)), default=Fuzziness.function, help="Likewise.")
+@click.option("--kernel", type=click.Choice(NAMES), default="radial", help="The SVM's kernel.")
+@click.option(
+    "--membership", type=click.Choice(list(FUNCTIONS)), default=Fuzziness.function, help="The membership function."
+)
 @_config_option("svm", "train-fsvm's other settings.")
 @_config_option("map", "map-adapt's settings for every kind of part.")
-@_config_option("class", "Its settings for the parts in CLASSES.", required=True)
-@_config_option("target", "Its settings for an enrolment's parts.", required=True)
-@_config_option("test", "Its settings for a test's parts.", required=True)
+@_config_option("class", "map-adapt's settings for the parts in CLASSES.", required=True)
+@_config_option("target", "map-adapt's settings for an enrolment.", required=True)
+@_config_option("test", "map-adapt's settings for a test.", required=True)
 @detector_option
 def pack_fsvm_system(system: str, sex: tuple, kernel: str, membership: str, detector: str, **files: tuple) -> None:
     """Make a system folder of the fuzzy SVM, with a UBM, an FLDA and a background for each sex."""

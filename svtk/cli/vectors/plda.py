@@ -26,7 +26,7 @@ def train_whitening(**given: Any) -> None:
     "--smoothing",
     type=Number(0, 1e6, min_open=True),
     default=1.0,
-    help="Imagined speakers and sessions for each dimension, which keep a model of few speakers regular.",
+    help="The weight of the covariances' prior, in speakers or sessions for each dimension.",
 )
 def train_plda(**given: Any) -> None:
     """Train two-covariance PLDA on i-vectors or embeddings.

@@ -29,8 +29,8 @@ class General:
 class CropsDesign:
     """The settings in a table [crops.NAME], beside those of its augmentation."""
 
-    count: int = setting(10000, "Crops, however large the corpus.", 1, 200000)
-    reuse: float = setting(4.0, "At most this many seconds of crops for a second of the corpus.", 0.01, 1000)
+    count: int = setting(10000, "The number of crops, however large the corpus.", 1, 200000)
+    reuse: float = setting(4.0, "The crops may total at most this many times the corpus's length.", 0.01, 1000)
     balance: float = setting(1.0, "A speaker's crops grow as this power of their audio.", 0, 1)
 
     def __post_init__(self) -> None:
@@ -45,7 +45,7 @@ class UbmDesign:
     statistics: str = setting("gmm", "A UBM's Baum-Welch statistics, or the frames' covariance.", "gmm", "covariance")
     num_gauss: int = setting(256, "Components.", 1, 16384)
     ubm_frames: int = setting(400000, "Frames that the UBM is trained on.", 100, 1 << 26)
-    ubm_passes: int = setting(4, "Passes of EM over them, after the start.", 0, 100)
+    ubm_passes: int = setting(4, "Passes of EM, after the UBM has grown to its size.", 0, 100)
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -62,7 +62,7 @@ class BranchDesign:
     channel_crops: str = setting("", "For nap: the NAME of degraded crops, whose leading directions it removes too.")
     channel_rank: int = setting(16, "How many of those directions.", 1, 4096)
     cohort: int = setting(0, "How many of [crops.cohort] serve for adaptive S-norm; 0 for none.", 0, 100000)
-    top: int = setting(40, "The highest cohort scores that it keeps.", 2, 100000)
+    top: int = setting(40, "How many of the highest cohort scores S-norm keeps.", 2, 100000)
     relevance: float = setting(4.0, "MAP's relevance factor, for nap and wccn.", 1e-3, 1e6)
     passes: int = setting(2, "Passes of EM for the i-vector extractor.", 0, 100)
 
