@@ -112,7 +112,7 @@ find_svtk() {
 claim() {
   local exp=$1
   [[ ! -e $exp/.lock && ! -e $exp/steps/order ]] || return 0
-  local names=("${@:2}" feats ivector means pairs plots projections scores settings steps svm ubm vectors work) name
+  local names=("${@:2}" feats ivector means pairs plots projections scores settings steps svm tables ubm vectors work) name
   names+=(xvector system uncalibrated-system conditions.tsv)
   names+=(report.html results.json results.txt)
   [[ -e $exp/data/sets ]] || names+=(data/train data/dev data/eval)
@@ -186,7 +186,7 @@ report() {
   job report svtk report --config "$conf/report.conf" ${SVTK_REPORT_NOTE:+--note "$SVTK_REPORT_NOTE"} \
     "$recipes/$1/${2:-report.toml}" .
   cat results.txt
-  printf '\nScores: %s/scores\nPlots:  %s/plots\nReport: %s/report.html\n' "$exp" "$exp" "$exp"
+  printf '\nScores: %s/scores\nTables: %s/tables\nPlots:  %s/plots\nReport: %s/report.html\n' "$exp" "$exp" "$exp" "$exp"
 }
 
 # shellcheck source=recipes/steps/running.sh

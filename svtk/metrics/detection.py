@@ -138,18 +138,35 @@ class Curve:
             return float(np.nextafter(self.scores[-1], np.inf))
         return float(self.scores[max(point - 1, 0) : point + 1].mean())
 
-    def cllr(self) -> float:
-        """Bits of cross-entropy at a prior of 0.5, reading the scores as natural-log likelihood ratios."""
-        nats = 0.0
+    def cross_entropy(self, log_odds: float) -> float:
+        """The empirical cross-entropy (ECE) in bits, reading each score s as a natural-log likelihood ratio.
+
+        With L the prior log odds and Pt = 1 / (1 + e^-L), it is Pt times the targets' mean of log2(1 + e^-(s + L)),
+        plus 1 - Pt times the nontargets' mean of log2(1 + e^(s + L)).
+        """
+        nats, prior = 0.0, 1 / (1 + np.exp(-log_odds))
         for start in range(0, len(self.scores), _BLOCK):
-            scores, points = self.scores[start : start + _BLOCK], slice(start, start + _BLOCK + 1)
-            shared = np.log1p(np.exp(-np.abs(scores)))  # log(1 + e^s) = max(s, 0) + this, and it cannot overflow
-            nats += np.diff(self.p_miss[points]) @ (shared - np.minimum(scores, 0))
-            nats -= np.diff(self.p_fa[points]) @ (shared + np.maximum(scores, 0))
-        return float(nats / (2 * np.log(2)))
+            odds, points = self.scores[start : start + _BLOCK] + log_odds, slice(start, start + _BLOCK + 1)
+            shared = np.log1p(np.exp(-np.abs(odds)))  # log(1 + e^s) = max(s, 0) + this, and it cannot overflow
+            nats += prior * (np.diff(self.p_miss[points]) @ (shared - np.minimum(odds, 0)))
+            nats -= (1 - prior) * (np.diff(self.p_fa[points]) @ (shared + np.maximum(odds, 0)))
+        return float(nats / np.log(2))
+
+    def bayes_error(self, log_odds: float) -> float:
+        """Pt Pmiss + (1 - Pt) Pfa at the threshold -L, where L is the prior log odds and Pt = 1 / (1 + e^-L)."""
+        prior, point = 1 / (1 + np.exp(-log_odds)), self.point_at(-log_odds)
+        return float(prior * self.p_miss[point] + (1 - prior) * self.p_fa[point])
+
+    def best_calibrated(self) -> "Curve":
+        """The curve after the best rising map of the scores to log-likelihood ratios, by pooling adjacent violators."""
+        hull = self.convex_hull()
+        targets, nontargets = np.log(np.maximum([np.diff(hull.p_miss), -np.diff(hull.p_fa)], 1e-300))
+        return Curve(targets - nontargets, hull.p_miss, hull.p_fa)
+
+    def cllr(self) -> float:
+        """The cross-entropy in bits at a prior of 0.5."""
+        return self.cross_entropy(0)
 
     def min_cllr(self) -> float:
         """The Cllr after the best rising map of the scores."""
-        hull = self.convex_hull()
-        shares = np.array([np.diff(hull.p_miss), -np.diff(hull.p_fa)])
-        return float((shares * np.log2(shares.sum(0) / np.maximum(shares, 1e-300))).sum() / 2)
+        return self.best_calibrated().cllr()

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from svtk.metrics.bootstrap import MIN_SPEAKERS, interval, resample, target_speakers
+from svtk.metrics.bootstrap import MIN_SPEAKERS, holm, interval, p_value, resample, target_speakers
 from svtk.metrics.detection import Costs, Curve
 from svtk.metrics.partitions import equal_weights
 from svtk.metrics.speakers import Speakers
 
 RESAMPLED = ("eer_percent", "min_dcf_raw")  # the first columns of bootstrap.resample
+ERRORS = ("miss_percent", "false_accept_percent")  # its columns for each threshold
+SIGNIFICANCE = 0.05
 Figures = dict[str, Any]
 
 
@@ -50,6 +52,16 @@ def _counts(targets: np.ndarray) -> Figures:
 
 def _intervals(draws: np.ndarray, names: Sequence[str] = RESAMPLED) -> Figures:
     return {f"{name}_interval": interval(column) for name, column in zip(names, draws.T, strict=False)}
+
+
+def errors_at(scores: np.ndarray, targets: np.ndarray, threshold: float, weights: np.ndarray | None = None) -> Figures:
+    """The misses and false accepts of (N,) scores, as counts and weighted percentages. An absent class has none."""
+    wrong, figures = (scores >= threshold) != targets, {"threshold": threshold}
+    for rate, count, members in zip(ERRORS, ("misses", "false_accepts"), (targets, ~targets), strict=True):
+        if members.any():
+            share = np.average(wrong[members], weights=None if weights is None else weights[members])
+            figures |= {rate: float(100 * share), count: int(wrong[members].sum())}
+    return figures
 
 
 def summarise(
@@ -100,23 +112,26 @@ def assess(
     bootstrap: int = 0,
     seed: int = 0,
     false_accept_rates: Sequence[float] = (),
+    threshold: float | None = None,
 ) -> tuple[Figures, np.ndarray | None]:
     """The figures of the trials in the mask, with intervals, and the (bootstrap, 2) draws of RESAMPLED behind those.
 
-    Trials of one class give only counts, and those with few or unknown speakers give no intervals.
+    A `threshold` adds its errors as `at_threshold`. Trials of one class give only those and their counts, and trials
+    with few or unknown speakers give no intervals.
     """
     scores, truth = truth.counted(scores, mask)
     targets, speakers, weights = truth.targets, truth.speakers, truth.weights()
+    fixed = {} if threshold is None else {"at_threshold": errors_at(scores, targets, threshold, weights)}
     if targets.all() or not targets.any():
-        return _counts(targets), None
-    figures = summarise(scores, targets, costs, weights=weights, false_accept_rates=false_accept_rates)
+        return _counts(targets) | fixed, None
+    figures = summarise(scores, targets, costs, weights=weights, false_accept_rates=false_accept_rates) | fixed
     if not bootstrap or speakers is None or target_speakers(speakers, targets) < MIN_SPEAKERS:
         return figures, None
-    points = figures.get("at_false_accept_rates", [])
+    points = [*figures.get("at_false_accept_rates", []), *fixed.values()]
     thresholds = [point["threshold"] for point in points]
     draws = resample(scores, targets, speakers, costs, bootstrap, seed, weights=weights, thresholds=thresholds)
     for number, point in enumerate(points, 1):
-        point |= _intervals(draws[:, 2 * number :], ("miss_percent", "false_accept_percent"))
+        point |= _intervals(draws[:, 2 * number :], ERRORS)
     return figures | _intervals(draws) | {"speakers": speakers.count}, draws[:, :2]
 
 
@@ -131,3 +146,18 @@ def difference(first: Figures, second: Figures, paired_draws: np.ndarray) -> Fig
             f"{name}_clear": low > 0 or high < 0,
         }
     return result
+
+
+def differences(systems: Sequence[tuple[Figures, np.ndarray]], baseline: tuple[Figures, np.ndarray]) -> list[Figures]:
+    """Each system's `difference` from the baseline, with p-values. Each is given as its figures and its draws.
+
+    For each of RESAMPLED, the p-values are corrected for the number of systems, and a difference is clear if its
+    corrected value is under SIGNIFICANCE.
+    """
+    paired = [draws - baseline[1] for _, draws in systems]
+    results = [difference(figures, baseline[0], gaps) for (figures, _), gaps in zip(systems, paired, strict=True)]
+    for column, name in enumerate(RESAMPLED):
+        alone = [p_value(gaps[:, column]) for gaps in paired]
+        for result, p, corrected in zip(results, alone, holm(alone), strict=True):
+            result |= {f"{name}_p": p, f"{name}_corrected_p": corrected, f"{name}_clear": corrected < SIGNIFICANCE}
+    return results

@@ -7,13 +7,12 @@ import numpy as np
 from svtk.errors import InputError
 from svtk.io.text import read_lines
 from svtk.metrics.detection import Costs
-from svtk.metrics.summary import Figures, Truth, assess
-from svtk.report.text import NAMES, Grid, with_interval
+from svtk.metrics.summary import Figures, Truth, assess, errors_at
+from svtk.report.text import ERROR_NAMES, NAMES, Grid, with_interval
 
 SECONDS = (2, 4, 8, 16, 32)  # the edges between bands of duration
 Tables = dict[str, dict[str, Figures]]  # the heading of a table's first column -> each row's name -> its figures
-_COLUMNS = {name: NAMES[name] for name in ("eer_percent", "cllr", "min_cllr")}
-_COLUMNS |= {"miss_percent": "missed %", "false_accept_percent": "falsely accepted %"}
+_COLUMNS = {name: NAMES[name] for name in ("eer_percent", "cllr", "min_cllr")} | ERROR_NAMES
 
 
 class ConditionTrials(NamedTuple):
@@ -41,11 +40,7 @@ def read_condition_trials(path: str) -> ConditionTrials:
 
 
 def _figures(llr: np.ndarray, targets: np.ndarray, costs: Costs) -> Figures:
-    figures, accepted = assess(llr, Truth(targets), costs)[0], llr >= costs.thresholds()[0]
-    for name, errors in (("miss_percent", ~accepted[targets]), ("false_accept_percent", accepted[~targets])):
-        if len(errors):
-            figures[name] = float(100 * errors.mean())
-    return figures
+    return assess(llr, Truth(targets), costs)[0] | errors_at(llr, targets, costs.thresholds()[0])
 
 
 def _bands(seconds: np.ndarray) -> dict[str, np.ndarray]:

@@ -36,11 +36,9 @@ def _settings(exp: str) -> dict[str, str]:
     return {os.path.basename(path): Path(note_input(path)).read_text("utf-8-sig") for path in paths}
 
 
-def render_page(exp: str, images: Images, **content: Any) -> str:
+def render_page(exp: str, **content: Any) -> str:
     """The page's HTML. Every value is escaped, so an id cannot become markup."""
     environment = jinja2.Environment(loader=jinja2.PackageLoader("svtk", "report"), autoescape=True, trim_blocks=True)
-    encoded = {
-        title: [(text, base64.b64encode(png).decode()) for text, png in group] for title, group in images.items()
-    }
+    environment.filters["base64"] = lambda png: base64.b64encode(png).decode()
     template = environment.get_template("report.html.jinja")
-    return template.render(images=encoded, steps=_steps(exp), settings=_settings(exp), version=__version__, **content)
+    return template.render(steps=_steps(exp), settings=_settings(exp), version=__version__, **content)

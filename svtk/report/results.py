@@ -14,8 +14,14 @@ from svtk.io.trials import read_scored
 from svtk.metrics.bootstrap import target_speakers
 from svtk.metrics.detection import Costs, Curve
 from svtk.metrics.summary import RESAMPLED, Figures, assess, difference
-from svtk.report.text import NAMES, Grid, with_interval
+from svtk.report.text import GAP_NAMES, MISSING, NAMES, Estimate, Grid, with_interval
 from svtk.stages.scores.evaluation import read_labelled
+
+
+def _in_words(gap: str) -> str:
+    if isinstance(gap, Estimate) and gap.clear:
+        return "clearly lower" if gap.value < 0 else "clearly higher"
+    return "not clearly different"
 
 
 class LabelledSet:
@@ -72,10 +78,10 @@ class LabelledSet:
         figures = [self.measure(each)["pooled"] for each in (system, baseline)]
         ours, theirs = self._draws[system], self._draws[baseline]
         if system == baseline or ours is None or theirs is None:
-            return ["-", "-"]
+            return [MISSING, MISSING]
         result = difference(figures[0], figures[1], ours - theirs)
         self.figures[system].setdefault("minus", {})[baseline] = result
-        return [with_interval(result, name) + (" *" if result[f"{name}_clear"] else "") for name in RESAMPLED]
+        return [with_interval(result, name) for name in RESAMPLED]
 
     def _support_vectors(self, system: str, pattern: object) -> str:
         """The mean count over the system's SVMs, or `-` if the pattern finds none."""
@@ -85,17 +91,17 @@ class LabelledSet:
             raise InputError('expected support_vectors to say where the SVMs are, such as "svm/{set}/{system}.npz"')
         pattern = pattern.replace("{set}", glob.escape(self.name)).replace("{system}", glob.escape(system))
         if not (paths := [os.path.join(self.exp, path) for path in sorted(glob.glob(pattern, root_dir=self.exp))]):
-            return "-"
+            return MISSING
         mean = float(np.concatenate([load_svms(path).model.support_counts for path in paths]).mean())
         self.figures[system]["pooled"]["support_vectors"] = mean
-        return f"{mean:.1f}"
+        return Estimate(mean, ".1f")
 
     def grids(self, table: dict[str, Any]) -> list[Grid]:
         """A table of report.toml: its figures, pooled and by sex."""
         title, baseline, svms = f"{table['title']}: {self.name}", table.get("baseline"), table.get("support_vectors")
         names, sexes = [NAMES[name] for name in RESAMPLED], list(self.key.sexes)
         pooled = [["System", *names]]
-        pooled[0] += [f"{name.removesuffix(' %')} - baseline" for name in names] if baseline else []
+        pooled[0] += list(GAP_NAMES.values()) if baseline else []
         pooled[0] += ["Support vectors"] if svms else []
         by_sex = [["System", *(f"{sex} {name}" for sex in sexes for name in names)]]
         for system, label in dict(table["rows"]).items():
@@ -109,6 +115,19 @@ class LabelledSet:
         grids = [Grid(title, table.get("note", ""), pooled)]
         return [*grids, Grid(f"{title}, by sex", "", by_sex, folded=True)] if sexes else grids
 
+    def verdict(self, system: str, tables: list[dict[str, Any]]) -> str:
+        """How well a system does, and how it stands to the baseline of the table that first compares it."""
+        holding = [table for table in tables if system in dict(table["rows"])]
+        compared = [table for table in holding if table.get("baseline", system) != system]
+        table = next(iter(compared or holding), {})
+        baseline, figures = table.get("baseline", system), self.measure(system)["pooled"]
+        eer, cost = (with_interval(figures, name) for name in RESAMPLED)
+        sentences = [f"On {self.name}, {system} has an EER of {eer} % and a raw minDCF of {cost}."]
+        if (gaps := self._against(system, baseline))[0] != MISSING:
+            eer, cost = map(_in_words, gaps)
+            sentences.append(f"Against {baseline}, its EER is {eer}, and its minDCF is {cost}.")
+        return " ".join([*sentences, *filter(None, [table.get("note")])])
+
     def decisions(self, system: str, note: str) -> Grid:
         """What a calibrated system's decisions cost, beside the least that they could."""
         figures, columns = self.measure(system)["pooled"], ("min_dcf", "act_dcf", "min_cllr", "cllr")
@@ -121,5 +140,5 @@ class LabelledSet:
         for label, mask, sign in (("target", self.targets, 1), ("nontarget", ~self.targets, -1)):
             members = np.flatnonzero(mask)
             for row in members[np.argsort(sign * scores[members], kind="stable")[:count]]:
-                rows.append([*self.trials.name(row).split(), label, f"{scores[row]:#.4g}"])
+                rows.append([*self.trials.name(row).split(), label, Estimate(float(scores[row]), "#.4g")])
         return Grid(f"Worst trials of {system}: {self.name}", "The lowest targets and the highest nontargets.", rows)

@@ -1,7 +1,8 @@
-"""Writing a recipe's report, and DET plots of score files."""
+"""Writing a recipe's report."""
 
 import json
 import os
+import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,15 +10,18 @@ from typing import Any
 
 from svtk.errors import InputError
 from svtk.io.files import all_or_nothing, note_input, open_output, remove_output
+from svtk.io.folders import output_folder
 from svtk.io.text import read_lines, write_lines
-from svtk.io.trials import read_scores_of, read_trials
+from svtk.io.trials import read_trials
 from svtk.metrics.detection import Costs
 from svtk.report import plots
+from svtk.report.calibration_plots import calibration
 from svtk.report.conditions import condition_grids, condition_rows, read_condition_trials
+from svtk.report.det_plot import det
+from svtk.report.export import write_table_files
 from svtk.report.page import Images, render_page
 from svtk.report.results import LabelledSet
-from svtk.report.text import align
-from svtk.stages.scores.evaluation import read_labelled
+from svtk.report.text import Grid, grid_lines
 
 _METHOD = (
     "Costs are for {costs}. The raw minDCF is the cost itself, as papers on SRE08 print it; minDCF and actDCF are "
@@ -30,30 +34,6 @@ _KEYS = {
     "table": ("title", "rows", "note", "baseline", "support_vectors"),
     "figure": ("title", "rows", "file"),
 }
-
-
-def _write(path: str, content: bytes) -> None:
-    with open_output(path) as file:
-        file.write(content)
-
-
-def plot_det(
-    key: str, scores: Sequence[str], outputs: Sequence[str], costs: Costs, labels: Sequence[str] = (), title: str = ""
-) -> None:
-    """Draw the score files' DET curves into each of `outputs`. `labels` are by default the files' names."""
-    names = [os.path.basename(path) for path in scores]
-    labels = labels or (names if len(set(names)) == len(names) else scores)
-    if len(set(labels)) != len(scores) or len(labels) != len(scores):
-        raise InputError(f"expected {len(scores)} different labels, found {list(labels)}")
-    forms = {path: path.rpartition(".")[2].lower() for path in outputs}
-    if odd := [path for path, form in forms.items() if form not in plots.FORMATS]:
-        raise InputError(f"{odd[0]}: expected a name that ends in .png, .pdf or .svg")
-    known = read_labelled(key, costs)
-    curves = [known.truth.curve(read_scores_of(path, known.trials)) for path in scores]
-    figure = plots.det(dict(zip(labels, curves, strict=True)), costs, title)
-    with all_or_nothing():
-        for path, form in forms.items():
-            _write(path, plots.render(figure, form))
 
 
 def _read_layout(path: str) -> dict[str, Any]:
@@ -83,38 +63,58 @@ def _have_keys(exp: str) -> dict[str, bool]:
     return found
 
 
-def _draw(folder: str, plan: dict[str, Any], sets: list[LabelledSet], calibrated: bool) -> Images:
-    """Write the DET plots into the folder, and return all the plots for the page."""
+def _draw(folder: str, plan: dict[str, Any], sets: list[LabelledSet], calibrated: bool) -> tuple[Images, Images]:
+    """Write the DET plots into the folder. Returns the page's plots: those that it opens with, and the rest.
+
+    It opens with the first figure that shows the main system, or else with that system's own curve.
+    """
+    opening: Images = defaultdict(list)
     images: Images = defaultdict(list)
-    for data in sets:
+    main = plan["main"]
+    first = next((spec for spec in plan["figure"] if main in dict(spec["rows"])), None)
+    for data in reversed(sets):  # eval first
         for number, spec in enumerate(plan["figure"], 1):
-            figure = plots.det({label: data.curve(system) for system, label in spec["rows"]}, data.costs, data.name)
-            files = {form: plots.render(figure, form) for form in ("png", "pdf")}
-            for form, content in files.items():
-                _write(os.path.join(folder, f"{spec.get('file', f'det{number}')}-{data.name}.{form}"), content)
-            images[spec["title"]].append((f"DET curves on {data.name}", files["png"]))
-        main = plan["main"]
-        curve, title = data.curve(main), f"{main}: {data.name}"
+            figure = det({label: data.curve(system) for system, label in spec["rows"]}, data.costs, data.name)
+            name = os.path.join(folder, f"{spec.get('file', f'det{number}')}-{data.name}")
+            png = plots.save(figure, [f"{name}.png", f"{name}.pdf"])[0]
+            (opening if spec is first else images)[spec["title"]].append((f"DET curves on {data.name}", png))
+        curves, title = {main: data.curve(main)}, f"{main}: {data.name}"
+        if first is None:
+            opening["DET curve"].append((title, plots.render(det(curves, data.costs, data.name), "png")))
         figures = {
             "Scores": plots.histograms(data.scores(main), data.targets, title),
-            "Calibration": plots.calibration(curve, title),
+            "Calibration": calibration(curves, ["nbe"], data.costs, title, (6, 4)),
         }
         if calibrated:
-            figures["Tippett plot"] = plots.tippett(curve, data.costs, title)
+            figures["Tippett plot"] = calibration(curves, ["tippett"], data.costs, title, (6, 4))
         for heading, figure in figures.items():
             images[heading].append((title, plots.render(figure, "png")))
     ours = tuple(spec.get("file", "det") for spec in plan["figure"])
     for name in os.listdir(folder) if os.path.isdir(folder) else []:
         if name.startswith(ours) and name.endswith(("-dev.png", "-dev.pdf", "-eval.png", "-eval.pdf")):
             remove_output(os.path.join(folder, name))  # of a set that has since lost its key
-    return images
+    return opening, images
+
+
+def _write_tables(folder: str, grids: list[Grid]) -> None:
+    """Each table as CSV and LaTeX, named by the letters and digits of its title."""
+    names: set[str] = set()
+    with output_folder(folder):
+        for grid in grids:
+            words = re.findall(r"[a-z0-9]+", grid.title.lower())
+            name = "-".join(words)[-100:].strip("-") or "table"
+            while name in names:
+                name += "-2"
+            names.add(name)
+            write_table_files(os.path.join(folder, name), grid)
 
 
 def write_report(layout: str, exp: str, costs: Costs, bootstrap: int = 1000, notes: Sequence[str] = ()) -> None:
-    """Write results.txt, results.json, plots/ and report.html into `exp`, as the TOML file `layout` lays them out."""
+    """Write results.txt, results.json, tables/, plots/ and report.html into `exp`, as the TOML file `layout` says."""
     plan, have_keys = _read_layout(layout), _have_keys(exp)
     names = [name for name, has_key in have_keys.items() if has_key]
     main, sets = plan["main"], [LabelledSet(exp, name, costs, bootstrap) for name in names]
+    own_notes = notes
     notes = [*notes, *filter(None, [" ".join(data.size() for data in sets)]), _METHOD.format(costs=costs)]
     notes += [f"{name} has no key: its scores are written but not measured." for name in have_keys if name not in names]
     for data in sets:
@@ -137,11 +137,17 @@ def write_report(layout: str, exp: str, costs: Costs, bootstrap: int = 1000, not
         write_to = results.setdefault("dev", {}).setdefault(main, {})
         write_to |= {f"by_{heading.lower().replace(' ', '_')}": table for heading, table in tables.items()}
 
-    text = [line for grid in grids for line in (grid.title, *filter(None, [grid.note]), *align(grid.rows), "")]
+    verdict = [data.verdict(main, plan["table"]) for data in sets[-1:]]  # on eval, if it has a key
+    text = [line for lines in (verdict, *map(grid_lines, grids)) if lines for line in (*lines, "")]
     with all_or_nothing():
-        images = _draw(os.path.join(exp, "plots"), plan, sets, calibrated)
+        opening, images = _draw(os.path.join(exp, "plots"), plan, sets, calibrated)
+        _write_tables(os.path.join(exp, "tables"), grids)
         write_lines(os.path.join(exp, "results.txt"), [*text, *notes])
         write_lines(os.path.join(exp, "results.json"), [json.dumps(results, indent=1)])
         worst = [data.worst_trials(main) for data in sets]
-        page = render_page(exp, images, title=plan["title"], notes=notes, grids=grids, worst=worst)
-        _write(os.path.join(exp, "report.html"), page.encode(errors="replace"))
+        page = render_page(
+            exp, title=plan["title"], verdict=[*verdict, *own_notes], opening=opening, notes=notes[len(own_notes) :],
+            grids=grids, images=images, worst=worst,
+        )  # fmt: skip
+        with open_output(os.path.join(exp, "report.html")) as file:
+            file.write(page.encode(errors="replace"))

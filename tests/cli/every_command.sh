@@ -87,6 +87,7 @@ svtk compare-systems --bootstrap=100 $trials gmm svm
 echo "SPEAKER talk 1 0 2 <NA> <NA> ann <NA> <NA>" >talk.rttm
 svtk eval-der talk.rttm talk.rttm
 svtk plot-det --output det.pdf $trials llr
+svtk plot-calibration --output calibration.png $trials llr
 printf '%s\n' 'title = "t"' 'main = "llr"' '[[table]]' 'title = "t"' 'rows = [["llr", "fused"]]' >report.toml
 mkdir exp exp/data
 cp -R scores exp

@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -48,7 +49,11 @@ def test_the_library_writes_a_report_with_conditions_and_one_name_for_each_cost(
     write_report(text("toml", *top, "[[table]]", 'title = "S"', 'rows = [["final", "final"]]'), "exp", Costs(), 20)
 
     expected, lines = measure(scores, key), lines_of("exp/results.txt")
-    assert "raw minDCF" in lines[1] and f"{expected.min_dcf / 10:.4f} [" in lines[2]
+    assert lines[0].startswith(f"On dev, final has an EER of {expected.eer_percent:.2f} [")
+    assert "raw minDCF" in lines[3] and f"{expected.min_dcf / 10:.4f} [" in lines[4]
+    (row,) = csv.DictReader(lines_of("exp/tables/s-dev.csv"))
+    assert float(row["EER % low"]) < float(row["EER %"]) == expected.eer_percent < float(row["EER % high"])
+    assert len(list(Path("exp/tables").glob("*.tex"))) == len(list(Path("exp/tables").glob("*.csv"))) == 5
     at = lines.index("Calibration: dev")
     assert (lines[at + 2].split()[1], lines[at + 3].split()[1]) == ("minDCF", f"{expected.min_dcf:.4f}")
     final = json.loads(Path("exp/results.json").read_text())["dev"]["final"]
@@ -56,6 +61,7 @@ def test_the_library_writes_a_report_with_conditions_and_one_name_for_each_cost(
     page = Path("exp/report.html").read_text()
     assert "dev has 18 target trials, from 6 speakers, and 90 nontarget trials." in page
     assert "Tippett" in page and "&lt;echo&gt;" in page and "<echo>" not in page
+    assert page.index("On dev, final") < page.index("<img") < page.index("<table")
 
 
 @pytest.mark.parametrize("lines", [["calibrated = true"], ["[[table]]", 'title = "S"', "rows = []", 'basline = "a"']])
@@ -78,3 +84,16 @@ def test_a_key_and_scores_are_enough_and_their_record_says_whether_they_are_rati
     report = Path("exp/results.txt").read_text()
     assert ("Calibration: eval" in report, "uncalibrated" in report) == (are_ratios, not are_ratios)
     assert "dev has no key" in report
+
+
+@pytest.mark.parametrize(("rival", "finding"), [("poor", "clearly lower"), ("good", "clearly higher"), ("twin", "not")])
+def test_the_verdict_says_how_the_main_system_stands_to_its_baseline(rng, rival, finding):
+    pairs = {f"m{m} t{t}": m == t // 8 for m in range(10) for t in range(80)}
+    text("exp/data/eval/trials", *(f"{pair} {int(same)}" for pair, same in pairs.items()))
+    noise = rng.normal(size=len(pairs))
+    for name, gap in (("poor", 0), ("mine", 2), ("twin", 2), ("good", 9)):
+        text(f"exp/scores/eval/{name}", *map("{} {}".format, pairs, noise + gap * np.array([*pairs.values()])))
+    table = "[[table]]", 'title = "../S"', f'baseline = "{rival}"', 'rows = [["mine", "ours"]]'
+    write_report(text("toml", 'title = "T"', 'main = "mine"', *table, *table), "exp", Costs(), 100)
+    assert f"Against {rival}, its EER is {finding}" in lines_of("exp/results.txt")[0]
+    assert sorted(path.name for path in Path("exp").rglob("*.csv")) == ["s-eval-2.csv", "s-eval.csv"]

@@ -6,5 +6,5 @@ STAGES = {
     "combining": "normalise-scores fuse train-calibration apply-calibration merge-scores",
     "submissions": "write-submission read-submission",
     "evaluation": "eval-eer-dcf compare-systems eval-der",
-    "report": "plot-det report",
+    "report": "plot-det plot-calibration report",
 }

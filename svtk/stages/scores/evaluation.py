@@ -14,7 +14,7 @@ from svtk.metrics.bootstrap import MIN_SPEAKERS, target_speakers
 from svtk.metrics.detection import Costs, require_both_classes
 from svtk.metrics.partitions import FACTORS, VAST_COSTS, partition, vast_trials
 from svtk.metrics.speakers import find_speakers
-from svtk.metrics.summary import Figures, Truth, assess, difference
+from svtk.metrics.summary import SIGNIFICANCE, Figures, Truth, assess, differences
 from svtk.trials import Trials
 
 Masks = dict[str, np.ndarray]
@@ -84,6 +84,7 @@ def evaluate(
     bootstrap: int = 0,
     seed: int = 0,
     false_accept_rates: Sequence[float] = (0.01,),
+    threshold: float | None = None,
 ) -> Figures:
     """The figures of a score file, pooled and broken down, under the keys that docs/reference/metrics.md lists."""
     values = read_scores_of(scores, key.trials)
@@ -92,8 +93,9 @@ def evaluate(
 
     def figures(mask: np.ndarray | None, truth: Truth = key.truth, costs: Costs = costs) -> Figures:
         return assess(
-            values, truth, costs, mask, bootstrap=bootstrap, seed=seed, false_accept_rates=false_accept_rates
-        )[0]
+            values, truth, costs, mask, bootstrap=bootstrap, seed=seed, false_accept_rates=false_accept_rates,
+            threshold=threshold,
+        )[0]  # fmt: skip
 
     result = figures(None)
     if "eer_percent" not in result:
@@ -118,13 +120,33 @@ def evaluate(
 
 
 def compare(
-    key: LabelledTrials, first: str, second: str, costs: Costs, bootstrap: int = 1000, seed: int = 0
-) -> tuple[Figures, Figures, Figures]:
-    """The figures of two score files, and the first's minus the second's, with paired intervals."""
-    (ours, our_draws), (theirs, their_draws) = (
-        assess(read_scores_of(name, key.trials), key.truth, costs, bootstrap=bootstrap, seed=seed)
-        for name in (first, second)
-    )
-    if our_draws is None or their_draws is None:
-        raise InputError(key.why_no_intervals() or "too few of the trials count for a bootstrap")
-    return ours, theirs, difference(ours, theirs, our_draws - their_draws) | {"speakers": ours["speakers"]}
+    key: LabelledTrials,
+    systems: Sequence[str],
+    baseline: str,
+    costs: Costs,
+    bootstrap: int | None = None,
+    seed: int = 0,
+) -> tuple[list[Figures], list[Figures]]:
+    """The figures of each score file and last the baseline's; and each system's `differences` from the baseline.
+
+    By default there are 1000 draws, or 200 for each system if that is more, since a corrected p-value is at least
+    2 * systems / (draws + 1).
+    """
+    bootstrap = bootstrap or max(1000, 200 * len(systems))
+    if bootstrap < (fewest := round(2 * len(systems) / SIGNIFICANCE)):
+        raise InputError(f"with {len(systems)} systems, no difference could be clear in under {fewest} draws")
+    measured = []
+    for name in (*systems, baseline):
+        figures, draws = assess(read_scores_of(name, key.trials), key.truth, costs, bootstrap=bootstrap, seed=seed)
+        if draws is None:
+            raise InputError(key.why_no_intervals() or "too few of the trials count for a bootstrap")
+        measured.append((figures, draws))
+    return [figures for figures, _ in measured], differences(measured[:-1], measured[-1])
+
+
+def system_names(scores: Sequence[str], labels: Sequence[str] = ()) -> Sequence[str]:
+    """What tables and plots call score files: the user's labels, else the files' names, or paths if those repeat."""
+    names = [os.path.basename(path) for path in scores]
+    if labels and not len(set(labels)) == len(labels) == len(scores):
+        raise InputError(f"expected {len(scores)} different labels, found {list(labels)}")
+    return labels or (names if len(set(names)) == len(names) else scores)
