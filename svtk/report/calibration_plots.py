@@ -20,7 +20,8 @@ def _tippett(axes: Axes, curves: Mapping[str, Curve], costs: Costs) -> list[Line
     for number, (name, curve) in enumerate(curves.items()):
         ratios = np.linspace(min(curve.scores[0], -1), max(curve.scores[-1], 1), 800)
         points, even = np.searchsorted(curve.scores, ratios), curve.point_at(0)
-        label = f"{name}: misleading in {100 * curve.p_miss[even]:.3g}% and {100 * curve.p_fa[even]:.3g}%"
+        label = f"{name}: {100 * curve.p_miss[even]:.3g}% of targets below 0,\n"
+        label += f" {100 * curve.p_fa[even]:.3g}% of nontargets above"
         handles += axes.plot(ratios / _LN10, 100 * (1 - curve.p_miss[points]), color=f"C{number % 10}", label=label)
         axes.plot(ratios / _LN10, 100 * curve.p_fa[points], "--", color=f"C{number % 10}")
     axes.axvline(0, color="0.5", linewidth=0.8)
@@ -61,7 +62,7 @@ def calibration(
     curves: Mapping[str, Curve], kinds: Sequence[str], costs: Costs, title: str = "", size: Pair | None = None
 ) -> Figure:
     """Plots of natural-log likelihood ratios, side by side. A kind is tippett, ece, ape or nbe, a normalised APE."""
-    figure, panels = new_axes(title, size or (4.2 * len(kinds), 4 + 0.2 * len(curves)), len(kinds))
+    figure, panels = new_axes(title, size or (4.2 * len(kinds), 4 + 0.3 * len(curves)), len(kinds))
     for axes, kind in zip(panels, kinds, strict=True):
         handles = _tippett(axes, curves, costs) if kind == "tippett" else _by_prior(axes, curves, kind)
         add_legend(axes, handles, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0)

@@ -71,6 +71,7 @@ def det(
     axes.set(xlim=_scale(axes.xaxis, limits, width - 0.7), ylim=_scale(axes.yaxis, miss_limits or limits, height - 0.7))
     axes.plot([-6, 6], [-6, 6], color="0.8", linewidth=0.8, zorder=1)
     handles += [key_entry("EER", marker="o", linestyle=""), key_entry("raw minDCF", marker="s", linestyle="")]
-    handles += [key_entry("95% interval", linewidth=6, alpha=0.3)] if bands else []
-    add_legend(axes, handles, loc="upper right")
+    handles += [key_entry("95% interval", linewidth=6, alpha=0.3, solid_capstyle="butt")] if bands else []
+    room_above = _probit([curve.eer() for curve in curves.values()]).mean() < np.mean(axes.axis())
+    add_legend(axes, handles, loc="upper right" if room_above else "lower left")
     return figure

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -34,12 +35,12 @@ def new_axes(title: str, size: Pair, count: int = 1) -> tuple[Figure, list[Axes]
     return figure, panels
 
 
-def key_entry(label: str, **style: object) -> Line2D:
+def key_entry(label: str, **style: Any) -> Line2D:
     """A line or a marker for a legend to show; grey unless it is given a colour."""
-    return Line2D([], [], label=label, **{"color": "0.4", **style})  # type: ignore[arg-type]
+    return Line2D([], [], label=label, **{"color": "0.4", **style})
 
 
-def add_legend(axes: Axes, handles: Sequence[Artist], **placing: object) -> None:
+def add_legend(axes: Axes, handles: Sequence[Artist], **placing: Any) -> None:
     """A legend whose labels stay text, whatever they hold."""
     labels = [f" {handle.get_label()}" for handle in handles]  # a leading _ would hide one
     points = 0.85 * float(axes.xaxis.label.get_fontsize())
