@@ -11,6 +11,7 @@ nj=0
 cmd=
 first_stage=1
 last_stage=99999
+stop_after=
 allow_commands=--allow-commands=false
 replace=--replace=false
 own_options=" "
@@ -42,6 +43,7 @@ A second run redoes only what is missing or out of date.
   --cmd CMD         a launcher in Kaldi's convention, such as "svtk run-slurm --mem 4G" (default: local processes)
   --stage S         start at stage S; the earlier ones must be up to date
   --stop-stage S    stop after stage S
+  --stop-after FILE stop once FILE in EXP is made, such as scores/dev/gmm-ubm
   --conf DIR        files of settings to use in place of those in $default_conf
   --set FILE.KEY=V  change one setting, such as ubm.num-gauss=512; may be repeated
   --allow-commands  run the commands in CORPUS's wav.scp files
@@ -66,7 +68,7 @@ set_option() {
 }
 
 parse_options() {
-  local paths=() valued=" --nj=X --cmd=X --stage=X --stop-stage=X --conf=X --set=X $own_options"
+  local paths=() valued=" --nj=X --cmd=X --stage=X --stop-stage=X --stop-after=X --conf=X --set=X $own_options"
   while (($#)); do
     case $1 in
       -h | --help) usage && exit ;;
@@ -133,6 +135,7 @@ begin() {
   [[ -d $user_conf ]] || die "$user_conf: expected a folder of settings"
   origin=$PWD corpus=$(absolute "$corpus") user_conf=$(absolute "$user_conf") exp=$(absolute "$exp")
   [[ $corpus != "$exp" && $corpus/ != "$exp"/data/* ]] || die "EXP would write into CORPUS; choose another folder"
+  local scripts=("$(absolute "$0")" "$recipes"/steps/*.sh)
   claim "$exp"
   cd "$exp" || exit
   if [[ -n ${SVTK_LIST_STEPS:-} ]]; then
@@ -144,7 +147,9 @@ begin() {
   fi
   exec 9>>.lock
   svtk lock-folder 9 "$exp"
-  svtk gather-settings ${overrides[@]+"${overrides[@]/#/--set=}"} "$default_conf" "$user_conf" "$conf"
+  # A sweep asks for a ledger of the recipe's own files, to tell later whether a point's scores still hold.
+  SVTK_LEDGER=${SVTK_RECIPE_LEDGER:-} svtk gather-settings "${scripts[@]/#/--script=}" \
+    ${overrides[@]+"${overrides[@]/#/--set=}"} "$default_conf" "$user_conf" "$conf"
   SVTK_CODE=$(svtk code-digest)
   export SVTK_CODE SVTK_CMD_DIRECTORY=$origin
   mkdir -p steps

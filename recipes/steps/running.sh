@@ -71,13 +71,19 @@ run_step() {
     done
   done
   if [[ -n ${SVTK_LIST_STEPS:-} ]]; then
-    echo "step ${words[*]//$'\n'/ }"
-    return
+    echo "step ${words[*]//$'\n'/ } "
+  else
+    echo "$1" >>steps/order
+    steps_begun=$((steps_begun + 1))
+    [[ " ${SVTK_SKIP_STEPS:-} " == *" $1 "* ]] || run_and_wait "${words[@]}" || return
   fi
-  echo "$1" >>steps/order
-  steps_begun=$((steps_begun + 1))
+  # The first step that names a file is the one that writes it.
+  [[ -z $stop_after || " ${words[*]} " != *" $stop_after "* ]] || exit 0
+}
+
+run_and_wait() {
   # In the background, because bash runs a trap only between foreground commands.
-  svtk run-step "$check" --position "$steps_begun" "$steps_total" --cmd-directory "$origin" "${words[@]}" &
+  svtk run-step "$check" --position "$steps_begun" "$steps_total" --cmd-directory "$origin" "$@" &
   running=$!
   wait "$running" || return
   running=
@@ -96,6 +102,12 @@ count_steps() {
   local list override
   list=$(cd "$origin" && SVTK_LIST_STEPS=true "$BASH" "$0" "${arguments[@]}" 2>/dev/null </dev/null) || true
   steps_total=$(grep -c '^step ' <<<"$list") || true
+  if [[ -n $stop_after && $list != *" $stop_after "* ]]; then
+    die "no step makes $stop_after. The scores are $(grep -oE ' scores/(dev|eval)/[^ {]+' <<<"$list" | sort -u | xargs)"
+  fi
+  # A sweep names the steps that its system did not need in the last run. That holds only for the same commands.
+  [[ -f steps/commands && $(<steps/commands) == "$list" ]] || SVTK_SKIP_STEPS=
+  printf '%s\n' "$list" >steps/commands
   for override in ${overrides[@]+"${overrides[@]}"}; do
     [[ $list == *"$conf/${override%%.*}."* ]] || echo "$0: warning: no step of this run reads --set $override" >&2
   done

@@ -77,7 +77,8 @@ def transaction(allow_commands: bool = False, ledger_path: str | None = None) ->
                 os.replace(partial, path)
             current.seen[path] = ledger.state_of(path)
         if ledger_path:
-            ledger.append(ledger_path, map(ledger.FileState._make, current.seen.items()))
+            entries = (ledger.FileState(path, state, path in current.outputs) for path, state in current.seen.items())
+            ledger.append(ledger_path, entries)
     finally:
         _current.reset(token)
         for partial in filter(None, current.outputs.values()):

@@ -13,6 +13,7 @@ class FileState(NamedTuple):
 
     path: str
     state: list[int] | None  # None for a file that was looked for and not found
+    written: bool = False
 
     def holds(self) -> bool:
         """True if the file is still as it was."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from glob import escape
+from itertools import starmap
 from pathlib import Path
 
 from svtk.io.ledger import FileState
@@ -21,7 +22,7 @@ def remove_results(exp: str, patterns: Sequence[str]) -> int:
     wanted = [escape(os.path.realpath(Path(exp, top))) + slash + rest for top, slash, rest in parts]
     freed = 0
     for stamp in Path(exp, "steps").rglob("*.json"):
-        for entry in map(FileState._make, json.loads(stamp.read_bytes())["files"]):
+        for entry in starmap(FileState, json.loads(stamp.read_bytes())["files"]):
             fits = any(fnmatchcase(entry.path, pattern) for pattern in wanted)
             if fits and entry.state and entry.holds() and os.path.isfile(entry.path):
                 os.unlink(entry.path)

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from svtk.errors import InputError
-from svtk.io.files import open_output, transaction
+from svtk.io.files import note_input, open_output, transaction
 from svtk.io.folders import output_folder
 from svtk.io.text import read_lines
 
@@ -18,8 +18,10 @@ CheckToml = Callable[[str, list[str]], object]  # refuses KEY=VALUE overrides th
 
 
 def _files(folder: str) -> dict[str, Path]:
-    paths = (path for path in Path(folder).iterdir() if path.suffix in (".conf", ".toml") and path.is_file())
-    return {path.name: path for path in paths if not path.name.startswith(".")}
+    paths = (
+        path for path in Path(note_input(folder)).iterdir() if path.suffix in (".conf", ".toml") and path.is_file()
+    )
+    return {path.name: Path(note_input(str(path))) for path in paths if not path.name.startswith(".")}
 
 
 def _lines(path: Path) -> list[str]:
@@ -52,6 +54,7 @@ def gather(
     """Write the settings in force into `output`. A file that comes out the same keeps its time, so it redoes nothing.
 
     An override is FILE.KEY=VALUE. One for FILE.toml is only checked here: the command that reads that file gets it.
+    A list may stand in brackets, as it does in TOML and in a sweep.
     """
     defaults, own = _files(default), _files(chosen)
     if not own:
@@ -73,6 +76,7 @@ def gather(
             raise _unknown(override, "file of settings", stem, {path.stem for path in files.values()})
         if key not in (known := _keys(defaults.get(name, files[name]), options_of)):
             raise _unknown(override, f"setting in {name} named", key, known)
+        value = re.sub(r"^\[(.*)\]$", r"\1", value)
         lines, new = edited.get(name) or _lines(files[name]), f"--{key}={value}"
         lines = [new if _key(line) == key else line for line in lines]
         edited[name] = lines if new in lines else [*lines, new]

@@ -164,14 +164,17 @@ mv "${ledger.VARIABLE}" {self.work}/"$1".done
         logs = self._launch(launcher, jobs)
         self._merge(jobs, run_here)
         files: dict[str, list[int] | None] = {}
+        outputs = set()
         scratch = os.path.realpath(self.work) + os.sep
         for done in Path(self.work).glob("*.done"):
-            for path, state in ledger.read(str(done)):
+            for path, state, written in ledger.read(str(done)):
+                if written:
+                    outputs.add(path)
                 if not path.startswith(scratch) and files.setdefault(path, state) != state:
                     raise InputError(f"{path} changed while the step {self.name} was reading it; run again")
         seconds = time.monotonic() - start
         stamp = {"signature": self.signature(), "seconds": seconds, "jobs": jobs, "command": shell_line(self.command)}
         with open_output(self.stamp) as file:
-            file.write(json.dumps(stamp | {"files": list(files.items())}).encode())
+            file.write(json.dumps(stamp | {"files": list(files.items()), "outputs": sorted(outputs & files.keys())}).encode())
         shutil.rmtree(self.work, ignore_errors=True)
         return seconds, [line for path in logs for line in tail(path, 1000) if re.match(r"svtk \S+: warning: ", line)]

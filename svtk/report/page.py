@@ -10,19 +10,17 @@ import jinja2
 
 from svtk import __version__
 from svtk.io.files import note_input
+from svtk.jobs.lineage import stamps_in_order
 from svtk.report.text import Grid
 
 Images = dict[str, list[tuple[str, bytes]]]  # each section's (description, PNG)
 
 
 def _steps(exp: str) -> Grid:
-    rows, total = [["Step", "Jobs", "Seconds", "Command"]], 0.0
-    order = Path(exp, "steps", "order")
-    for name in order.read_text().split() if order.exists() else []:
-        if (path := Path(exp, "steps", f"{name}.json")).exists():
-            stamp = json.loads(path.read_bytes())
-            rows.append([name, str(stamp["jobs"]), f"{stamp['seconds']:.1f}", stamp["command"]])
-            total += stamp["seconds"]
+    stamps = stamps_in_order(exp)
+    rows = [["Step", "Jobs", "Seconds", "Command"]]
+    rows += ([name, str(stamp["jobs"]), f"{stamp['seconds']:.1f}", stamp["command"]] for name, stamp in stamps.items())
+    total = sum(stamp["seconds"] for stamp in stamps.values())
     return Grid(
         "Time per step", f"{total:.0f} seconds of wall time in all, each step as it last ran.", rows, folded=True
     )

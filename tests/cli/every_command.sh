@@ -141,6 +141,7 @@ echo "== jobs"
 svtk copy-recipes copy
 svtk recipe sre --help
 refuses absent svtk demo absent
+refuses absent svtk sweep taylor --set taylor-svm.cost=1,10 absent sweep
 svtk run-local JOB=1:2 log/JOB.log true
 refuses "range of jobs" svtk run-slurm JOB=2:1 log/JOB.log true
 svtk code-digest

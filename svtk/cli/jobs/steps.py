@@ -12,7 +12,7 @@ import click
 from svtk.cli.stage import COUNT, PATH, arguments, log, stage
 from svtk.errors import InputError, located
 from svtk.io import ledger
-from svtk.io.files import PARTIAL
+from svtk.io.files import PARTIAL, note_input
 from svtk.jobs import local
 from svtk.jobs.array import MAX_JOBS, shell_line
 from svtk.jobs.launcher import Launcher
@@ -119,10 +119,15 @@ def _check_design(path: str, overrides: list[str]) -> None:
 @stage("gather-settings --set ubm.num-gauss=512 conf my-conf exp/sre/settings", hidden=True)
 @arguments("DEFAULT CHOSEN OUTPUT")
 @click.option("--set", "overrides", multiple=True, metavar="FILE.KEY=VALUE", help="Change one setting.")
-def gather_settings(default: str, chosen: str, output: str, overrides: tuple[str, ...]) -> None:
+@click.option("--script", "scripts", type=PATH, multiple=True, help="A file of the recipe, to note in the ledger.")
+def gather_settings(
+    default: str, chosen: str, output: str, overrides: tuple[str, ...], scripts: tuple[str, ...]
+) -> None:
     """Write a recipe's settings: CHOSEN's files, DEFAULT's where it has none, and then each --set."""
     from svtk.jobs.settings import gather
 
+    for script in scripts:
+        note_input(script)
     gather(default, chosen, overrides, output, _options_of, _check_design)
 
 

@@ -4,6 +4,8 @@ import fcntl
 import logging
 import os
 import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from svtk.errors import InputError
@@ -20,17 +22,34 @@ def _home() -> Path:
     return package / "bundled" if (package / "bundled").is_dir() else package.parent
 
 
-def run_recipe(name: str, words: tuple[str, ...]) -> None:
-    """Replace this process with the recipe's script, whose arguments are `words`."""
+def recipe_command(name: str) -> tuple[list[str], dict[str, str]]:
+    """The words that start a recipe, given by its name or its script's path, and the environment for them."""
     scripts = {
         path.parent.name: path
         for pattern in ("*/run.sh", "*/prepare.sh")
         for path in (_home() / "recipes").glob(pattern)
     }
-    if name not in scripts:
-        raise InputError(f"expected a recipe among {', '.join(sorted(scripts))}, found {name!r}")
+    if name not in scripts and not os.path.isfile(name):
+        raise InputError(f"expected a script, or a recipe among {', '.join(sorted(scripts))}, found {name!r}")
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-    os.execvpe("bash", ["bash", str(scripts[name]), *words], os.environ | {"PATH": path})
+    return ["bash", os.path.abspath(scripts.get(name, name))], os.environ | {"PATH": path}
+
+
+def run_recipe(name: str, words: tuple[str, ...]) -> None:
+    """Replace this process with the recipe's script, whose arguments are `words`."""
+    command, environment = recipe_command(name)
+    os.execvpe(command[0], [*command, *words], environment)
+
+
+@contextmanager
+def sole_use(lock: Path, refusal: str) -> Iterator[None]:
+    """Hold a lock file, or refuse if another process does."""
+    with open(lock, "ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(refusal) from None
+        yield
 
 
 def copy_recipes(folder: str, replace: bool = False) -> None:
@@ -52,9 +71,5 @@ def clean_exp(exp: str) -> None:
     """Remove the intermediate tables in a recipe's folder, unless a recipe is running there."""
     if not Path(exp, "steps/order").is_file():
         raise InputError(f"{exp}: expected the folder of a recipe, found no steps/order in it")
-    with open(Path(exp, ".lock"), "ab") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"{exp}: a recipe is running there; nothing was removed") from None
+    with sole_use(Path(exp, ".lock"), f"{exp}: a recipe is running there; nothing was removed"):
         log.info("freed %.1f MB", remove_results(exp, INTERMEDIATE) / 1e6)
