@@ -6,6 +6,7 @@ set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
 option channels 24 "random channels for the last stage's calibration (default: 24)"
+takes_features=true
 begin "$@"
 [[ $channels =~ ^[0-9]+$ ]] || die "--channels: expected a whole number, found '$channels'"
 
@@ -59,36 +60,47 @@ for subset in "${sexes[@]/#/train-}" "${subsets[@]}"; do
 done
 
 stage 2 "features: mean subtraction alone, with RASTA, and with warping too"
-extract_features cms --config $conf/fsvm.conf --no-rasta --no-warp
-extract_features rasta --config $conf/fsvm.conf --no-warp
+lesser= # the front ends that are compared with `warp`. A corpus's own features take that name, and stand alone
+if has_audio; then
+  lesser="cms rasta"
+  extract_features cms --config $conf/fsvm.conf --no-rasta --no-warp
+  extract_features rasta --config $conf/fsvm.conf --no-warp
+fi
 extract_features warp --config $conf/fsvm.conf
 for subset in "${sexes[@]/#/train-}" "${subsets[@]}"; do
   utterances=$(utterance_list data/$subset)
-  for name in cms rasta warp; do
+  for name in $lesser warp; do
     step feats/$name/$subset svtk merge-scp --include $utterances feats/$name/${subset%-*}.scp feats/$name/$subset.scp
   done
 done
 
 stage 3 "GMM-UBM: three sizes and three front ends"
 for sex in "${sexes[@]}"; do
-  train_ubm feats/cms/train-$sex.scp ubm/cms128-$sex --config $conf/fsvm-ubm-small.conf
-  train_ubm feats/cms/train-$sex.scp ubm/cms512-$sex --config $conf/fsvm-ubm-large.conf
-  for name in cms rasta warp; do
+  if has_audio; then
+    train_ubm feats/cms/train-$sex.scp ubm/cms128-$sex --config $conf/fsvm-ubm-small.conf
+    train_ubm feats/cms/train-$sex.scp ubm/cms512-$sex --config $conf/fsvm-ubm-large.conf
+  fi
+  for name in $lesser warp; do
     train_ubm feats/$name/train-$sex.scp ubm/$name-$sex
   done
 done
 for subset in "${subsets[@]}"; do
   sex=${subset#*-}
-  gmm_ubm gmm-128 $subset ubm/cms128-$sex/final.npz feats/cms/$subset.scp
-  gmm_ubm gmm-512 $subset ubm/cms512-$sex/final.npz feats/cms/$subset.scp
-  gmm_ubm gmm-cms $subset ubm/cms-$sex/final.npz feats/cms/$subset.scp
-  gmm_ubm gmm-rasta $subset ubm/rasta-$sex/final.npz feats/rasta/$subset.scp
+  if has_audio; then
+    gmm_ubm gmm-128 $subset ubm/cms128-$sex/final.npz feats/cms/$subset.scp
+    gmm_ubm gmm-512 $subset ubm/cms512-$sex/final.npz feats/cms/$subset.scp
+    gmm_ubm gmm-cms $subset ubm/cms-$sex/final.npz feats/cms/$subset.scp
+    gmm_ubm gmm-rasta $subset ubm/rasta-$sex/final.npz feats/rasta/$subset.scp
+  fi
   gmm_ubm gmm-ubm $subset ubm/warp-$sex/final.npz feats/warp/$subset.scp
 done
-for set in "${test_sets[@]}"; do join_sexes $set gmm-{128,512,cms,rasta,ubm}; done
+for set in "${test_sets[@]}"; do
+  if has_audio; then join_sexes $set gmm-{128,512,cms,rasta}; fi
+  join_sexes $set gmm-ubm
+done
 
 stage 4 "partitions and FLDA"
-for name in cms rasta warp; do
+for name in $lesser warp; do
   # Unit supervectors of five parts of each model: train's are the SVMs' background, and all are the FLDA's classes.
   for subset in "${sexes[@]/#/train-}" "${subsets[@]}"; do
     ubm=ubm/$name-${subset#*-}/final.npz feats=feats/$name/$subset.scp role=classes
@@ -110,7 +122,7 @@ done
 
 stage 5 "plain SVMs: front ends, kernels, and no FLDA"
 for subset in "${subsets[@]}"; do
-  for name in cms rasta; do
+  for name in $lesser; do
     svm_system svm-$name $subset vectors/$name/$subset/flda-{target,background,test} \
       svtk train-svm --config $conf/svm.conf --kernel linear
   done
@@ -121,7 +133,10 @@ for subset in "${subsets[@]}"; do
   svm_system svm $subset $dir/flda-{target,background,test} svtk train-svm --config $conf/svm.conf --kernel radial
   svm_system svm-no-flda $subset $dir/target $background $dir/test svtk train-svm --config $conf/svm.conf --kernel radial
 done
-for set in "${test_sets[@]}"; do join_sexes $set svm svm-{cms,rasta,linear,quadratic,polynomial,rbf,no-flda}; done
+for set in "${test_sets[@]}"; do
+  if has_audio; then join_sexes $set svm-{cms,rasta}; fi
+  join_sexes $set svm svm-{linear,quadratic,polynomial,rbf,no-flda}
+done
 
 stage 6 "fuzzy SVMs: five membership functions"
 for function in gaussmf gbellmf gauss2mf sigmf psigmf; do
@@ -155,6 +170,7 @@ done
 
 stage 8 "tables, plots and the report"
 report fsvm
+has_audio || exit 0 # a system folder starts from audio
 
 stage 9 "the system folder of fsvm, calibrated on dev"
 models=()

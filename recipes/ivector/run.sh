@@ -5,6 +5,7 @@ set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
 option most-copies 150000 "augmented copies of train in all: each file gets fewer, but at least one (default: 150000)"
+takes_features=true
 begin "$@"
 [[ $most_copies =~ ^[1-9][0-9]{0,9}$ ]] || die "--most-copies: expected a whole number above 0, found '$most_copies'"
 ubm=ubm/ivector/final.npz
@@ -22,18 +23,23 @@ train_ubm feats/ivector/train.scp ubm/ivector
 stage 3 "statistics of augmented copies of train"
 speakers=(--utt2spk data/train/utt2spk)
 if [[ -f data/train/model2spk ]]; then speakers+=(--utt2spk data/train/model2spk); fi
-setting copies ivector-augment.copies
-[[ $copies =~ ^[1-9][0-9]*$ ]] || die "ivector-augment.copies: expected a whole number above 0, found '$copies'"
-files=0
-while read -r _; do files=$((files + 1)); done <"$(utterance_list data/train)"
-((copies * files <= most_copies)) || copies=$((files < most_copies ? most_copies / files : 1))
-parallel ivector/stats --split-audio data/train \
-  svtk extract-features $allow_commands --config $conf/ivector.conf --config $conf/ivector-augment.conf --copies $copies \
-  "${speakers[@]}" --write-utt2spk {out}.utt2spk --write-augmentations {out}.augmentations {audio} ark:- \| \
-  svtk compute-ivector-stats $ubm ark:- ark,scp:ivector/stats/{job}.ark,{out}.scp \
-  ::: svtk merge-scp {out}.scp $stats \
-  '&&' svtk merge-scp {out}.utt2spk ivector/utt2spk \
-  '&&' svtk merge-scp {out}.augmentations ivector/augmentations
+if has_audio; then
+  setting copies ivector-augment.copies
+  [[ $copies =~ ^[1-9][0-9]*$ ]] || die "ivector-augment.copies: expected a whole number above 0, found '$copies'"
+  files=0
+  while read -r _; do files=$((files + 1)); done <"$(utterance_list data/train)"
+  ((copies * files <= most_copies)) || copies=$((files < most_copies ? most_copies / files : 1))
+  parallel ivector/stats --split-audio data/train \
+    svtk extract-features $allow_commands --config $conf/ivector.conf --config $conf/ivector-augment.conf --copies $copies \
+    "${speakers[@]}" --write-utt2spk {out}.utt2spk --write-augmentations {out}.augmentations {audio} ark:- \| \
+    svtk compute-ivector-stats $ubm ark:- ark,scp:ivector/stats/{job}.ark,{out}.scp \
+    ::: svtk merge-scp {out}.scp $stats \
+    '&&' svtk merge-scp {out}.utt2spk ivector/utt2spk \
+    '&&' svtk merge-scp {out}.augmentations ivector/augmentations
+  speakers=(--utt2spk ivector/utt2spk)
+else # a corpus's own features cannot be augmented, so train stands as it is
+  parallel ivector/stats --split-table feats/ivector/train.scp svtk compute-ivector-stats $ubm scp:{part} {table}
+fi
 
 stage 4 "the extractor: a PCA, then EM"
 setting passes ivector-extractor.num-iters
@@ -68,9 +74,9 @@ for set in "${test_sets[@]}"; do
 done
 
 stage 7 "PLDA; each of a model's recordings is a session"
-step $vectors/labelled svtk merge-scp --include ivector/utt2spk $vectors/copies.scp $vectors/labelled.scp
+step $vectors/labelled svtk merge-scp --include "${speakers[1]}" $vectors/copies.scp $vectors/labelled.scp
 job ivector/plda \
-  svtk train-plda --config $conf/ivector-plda.conf --utt2spk ivector/utt2spk scp:$vectors/labelled.scp ivector/plda.npz
+  svtk train-plda --config $conf/ivector-plda.conf "${speakers[@]}" scp:$vectors/labelled.scp ivector/plda.npz
 for set in "${test_sets[@]}"; do
   parallel scores/$set/ivector-plda --split-trials data/$set/trials \
     svtk score plda --spk2utt data/$set/spk2utt ivector/plda.npz scp:$vectors/$set.scp scp:$vectors/$set.scp {part} {scores}
@@ -78,7 +84,9 @@ done
 
 stage 8 "the system folder, calibrated on dev"
 packed=(--config "$conf/pack-system.conf" --data data/train --ivector-branch "$ubm" "$extractor" ivector/plda.npz)
-if has_key dev; then
+if ! has_audio; then
+  echo "a system folder starts from audio, so none is made" >&2
+elif has_key dev; then
   step uncalibrated-system svtk pack-system "${packed[@]}" uncalibrated-system
   step system \
     svtk calibrate-system $allow_commands --config $conf/calibrate-system.conf --system uncalibrated-system data/dev system
@@ -88,4 +96,4 @@ fi
 
 stage 9 "tables, plots and the report"
 report ivector
-printf 'System: %s/system\n' "$exp"
+! has_audio || printf 'System: %s/system\n' "$exp"

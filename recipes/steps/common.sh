@@ -14,6 +14,8 @@ last_stage=99999
 stop_after=
 allow_commands=--allow-commands=false
 replace=--replace=false
+own_features=--own-features=false
+takes_features=false # a recipe that can do without audio sets this before `begin`
 own_options=" "
 own_help=
 
@@ -47,6 +49,7 @@ A second run redoes only what is missing or out of date.
   --conf DIR        files of settings to use in place of those in $default_conf
   --set FILE.KEY=V  change one setting, such as ubm.num-gauss=512; may be repeated
   --allow-commands  run the commands in CORPUS's wav.scp files
+  --own-features    take the feats.scp of each Kaldi directory in place of its audio (default where there is no wav.scp)
   --replace         overwrite lists in EXP/data that were changed by hand
 $own_help
 Stages:
@@ -73,6 +76,7 @@ parse_options() {
     case $1 in
       -h | --help) usage && exit ;;
       --allow-commands) allow_commands=--allow-commands=true ;;
+      --own-features) own_features=--own-features=true ;;
       --replace) replace=--replace=true ;;
       --) paths+=("${@:2}") && break ;;
       -*)
@@ -174,8 +178,12 @@ setting() {
 
 # prepare_data [VALIDATE-CORPUS OPTIONS]: writes data/SET, and sets `test_sets`. Every recipe starts with it.
 prepare_data() {
-  step validate svtk validate-corpus "$allow_commands" --base "$origin" "$@" "$corpus"
-  step import svtk import-corpus "$replace" --base "$origin" "$corpus" data
+  step validate svtk validate-corpus "$allow_commands" "$own_features" --base "$origin" "$@" "$corpus"
+  step import svtk import-corpus "$replace" "$own_features" --base "$origin" "$corpus" data
+  if ! has_audio; then
+    $takes_features || die "this recipe needs audio. The recipes taylor, fsvm and ivector take features in its place"
+    svtk remove-results {,uncalibrated-}'system/*' # a system reads audio, so it is an earlier corpus's
+  fi
   test_sets=(eval)
   if [[ $(<data/sets) == *"dev "* ]]; then test_sets=(dev eval); fi
   # What an earlier run made from a dev set, or from its key, must not outlive it.
@@ -183,6 +191,8 @@ prepare_data() {
   [[ ${test_sets[0]} == dev ]] || svtk remove-results {scores,svm,means,pairs}/'dev[/-]*' {feats,vectors}/'*/*dev[./-]*'
   count_steps
 }
+
+has_audio() { [[ -f data/train/wav.scp ]]; }
 
 has_key() { [[ $(<data/sets) == *"$1 labelled"* ]]; }
 

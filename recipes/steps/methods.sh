@@ -2,14 +2,21 @@
 # The steps that several recipes share. running.sh explains `job`, `parallel` and the words in braces.
 
 # utterance_list DATA: prints the name of the list that has a line for each utterance.
-utterance_list() { if [[ -f $1/segments ]]; then echo $1/segments; else echo $1/wav.scp; fi; }
+utterance_list() {
+  if ! has_audio; then echo $1/feats.scp; elif [[ -f $1/segments ]]; then echo $1/segments; else echo $1/wav.scp; fi
+}
 
 # extract_features NAME [EXTRACT-FEATURES OPTIONS]: writes feats/NAME/SET.scp for every set.
+# If the corpus brings its own features, that is an index of those, as they are.
 extract_features() {
   local name=$1 options=("${@:2}") set
   for set in train "${test_sets[@]}"; do
-    parallel feats/$name/$set --split-audio data/$set \
-      svtk extract-features $allow_commands "${options[@]}" {audio} {table}
+    if has_audio; then
+      parallel feats/$name/$set --split-audio data/$set \
+        svtk extract-features $allow_commands "${options[@]}" {audio} {table}
+    else
+      step feats/$name/$set svtk merge-scp data/$set/feats.scp feats/$name/$set.scp
+    fi
   done
 }
 

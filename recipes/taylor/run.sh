@@ -6,6 +6,7 @@ set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
 option channels 24 "random channels for the last stage's calibration (default: 24)"
+takes_features=true
 begin "$@"
 [[ $channels =~ ^[0-9]+$ ]] || die "--channels: expected a whole number, found '$channels'"
 
@@ -103,6 +104,7 @@ done
 
 stage 6 "tables, plots and the report"
 report taylor
+has_audio || exit 0 # a system folder starts from audio
 
 stage 7 "the system folder of taylor-012, calibrated on dev"
 also=()

@@ -19,6 +19,7 @@ from svtk.io.files import is_command, note_input
 from svtk.io.folders import output_folder
 from svtk.io.listing import Column
 from svtk.io.listing_writer import write_listing
+from svtk.io.tables.places import parse_place
 from svtk.io.text import Report, read_groups, read_map, refuse, write_lines
 from svtk.io.trials import read_conditions, read_trials, write_trials
 from svtk.trials import Trials
@@ -33,6 +34,7 @@ class DataSet:
 
     name: str
     recordings: dict[str, Source] = field(default_factory=dict)
+    features: dict[str, str] = field(default_factory=dict)  # feats.scp, where that stands in for the recordings
     segments: dict[str, str] = field(default_factory=dict)  # utterance -> the rest of its line; empty if there are none
     joined: dict[str, list[str]] = field(default_factory=dict)  # a diarized speaker who is a test -> their segments
     models: dict[str, list[str]] = field(default_factory=dict)  # -> enrolment utterances
@@ -44,8 +46,8 @@ class DataSet:
     conditions: dict[str, np.ndarray] = field(default_factory=dict)  # masks over the trials
 
     def utterance_ids(self) -> list[str]:
-        """The ids of the segments, or of the recordings if there are none."""
-        return [*(self.segments or self.recordings), *self.joined]
+        """The ids of the features, or else of the segments, or else of the recordings."""
+        return [*(self.features or self.segments or self.recordings), *self.joined]
 
     def utterance(self, key: str) -> Utterance:
         """The stretch of audio that an utterance id names."""
@@ -83,6 +85,7 @@ class DataSet:
             subset.targets = None if self.targets is None else self.targets[rows]
             subset.conditions = {name: mask[rows] for name, mask in self.conditions.items()}
         used = self.used_by(models, subset.trials)
+        subset.features = {key: place for key, place in self.features.items() if key in used}
         subset.joined = {key: turns for key, turns in self.joined.items() if key in used}
         if self.segments:
             subset.segments = {key: value for key, value in self.segments.items() if key in used}
@@ -123,24 +126,42 @@ def _anchored(source: Source, folder: str, base: str | None) -> Source:
     return Source(next(filter(os.path.exists, candidates), candidates[0]), source.channel)
 
 
+def _anchored_place(value: str, folder: str, base: str | None) -> str:
+    """The value of a line of feats.scp, with its path anchored as a recording's is."""
+    path = parse_place(value).path
+    return _anchored(Source(path), folder, base).path + value[len(path) :]
+
+
+def has_only_features(folder: str) -> bool:
+    """Whether a data directory has a feats.scp and no wav.scp."""
+    audio, features = (note_input(os.path.join(folder, name)) for name in ("wav.scp", "feats.scp"))
+    return not os.path.lexists(audio) and os.path.lexists(features)
+
+
 def _only_rttm(folder: str) -> list[str]:
     """The folder's RTTM file, if it has just one."""
     names = glob("*.rttm", root_dir=note_input(folder))
     return [os.path.join(folder, names[0])] if len(names) == 1 else []
 
 
-def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> DataSet:
+def read_data_dir(folder: str, problems: Problems, base: str | None = None, features: bool = False) -> DataSet:
     """Read a data directory, adding its faults to `problems`. Relative paths in wav.scp start at `base`.
 
-    Enrolments are the lines of spk2utt, or else utt2spk turned round, or else the speakers of an RTTM file.
+    Enrolments are the lines of spk2utt, or else utt2spk turned round, or else the speakers of an RTTM file. With
+    `features`, the utterances are those of feats.scp, and the lists about audio are not read.
     """
     data = DataSet(folder)
     report = partial(problems.add, f"a bad line in {folder}")
 
     def present(name: str) -> list[str]:
+        if name in (("wav.scp", "segments") if features else ("feats.scp",)):
+            return []
         path = note_input(os.path.join(folder, name))
-        return [path] if os.path.lexists(path) or name == "wav.scp" else []
+        return [path] if os.path.lexists(path) or name.endswith(".scp") else []
 
+    for path in present("feats.scp"):
+        with problems.collecting(path):
+            data.features = {key: _anchored_place(value, folder, base) for key, value in read_map(path, report).items()}
     for path in present("wav.scp"):
         with problems.collecting(path):
             data.recordings = {
@@ -154,7 +175,7 @@ def read_data_dir(folder: str, problems: Problems, base: str | None = None) -> D
     has_speakers = present("spk2utt") or present("utt2spk")
     tried = {*data.trials.models, *data.trials.tests} if data.trials else set()
     # Where other lists name all that is used, an RTTM file beside them is something else, such as a reference.
-    complete = has_speakers or (tried and tried <= data.recordings.keys())
+    complete = features or has_speakers or (tried and tried <= data.recordings.keys())
     for path in present("segments") or ([] if complete else _only_rttm(folder)):
         with problems.collecting(path):
             data.segments = read_segments(path, report)
@@ -193,17 +214,17 @@ def _enrol_utterances(data: DataSet, trials: Trials) -> None:
     """In Kaldi's VoxCeleb trials, the model is one utterance."""
     owners = {utterance: model for model, utterances in data.models.items() for utterance in utterances}
     for model in trials.models:
-        if model not in data.models and model in (data.segments or data.recordings):
+        if model not in data.models and model in (data.features or data.segments or data.recordings):
             data.models[model] = [model]
             data.speakers[model] = data.speaker_of(owner := owners.get(model, model))
             if owner in data.sexes:
                 data.sexes[model] = data.sexes[owner]
 
 
-def load_data_dir(folder: str) -> DataSet:
-    """Read a data directory, or raise one error that lists its faults."""
+def load_data_dir(folder: str, need_audio: bool = True) -> DataSet:
+    """Read a data directory, or raise one error that lists its faults. Without `need_audio`, features will do."""
     problems = Problems()
-    data = read_data_dir(folder, problems)
+    data = read_data_dir(folder, problems, features=not need_audio and has_only_features(folder))
     problems.check()
     return data
 
@@ -225,6 +246,7 @@ def _write_lists(folder: str, data: DataSet) -> None:
     owners += [(test, data.owners[test]) for test in tests if test in data.owners]
     maps: dict[str, dict] = {
         "wav.scp": data.recordings,
+        "feats.scp": data.features,
         "segments": data.segments,
         "spk2utt": {model: " ".join(sorted(utterances)) for model, utterances in data.models.items()},
         "utt2spk": dict(reversed(owners)),  # the first model, where several share an utterance

@@ -1,4 +1,4 @@
-"""Removing results from an EXP. Only files that a step's stamp records, and that have not changed since, are taken."""
+"""Removing results from an EXP. Only files that a step wrote, and that have not changed since, are taken."""
 
 import json
 import os
@@ -22,8 +22,10 @@ def remove_results(exp: str, patterns: Sequence[str]) -> int:
     wanted = [escape(os.path.realpath(Path(exp, top))) + slash + rest for top, slash, rest in parts]
     freed = 0
     for stamp in Path(exp, "steps").rglob("*.json"):
-        for entry in starmap(FileState, json.loads(stamp.read_bytes())["files"]):
-            fits = any(fnmatchcase(entry.path, pattern) for pattern in wanted)
+        record = json.loads(stamp.read_bytes())
+        outputs = set(record.get("outputs", dict(record["files"])))  # older stamps do not tell them from inputs
+        for entry in starmap(FileState, record["files"]):
+            fits = entry.path in outputs and any(fnmatchcase(entry.path, pattern) for pattern in wanted)
             if fits and entry.state and entry.holds() and os.path.isfile(entry.path):
                 os.unlink(entry.path)
                 freed += entry.state[0]

@@ -175,6 +175,8 @@ mv "${ledger.VARIABLE}" {self.work}/"$1".done
         seconds = time.monotonic() - start
         stamp = {"signature": self.signature(), "seconds": seconds, "jobs": jobs, "command": shell_line(self.command)}
         with open_output(self.stamp) as file:
-            file.write(json.dumps(stamp | {"files": list(files.items()), "outputs": sorted(outputs & files.keys())}).encode())
+            file.write(
+                json.dumps(stamp | {"files": list(files.items()), "outputs": sorted(outputs & files.keys())}).encode()
+            )
         shutil.rmtree(self.work, ignore_errors=True)
         return seconds, [line for path in logs for line in tail(path, 1000) if re.match(r"svtk \S+: warning: ", line)]

@@ -122,7 +122,8 @@ class LabelledSet:
         table = next(iter(compared or holding), {})
         baseline, figures = table.get("baseline", system), self.measure(system)["pooled"]
         eer, cost = (with_interval(figures, name) for name in RESAMPLED)
-        sentences = [f"On {self.name}, {system} has an EER of {eer} % and a raw minDCF of {cost}."]
+        eer = eer.replace(" [", "% [95% interval: ") if " [" in eer else f"{eer}%"
+        sentences = [f"On {self.name}, {system} has an EER of {eer} and a raw minDCF of {cost}."]
         if (gaps := self._against(system, baseline))[0] != MISSING:
             eer, cost = map(_in_words, gaps)
             sentences.append(f"Against {baseline}, its EER is {eer}, and its minDCF is {cost}.")

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from svtk.corpus.dataset import has_only_features
 from svtk.errors import InputError
 from svtk.io.files import all_or_nothing, note_input, open_output, remove_output
 from svtk.io.folders import output_folder
@@ -31,8 +32,8 @@ _METHOD = (
 )
 _KEYS = {
     None: ("title", "main", "calibrated_on_dev", "conditions", "table", "figure"),
-    "table": ("title", "rows", "note", "baseline", "support_vectors"),
-    "figure": ("title", "rows", "file"),
+    "table": ("title", "rows", "note", "baseline", "support_vectors", "needs_audio"),
+    "figure": ("title", "rows", "file", "needs_audio"),
 }
 
 
@@ -112,6 +113,9 @@ def _write_tables(folder: str, grids: list[Grid]) -> None:
 def write_report(layout: str, exp: str, costs: Costs, bootstrap: int = 1000, notes: Sequence[str] = ()) -> None:
     """Write results.txt, results.json, tables/, plots/ and report.html into `exp`, as the TOML file `layout` says."""
     plan, have_keys = _read_layout(layout), _have_keys(exp)
+    if has_only_features(os.path.join(exp, "data", "train")):
+        plan |= {kind: [part for part in plan[kind] if not part.get("needs_audio")] for kind in ("table", "figure")}
+        notes = [*notes, "The features are the corpus's own."]
     names = [name for name, has_key in have_keys.items() if has_key]
     main, sets = plan["main"], [LabelledSet(exp, name, costs, bootstrap) for name in names]
     own_notes = notes

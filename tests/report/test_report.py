@@ -49,7 +49,7 @@ def test_the_library_writes_a_report_with_conditions_and_one_name_for_each_cost(
     write_report(text("toml", *top, "[[table]]", 'title = "S"', 'rows = [["final", "final"]]'), "exp", Costs(), 20)
 
     expected, lines = measure(scores, key), lines_of("exp/results.txt")
-    assert lines[0].startswith(f"On dev, final has an EER of {expected.eer_percent:.2f} [")
+    assert lines[0].startswith(f"On dev, final has an EER of {expected.eer_percent:.2f}% [")
     assert "raw minDCF" in lines[3] and f"{expected.min_dcf / 10:.4f} [" in lines[4]
     (row,) = csv.DictReader(lines_of("exp/tables/s-dev.csv"))
     assert float(row["EER % low"]) < float(row["EER %"]) == expected.eer_percent < float(row["EER % high"])

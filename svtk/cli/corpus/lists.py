@@ -13,6 +13,9 @@ from svtk.stages.corpus import lists, sets
 _base_option = click.option(
     "--base", type=PATH, help="Where wav.scp's relative paths and commands start. Default: here."
 )
+_features_option = click.option(
+    "--own-features", is_flag=True, help="Take each set's feats.scp in place of its audio, even if it has a wav.scp."
+)
 _replace_option = click.option(
     "--replace", is_flag=True, help="Overwrite or remove lists that svtk did not write, or that changed since."
 )
@@ -44,18 +47,20 @@ def import_lists(data: str, audio: str | None, replace: bool, **roles: Any) -> N
 @click.option("--sample-rate", type=COUNT, default=8000, help="The lowest rate that the front end takes.")
 @click.option("--need-sexes", is_flag=True, help="Every model must have a sex, as in the papers' recipes.")
 @_base_option
-def validate_corpus(corpus: str, sample_rate: int, need_sexes: bool, base: str | None) -> None:
+@_features_option
+def validate_corpus(corpus: str, sample_rate: int, need_sexes: bool, base: str | None, own_features: bool) -> None:
     """Report all of a corpus's problems at once."""
-    sets.validate_corpus(corpus, sample_rate, need_sexes, base)
+    sets.validate_corpus(corpus, sample_rate, need_sexes, base, own_features)
 
 
 @stage("import-corpus librisre exp/data")
 @arguments("CORPUS DATA")
 @_base_option
 @_replace_option
-def import_corpus(corpus: str, data: str, base: str | None, replace: bool) -> None:
+@_features_option
+def import_corpus(corpus: str, data: str, base: str | None, replace: bool, own_features: bool) -> None:
     """Write each set of a corpus as the data directory DATA/SET, and list the sets in DATA/sets."""
-    sets.import_corpus(corpus, data, base, replace)
+    sets.import_corpus(corpus, data, base, replace, own_features)
 
 
 @stage("split-speakers recordings corpus")

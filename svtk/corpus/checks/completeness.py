@@ -78,8 +78,8 @@ def check_classes(data: DataSet, problems: Problems) -> None:
 def check_ids(data: DataSet, problems: Problems) -> None:
     """For a Kaldi directory, whose lists were not joined by us."""
     known = dict.fromkeys(data.utterance_ids())
-    source = "segments" if data.segments else "wav.scp"
+    source = "features in feats.scp" if data.features else f"audio in {'segments' if data.segments else 'wav.scp'}"
     enrolled = [utterance for utterances in data.models.values() for utterance in utterances]
     for what, names in (("enrolment", enrolled), ("trial", data.trials.tests if data.trials else [])):
         missing = list(dict.fromkeys(name for name in names if name not in known))
-        problems.add_ids(data.name, missing, f"{what} id(s) with no audio in {source}", known)
+        problems.add_ids(data.name, missing, f"{what} id(s) with no {source}", known)

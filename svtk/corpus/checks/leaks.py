@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
@@ -31,6 +31,13 @@ def _stretches(sets: list[DataSet]) -> list[_Stretches]:
                 side = original[utterance.source.path], utterance.source.channel or 0
                 stretches[side].append((utterance.start, utterance.end or np.inf, key))
     return found
+
+
+def _whole(digests: Mapping[str, str]) -> _Stretches:
+    stretches: _Stretches = defaultdict(list)
+    for key, digest in digests.items():
+        stretches[digest, 0].append((0, np.inf, key))
+    return stretches
 
 
 def check_enrolments(data: DataSet, audio: Mapping[str, str], problems: Problems) -> None:
@@ -73,13 +80,14 @@ def _speakers(data: DataSet) -> tuple[set[str], set[str]]:
     return enrolled, enrolled | speakers_in(data.trials.tests if data.trials else [])
 
 
-def check_leaks(sets: list[DataSet], problems: Problems) -> None:
+def check_leaks(sets: list[DataSet], problems: Problems, digests: Sequence[Mapping[str, str]] = ()) -> None:
     """Each set must pass `check_enrolments`, and no speaker or stretch of audio may be in two sets.
 
-    Links and byte-for-byte copies of a file count as that file.
+    Links and byte-for-byte copies of a file count as that file. For sets of features, `digests` are each utterance's,
+    and equal matrices count as one recording.
     """
     known = []
-    for data, audio in zip(sets, _stretches(sets), strict=True):
+    for data, audio in zip(sets, list(map(_whole, digests)) or _stretches(sets), strict=True):
         check_enrolments(data, _first_ids(audio), problems)
         known.append((data.name, audio, *_speakers(data)))
     for (name, audio, enrolled, spoken), (other, other_audio, other_enrolled, other_spoken) in combinations(known, 2):

@@ -71,11 +71,13 @@ class Table:
     """A table of finite float arrays. Iterate over it for (key, array), or index it by key.
 
     Iteration streams. Indexing a pipe first copies it to a temporary file. Unless `ragged`, all entries must have
-    the same last dimension.
+    the same last dimension. `index` stands in for the lines of an scp file that the caller has read already.
     """
 
-    def __init__(self, specifier: str, ragged: bool = False, matrices: bool = False) -> None:
-        self.name = specifier
+    def __init__(
+        self, specifier: str, ragged: bool = False, matrices: bool = False, index: dict[str, str] | None = None
+    ) -> None:
+        self.name, self._index = specifier, index
         self._specifier = parsed = parse_specifier(specifier)
         self._ragged = ragged
         self._matrices = matrices
@@ -92,9 +94,9 @@ class Table:
             for path, is_archive in {place.path: bool(place.offset) for place in self._places.values()}.items():
                 self._note_file(path, is_archive)
         elif parsed.ark and is_stream(parsed.ark):
-            for index in filter(os.path.isfile, re.findall(r"""\bscp[,a-z]*:([^\s'"|]+)""", parsed.ark)):
+            for listed in filter(os.path.isfile, re.findall(r"""\bscp[,a-z]*:([^\s'"|]+)""", parsed.ark)):
                 with suppress(InputError):  # the command will say what is wrong with it
-                    note_archives(read_map(index).values())
+                    note_archives(read_map(listed).values())
             self._stream = walk(parsed.ark, specifier, self._records.add)
             self._read_ahead(1)  # the first entry brings the record
         elif parsed.ark:
@@ -137,7 +139,8 @@ class Table:
             if len(places) < len(self._npz.keys):
                 raise InputError(f"{self.name}: duplicate key {Counter(self._npz.keys).most_common(1)[0][0]!r}")
         elif self._specifier.scp:
-            places = {key: parse_place(value) for key, value in read_map(self._specifier.scp).items()}
+            lines = self._index or read_map(self._specifier.scp)
+            places = {key: parse_place(value) for key, value in lines.items()}
         elif self._stream is None:
             places = {key: Place(self._specifier.ark or "", offset) for key, offset, _ in self._entries(skip=True)}
         else:

@@ -45,7 +45,7 @@ def import_lists(folder: str, audio: str | None, lists: Lists, replace: bool = F
 def subset_data(source: str, folder: str, sex: str, replace: bool = False) -> None:
     """Write the models of one sex (m or f) of the data directory `source`, with their trials and audio."""
     with output_folder(folder, LISTS, replace):
-        data, problems = load_data_dir(source), Problems()
+        data, problems = load_data_dir(source, need_audio=False), Problems()
         check_models_known(data, problems)
         problems.check()
         models = [model for model in data.models if data.sexes.get(model) == sex]

@@ -7,7 +7,8 @@ import numpy as np
 
 from svtk.corpus.audio_index import AudioIndex
 from svtk.corpus.checks import completeness, leaks
-from svtk.corpus.dataset import SETS, DataSet, read_data_dir, write_data_dir
+from svtk.corpus.checks.features import check_features
+from svtk.corpus.dataset import SETS, DataSet, has_only_features, read_data_dir, write_data_dir
 from svtk.corpus.lists.finding import find_lists
 from svtk.corpus.lists.importing import import_lists
 from svtk.corpus.problems import Problems
@@ -22,10 +23,21 @@ from svtk.trials import Trials
 log = logging.getLogger(__name__)
 
 
-def read_corpus(root: str, problems: Problems, base: str | None = None) -> dict[str, DataSet]:
-    """The sets of `lists/` with `audio/`, or else of Kaldi data directories, whose relative paths start at `base`."""
+def read_corpus(
+    root: str, problems: Problems, base: str | None = None, own_features: bool = False
+) -> dict[str, DataSet]:
+    """The sets of `lists/` with `audio/`, or else of Kaldi data directories, whose relative paths start at `base`.
+
+    Each directory's feats.scp stands in for its audio with `own_features`, or if train has no wav.scp.
+    """
     sets = {}
+    own_features = own_features or has_only_features(os.path.join(root, "train"))
     if os.path.isdir(folder := note_input(os.path.join(root, "lists"))):
+        if own_features:
+            raise InputError(
+                f"{root}: expected Kaldi directories with a feats.scp in each, found lists/; "
+                "svtk import-corpus writes such directories into another folder"
+            )
         audio = AudioIndex(os.path.join(root, "audio"))
         for name, lists in find_lists(folder, problems).items():
             sets[name] = import_lists(name, audio, lists, problems)
@@ -34,7 +46,7 @@ def read_corpus(root: str, problems: Problems, base: str | None = None) -> dict[
             if os.path.isdir(folder := note_input(os.path.join(root, name))):
                 if name == "dev" and not os.listdir(folder):  # what is left of a set that svtk has removed
                     continue
-                sets[name] = read_data_dir(folder, problems, base)
+                sets[name] = read_data_dir(folder, problems, base, own_features)
                 completeness.check_ids(sets[name], problems)
             elif os.path.islink(folder):
                 problems.add("a broken link", f"{folder}: expected a data directory, found a link to nothing")
@@ -59,7 +71,8 @@ def _in_use(name: str, data: DataSet) -> tuple[list[str], Trials | None]:
 
 def _check_set(name: str, data: DataSet, problems: Problems, sample_rate: int, need_sexes: bool) -> None:
     models, trials = _in_use(name, data)
-    completeness.check_audio(data, data.used_by(models, trials), problems, sample_rate)
+    if not data.features:
+        completeness.check_audio(data, data.used_by(models, trials), problems, sample_rate)
     completeness.check_models_known(data, problems)
     completeness.check_classes(data, problems)
     if not data.models:
@@ -73,10 +86,12 @@ def _check_set(name: str, data: DataSet, problems: Problems, sample_rate: int, n
         problems.add_ids(data.name, sexless, "model(s) with no sex in the lists or in spk2gender")
 
 
-def validate_corpus(root: str, sample_rate: int = 8000, need_sexes: bool = False, base: str | None = None) -> None:
+def validate_corpus(
+    root: str, sample_rate: int = 8000, need_sexes: bool = False, base: str | None = None, own_features: bool = False
+) -> None:
     """Log the size of each set, or raise one error that lists every problem. `sample_rate` is the lowest, in Hz."""
     problems = Problems()
-    sets = read_corpus(root, problems, base)
+    sets = read_corpus(root, problems, base, own_features)
     for name in ("train", "eval"):
         if name not in sets:
             problems.add("no set", f"{root}: expected a set named {name}, found only {', '.join(sets)}")
@@ -84,7 +99,7 @@ def validate_corpus(root: str, sample_rate: int = 8000, need_sexes: bool = False
         _check_set(name, data, problems, sample_rate, need_sexes)
         if need_sexes and "train" in sets and (absent := set(data.sexes.values()) - set(sets["train"].sexes.values())):
             problems.add("no impostors", f"{data.name}: train has no speaker of the sex {' or '.join(sorted(absent))}")
-    leaks.check_leaks(list(sets.values()), problems)
+    leaks.check_leaks(list(sets.values()), problems, check_features(list(sets.values()), problems))
     problems.check()
     for name, data in sets.items():
         log.info("%s: %s", name, data.summary())
@@ -97,11 +112,13 @@ def _write_sets(root: str, sets: dict[str, DataSet], replace: bool) -> None:
         log.info("%s: %s", os.path.join(root, name), data.summary())
 
 
-def import_corpus(root: str, folder: str, base: str | None = None, replace: bool = False) -> None:
+def import_corpus(
+    root: str, folder: str, base: str | None = None, replace: bool = False, own_features: bool = False
+) -> None:
     """Write what a recipe uses of each set as the data directory `folder/SET`, and list the sets in `folder/sets`."""
     with output_folder(folder, replace=replace):
         problems = Problems()
-        sets = read_corpus(root, problems, base)
+        sets = read_corpus(root, problems, base, own_features)
         problems.check()
         for name, whole in sets.items():
             models, trials = _in_use(name, whole)

@@ -94,7 +94,7 @@ def contaminate(data: str, feats: str, mixed: str, *, share: float = 0.2, seed: 
     from svtk.corpus.contamination import choose_intruders, mix
     from svtk.corpus.dataset import load_data_dir
 
-    dataset, table = load_data_dir(data), open_features(feats)
+    dataset, table = load_data_dir(data, need_audio=False), open_features(feats)
     with located(data):
         intruders = choose_intruders(dataset, seed)
 

@@ -73,7 +73,7 @@ def describe(name: str) -> dict[str, Any]:
     if os.path.isdir(name):
         from svtk.corpus.dataset import load_data_dir
 
-        data = load_data_dir(name)
+        data = load_data_dir(name, need_audio=False)
         counts = {"utterances": len(data.utterance_ids()), "models": len(data.models), "trials": len(data.trials or ())}
         return {"kind": "data directory", **counts, "labelled": data.targets is not None}
     with open_input(name) as file:
