@@ -36,6 +36,17 @@ class Decoder:
     check_end: Callable[[], object] | None = None
 
 
+def choose_track(track: int | None, tracks: int) -> int:
+    """The index of the audio track to read, of `tracks` that could be meant."""
+    if not tracks:
+        raise InputError("expected an audio track, found none")
+    if track is None and tracks > 1:
+        raise InputError(f"has {tracks} audio tracks and none is named: add :track1 or :track2 to its name")
+    if track is not None and track >= tracks:
+        raise InputError(f"expected audio track {track + 1}, found only {tracks}")
+    return track or 0
+
+
 def from_unit_scale(block: np.ndarray) -> np.ndarray:
     """Float samples whose full scale is 1, on the 16-bit scale."""
     # Some programs write floats that are on the 16-bit scale already. Their level is wrong, but harmless.

@@ -11,7 +11,7 @@ import av
 import numpy as np
 
 from svtk.audio.containers import Container
-from svtk.audio.decoder import BLOCK_SAMPLES, Decoder, Shape, from_unit_scale
+from svtk.audio.decoder import BLOCK_SAMPLES, Decoder, Shape, choose_track, from_unit_scale
 from svtk.errors import InputError
 
 # For each kind of AMR: the first frame type that holds no speech, and the rate in Hz.
@@ -41,10 +41,17 @@ def _mp3_frames(file: IO[bytes]) -> tuple[IO[bytes], int]:
     return io.BytesIO(data), int.from_bytes(stated[1]) if stated else 0
 
 
-def _decode(container: "av.container.InputContainer", stated: int) -> Iterator[av.AudioFrame]:
+def _stream(container: "av.container.InputContainer", track: int | None) -> av.AudioStream:
+    """The named track, or else the only one. Beside its default track, a phone may add one that has no decoder."""
+    streams = container.streams.audio
+    meant = [each for each in streams if each.codec_context or each.disposition & av.stream.Disposition.default]
+    return meant[0] if track is None and len(meant) == 1 else streams[choose_track(track, len(streams))]
+
+
+def _decode(container: "av.container.InputContainer", stream: av.AudioStream, stated: int) -> Iterator[av.AudioFrame]:
     """Every frame of the audio stream, which must have at least `stated` packets."""
     packets, started, fault = 0, False, None
-    for packet in container.demux(container.streams.audio[0]):
+    for packet in container.demux(stream):
         packets += bool(packet.size)
         try:
             frames = _decode_packet(packet)
@@ -101,8 +108,7 @@ def _origin(container: "av.container.InputContainer", kind: Container, first: av
     return first.time
 
 
-def _stated_seconds(container: "av.container.InputContainer", origin: float | None) -> float:
-    stream = container.streams.audio[0]
+def _stated_seconds(container: "av.container.InputContainer", stream: av.AudioStream, origin: float | None) -> float:
     if stream.duration and stream.time_base:
         delay = float((stream.start_time or 0) * stream.time_base) - (origin or 0)
         is_late = delay > _JITTER_SECONDS and "mov" in container.format.name  # other durations include the delay
@@ -111,8 +117,8 @@ def _stated_seconds(container: "av.container.InputContainer", origin: float | No
 
 
 @contextmanager
-def decoder(file: IO[bytes], kind: Container) -> Iterator[Decoder]:
-    """Read a file of this kind, whose container has been checked.
+def decoder(file: IO[bytes], kind: Container, track: int | None = None) -> Iterator[Decoder]:
+    """Read a track, counted from 0, of a file of this kind, whose container has been checked.
 
     FFmpeg is not left to guess the format and is allowed no protocol, so it opens nothing but these bytes: no URL, and
     no file that a playlist names.
@@ -121,20 +127,19 @@ def decoder(file: IO[bytes], kind: Container) -> Iterator[Decoder]:
     file.seek(0)
     try:
         with av.open(file, "r", kind.demuxer, {"protocol_whitelist": "none"}, metadata_errors="replace") as container:
-            if len(container.streams.audio) != 1:
-                raise InputError(f"expected one audio stream, found {len(container.streams.audio)}")
-            if (codec := container.streams.audio[0].codec_context) is None:
+            stream = _stream(container, track)
+            if (codec := stream.codec_context) is None:
                 raise InputError("the audio is in a coding that cannot be read: convert it to WAV or FLAC")
             # libsndfile knows these codings, so it refused the header, which FFmpeg would guess at.
             if kind.sndfile and kind.demuxer != "ogg" and codec.name.startswith(("pcm", "flac", "gsm")):
                 raise InputError("truncated or damaged header")
-            frames = _decode(container, stated)
+            frames = _decode(container, stream, stated)
             # An AAC header may give half the true rate, or one channel of two.
             if (first := next(frames, None)) is None:
                 raise InputError("truncated, damaged or not audio: no frame can be decoded")
             channels, rate = first.layout.nb_channels, first.sample_rate
             origin = _origin(container, kind, first)
-            shape = Shape(max(round(_stated_seconds(container, origin) * rate), 0), channels, rate)
+            shape = Shape(max(round(_stated_seconds(container, stream, origin) * rate), 0), channels, rate)
             yield Decoder(shape, lambda _: _blocks(chain([first], frames), channels, rate, origin))
     except av.FFmpegError as error:
         raise InputError(f"truncated, damaged or not audio: {error.strerror}") from None

@@ -11,7 +11,8 @@ from typing import IO
 import numpy as np
 
 from svtk.audio import containers, sndfile, sphere
-from svtk.audio.decoder import Decoder, Shape
+from svtk.audio.channels import ChannelMeter, choose_channel
+from svtk.audio.decoder import Decoder, Shape, choose_track
 from svtk.audio.source import Source
 from svtk.errors import InputError, located
 from svtk.io.files import is_command, is_stream, note_input, open_input, permit_command
@@ -48,9 +49,10 @@ def _read_pipe(path: str, typed: bool) -> bytes:
 
 
 @contextmanager
-def _open_bytes(path: str, typed: bool) -> Iterator[IO[bytes]]:
-    if is_stream(path) if typed else is_command(path):
-        yield io.BytesIO(_read_pipe(path, typed))
+def _open_bytes(source: Source) -> Iterator[IO[bytes]]:
+    path = source.path
+    if source.content is not None or (is_stream(path) if source.typed else is_command(path)):
+        yield io.BytesIO(_read_pipe(path, source.typed) if source.content is None else source.content)
         return
     try:
         with open(note_input(path), "rb") as file:
@@ -62,83 +64,69 @@ def _open_bytes(path: str, typed: bool) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _open(path: str, typed: bool = False) -> Iterator[Decoder]:
-    with located(path), _open_bytes(path, typed) as file:
-        if file.read(len(sphere.MAGIC)) == sphere.MAGIC:
-            yield sphere.decoder(file)
-            return
-        if start := containers.skip_id3(file):
-            file.seek(start)
-            file = io.BytesIO(file.read())
-        container = containers.identify(file, path)
-        containers.check_container(file, container)
-        if container.sndfile and (sound := sndfile.open_sound(file)) is not None:
-            opened = sndfile.decoder(file, sound)
-        else:
-            from svtk.audio import ffmpeg
+def _decoder(file: IO[bytes], source: Source) -> Iterator[Decoder]:
+    file.seek(0)
+    if file.read(len(sphere.MAGIC)) == sphere.MAGIC:
+        choose_track(source.track, 1)
+        yield sphere.decoder(file)
+        return
+    if start := containers.skip_id3(file):
+        file.seek(start)
+        file = io.BytesIO(file.read())
+    container = containers.identify(file, source.path)
+    containers.check_container(file, container)
+    if container.sndfile and not source.track and (sound := sndfile.open_sound(file)) is not None:
+        opened = sndfile.decoder(file, sound)
+    else:
+        from svtk.audio import ffmpeg
 
-            opened = ffmpeg.decoder(file, container)
-        with opened as decoder:
-            yield decoder
+        opened = ffmpeg.decoder(file, container, source.track)
+    with opened as decoder:
+        yield decoder
+
+
+@contextmanager
+def _open(source: Source) -> Iterator[Decoder]:
+    with located(source.path), _open_bytes(source) as file, _decoder(file, source) as decoder:
+        yield decoder
 
 
 def _count(decoder: Decoder) -> Shape:
     return replace(decoder.shape, frames=sum(map(len, decoder.blocks(None))))
 
 
-def probe(path: str) -> Shape:
+def probe(path: str, track: int | None = None) -> Shape:
     """The header's figures, checked against the file's size. The length of MP3, AAC and the like is an estimate."""
-    with _open(path) as decoder:
+    with _open(Source(path, track=track)) as decoder:
         return decoder.shape if decoder.shape.frames else _count(decoder)
 
 
-def check_length(path: str) -> Shape:
+def check_length(path: str, track: int | None = None) -> Shape:
     """Like `probe`, but the length is exact, and cuts that only a decoder sees are found too."""
-    with _open(path) as decoder:
+    with _open(Source(path, track=track)) as decoder:
         if decoder.check_end is None:
             return _count(decoder)
         decoder.check_end()
         return decoder.shape
 
 
-def read_start(path: str) -> np.ndarray:
+def read_start(path: str, track: int | None = None) -> np.ndarray:
     """The first second or so, as (N, channels) float32 on the 16-bit scale."""
-    with _open(path) as decoder:
+    with _open(Source(path, track=track)) as decoder:
         empty = np.empty((0, decoder.shape.channels))
         return next(decoder.blocks(decoder.shape.rate), empty).astype(np.float32)
 
 
-def _are_copies(block: np.ndarray) -> bool:
-    """Whether all channels equal the first, but for dither or a lossy coder's noise 40 dB below it."""
-    first = block[:, :1].astype(np.float32)
-    return bool(np.square(block[:, 1:] - first).mean(0).max() <= 1 + 1e-4 * np.square(first).mean())
-
-
-def choose_channel(channel: int | None, channels: int) -> int:
-    """The index of the channel to read, of `channels` that differ."""
-    if channel is None and channels > 1:
-        raise InputError(
-            f"has {channels} channels and no side is named: add :A or :B to its name, or a fifth field in segments"
-        )
-    if channel is not None and channel >= channels:
-        raise InputError(f"expected side {chr(ord('A') + min(channel, 25))}, found only {channels} channel(s)")
-    return channel or 0
-
-
-def _one_channel(decoder: Decoder, channel: int | None) -> Iterator[np.ndarray]:
-    channels = decoder.shape.channels
-    for block in decoder.blocks(None):
-        same = channel is None and (channels == 1 or _are_copies(block))
-        yield block[:, 0 if same else choose_channel(channel, channels)]
-
-
-def require_side(source: Source) -> None:
-    """Raise what `read_audio` would if the side is absent, or is needed and not named. Mono is not decoded."""
-    with _open(source.path, source.typed) as decoder:
-        choose_channel(source.channel or 0, decoder.shape.channels)
-        if source.channel is None and decoder.shape.channels > 1:
-            for _ in _one_channel(decoder, None):
-                pass
+def require_side(source: Source) -> int:
+    """The channel that `read_audio` reads, or its error if a side is absent or not named. Mono is not decoded."""
+    with _open(source) as decoder:
+        channels = decoder.shape.channels
+        if source.channel is not None or channels == 1:
+            return choose_channel(source.channel, channels)
+        meter = ChannelMeter(channels, decoder.shape.rate)
+        for block in decoder.blocks(None):
+            meter.add(block)
+        return choose_channel(meter.lone_source(), channels)
 
 
 def _resampled(blocks: Iterator[np.ndarray], rate: int, wanted: int) -> Iterator[np.ndarray]:
@@ -150,18 +138,41 @@ def _resampled(blocks: Iterator[np.ndarray], rate: int, wanted: int) -> Iterator
     yield stream.resample_chunk(np.empty(0, np.float32), last=True)
 
 
+def _read_channel(
+    decoder: Decoder, channel: int, dtype: type | None, enough: int | None, meter: ChannelMeter | None = None
+) -> tuple[np.ndarray, int]:
+    def own_blocks() -> Iterator[np.ndarray]:
+        for block in decoder.blocks(None):
+            if meter:
+                meter.add(block)
+            yield block[:, channel]
+
+    data, kind = bytearray(), np.dtype(dtype or np.int16)  # it grows in place, so that nothing is held twice
+    blocks, rate = own_blocks(), decoder.shape.rate
+    if enough and rate > enough and decoder.shape.frames > LONG:
+        blocks, rate = _resampled(blocks, rate, enough), enough
+    for block in blocks:
+        kind = np.dtype(dtype or block.dtype)
+        data += np.ascontiguousarray(block, kind).data
+    return np.frombuffer(data, kind), rate
+
+
 def read_audio(source: Source, dtype: type | None = None, enough: int | None = None) -> tuple[np.ndarray, int]:
     """(N,) samples on the 16-bit scale, whatever the sample format, and their rate in Hz.
 
     The array is the caller's own. With no `dtype` it is int16 where that is exact, and else float32. `enough` is the
     highest rate that the caller will use: a long recording above it comes at that rate, and is never held whole.
+    With no side named, several channels must hold one source.
     """
-    data, kind = bytearray(), np.dtype(dtype or np.int16)  # it grows in place, so that nothing is held twice
-    with _open(source.path, source.typed) as decoder:
-        blocks, rate = _one_channel(decoder, source.channel), decoder.shape.rate
-        if enough and rate > enough and decoder.shape.frames > LONG:
-            blocks, rate = _resampled(blocks, rate, enough), enough
-        for block in blocks:
-            kind = np.dtype(dtype or block.dtype)
-            data += np.ascontiguousarray(block, kind).data
-        return np.frombuffer(data, kind), rate
+    with located(source.path), _open_bytes(source) as file:
+        with _decoder(file, source) as decoder:
+            channels = decoder.shape.channels
+            if source.channel is not None or channels == 1:
+                return _read_channel(decoder, choose_channel(source.channel, channels), dtype, enough)
+            # The first channel is nearly always the one to read, so it is kept while all are measured.
+            first = _read_channel(decoder, 0, dtype, enough, meter := ChannelMeter(channels, decoder.shape.rate))
+        if not (channel := choose_channel(meter.lone_source(), channels)):
+            return first
+        del first
+        with _decoder(file, source) as decoder:
+            return _read_channel(decoder, channel, dtype, enough)

@@ -33,7 +33,7 @@ class _Latest(threading.local):
             note_input(source.path)
         elif not source.typed:
             permit_command(source.path)
-        key = id(entry), source.path, state_of(source.path)
+        key = id(entry), source.path, source.track, state_of(source.path)
         if key != self._key:
             self._key = key
             self._channels.clear()

@@ -123,7 +123,7 @@ def _anchored(source: Source, folder: str, base: str | None) -> Source:
     found = list(dict.fromkeys(os.path.realpath(path) for path in candidates if os.path.exists(path)))
     if len(found) > 1:
         raise InputError(f"the relative path {source.path!r} could be {found[0]} or {found[1]}: make it absolute")
-    return Source(next(filter(os.path.exists, candidates), candidates[0]), source.channel)
+    return replace(source, path=next(filter(os.path.exists, candidates), candidates[0]))
 
 
 def _anchored_place(value: str, folder: str, base: str | None) -> str:

@@ -13,10 +13,11 @@ from dataclasses import replace
 import numpy as np
 import soundfile
 
-from svtk.audio.reading import probe
+from svtk.audio.reading import probe, require_side
 from svtk.audio.source import Source
 from svtk.corpus.dataset import DataSet
 from svtk.errors import InputError, some
+from svtk.io.files import is_command
 
 # Kaldi's own - first. With the models `a` and `a-1`, only a character that sorts below - keeps the order.
 _SEPARATORS = "-+!"
@@ -57,6 +58,14 @@ def _sexes(data: DataSet, speakers: list[str]) -> dict[str, str]:
     return {speaker: sexes[speaker] for speaker in speakers}
 
 
+def _with_side(source: Source) -> Source:
+    """Kaldi reads the first channel, so another that stands for the recording must be named."""
+    with suppress(InputError):  # a file on another machine
+        if source.channel is None and not is_command(source.path) and (channel := require_side(source)):
+            return replace(source, channel=channel)
+    return source
+
+
 def _as_pcm(source: Source) -> Source:
     """Kaldi reads only 16-bit PCM. Other endings and sides are always written as commands; this adds other WAVs."""
     with suppress(soundfile.LibsndfileError):  # a command, or a file on another machine
@@ -82,9 +91,9 @@ def for_kaldi(data: DataSet) -> DataSet:
             raise InputError(f"two different recordings would have the id {recording!r}")
         if data.segments:
             if end is None:
-                shape = probe(source.path)
+                shape = probe(source.path, source.track)
                 end = shape.frames / shape.rate
             result.segments[new] = f"{recording} {start} {end}"
-    result.recordings = {name: _as_pcm(source) for name, source in result.recordings.items()}
+    result.recordings = {name: _as_pcm(_with_side(source)) for name, source in result.recordings.items()}
     result.sexes = _sexes(data, list(result.models))
     return result

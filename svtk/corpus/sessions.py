@@ -28,7 +28,7 @@ def _seconds(utterance: Utterance) -> float:
     if is_command(utterance.source.path):
         samples, rate = utterance.read()
         return len(samples) / rate
-    shape = probe(utterance.source.path)
+    shape = probe(utterance.source.path, utterance.source.track)
     return shape.frames / shape.rate - utterance.start
 
 

@@ -45,7 +45,7 @@ def _audio_work(path: str, segments: bool) -> list[float]:
             seconds[row] = utterance.end - utterance.start
         elif not is_command(utterance.source.path):
             with suppress(InputError):
-                shape = probe(utterance.source.path)
+                shape = probe(utterance.source.path, utterance.source.track)
                 seconds[row] = shape.frames / shape.rate - utterance.start
     return np.nan_to_num(seconds, nan=1 if np.isnan(seconds).all() else np.nanmean(seconds)).tolist()
 

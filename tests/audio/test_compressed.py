@@ -8,6 +8,9 @@ from helpers import noise, shared, text, wav
 
 from svtk.audio.reading import check_length, probe, read_audio, read_start
 from svtk.audio.source import Source
+from svtk.corpus.checks.completeness import check_audio
+from svtk.corpus.dataset import load_data_dir
+from svtk.corpus.problems import Problems
 from svtk.errors import InputError
 from svtk.io.ids import ENDINGS
 
@@ -20,14 +23,14 @@ def tones(rate, *hertz):
     return np.column_stack([8000 * np.sin(2 * np.pi * f * np.arange(3 * rate) / rate) for f in hertz]).astype(np.int16)
 
 
-def encode(path, codec, rate=16000, hertz=(440,), streams=1, **options):
+def encode(path, codec, rate=16000, hertz=(440,), **options):
     layout = {1: "mono", 2: "stereo", 8: "7.1"}[len(hertz)]
     with av.open(path, "w", options=options) as container:
-        for stream in [container.add_stream(codec, rate, layout=layout) for _ in range(streams)]:
-            stream.bit_rate = 48000 * len(hertz)
-            frame = av.AudioFrame.from_ndarray(tones(rate, *hertz).reshape(1, -1), "s16", layout)
-            frame.rate, frame.pts = rate, 0
-            container.mux(stream.encode(frame) + stream.encode(None))
+        stream = container.add_stream(codec, rate, layout=layout)
+        stream.bit_rate = 48000 * len(hertz)
+        frame = av.AudioFrame.from_ndarray(tones(rate, *hertz).reshape(1, -1), "s16", layout)
+        frame.rate, frame.pts = rate, 0
+        container.mux(stream.encode(frame) + stream.encode(None))
     return path
 
 
@@ -95,8 +98,44 @@ def test_many_channels_and_a_stereo_copy_of_one_microphone():
     assert_tone(encode("many.mka", "flac", hertz=range(100, 900, 100)), 800, 7)
     for name, codec in (("a.m4a", "aac"), ("a.webm", "libopus"), ("a.mp3", "libmp3lame")):
         assert_tone(encode(name, codec, 48000, (440, 440)), 440)
-    with pytest.raises(InputError, match="one audio stream, found 2"):
-        samples(encode("two.m4a", "aac", streams=2))
+
+
+def two_tracks(path):
+    with av.open(path, "w") as container:
+        for stream, hertz in [(container.add_stream("aac", 16000, layout="mono"), hertz) for hertz in (440, 660)]:
+            frame = av.AudioFrame.from_ndarray(tones(16000, hertz).reshape(1, -1), "s16", "mono")
+            frame.rate, frame.pts = 16000, 0
+            container.mux(stream.encode(frame) + stream.encode(None))
+    return path
+
+
+def test_one_of_two_tracks_must_be_named():
+    with pytest.raises(InputError, match="2 audio tracks and none is named: add :track1 or :track2"):
+        samples(two_tracks("two.mov"))
+    with pytest.raises(InputError, match="expected audio track 3, found only 2"):
+        read_audio(Source.parse("two.mov:track3"))
+    for name, hertz in (("two.mov:track1", 440), ("two.mov:track2", 660), ("two.mov:track2:A", 660)):
+        source = Source.parse(name)
+        assert Source.parse(str(source)) == source and source.name == name
+        assert np.abs(np.fft.rfft(read_audio(source)[0][16000:32000])).argmax() == hertz
+
+
+def test_a_track_with_no_decoder_is_passed_over_unless_it_is_the_default():
+    before, between, after = Path(two_tracks("two.m4a")).read_bytes().split(b"mp4a")
+    Path("spatial.m4a").write_bytes(before + b"mp4a" + between + b"apac" + after.replace(b"esds", b"free"))
+    Path("odd.m4a").write_bytes(before + b"apac" + between.replace(b"esds", b"free") + b"mp4a" + after)
+    assert_tone("spatial.m4a", 440)
+    with pytest.raises(InputError, match="none is named"):
+        samples("odd.m4a")
+
+
+def test_a_data_directory_tells_two_tracks_apart():
+    text("data/wav.scp", *(f"t{n} {two_tracks('two.mov')}:track{n}" for n in (1, 2)))
+    data, problems = load_data_dir("data"), Problems()
+    check_audio(data, {"t1", "t2"}, problems)
+    problems.check()
+    found = [data.utterance(key).read()[0][16000:32000] for key in ("t1", "t2")]
+    assert [np.abs(np.fft.rfft(each)).argmax() for each in found] == [440, 660]
 
 
 def test_mp3_equals_libsndfiles_whatever_its_tags_and_is_whole_with_no_header():

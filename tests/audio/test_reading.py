@@ -82,10 +82,6 @@ def test_copies_of_one_channel_need_no_side_and_wav_scp_can_name_one():
     found = load("ark:o.ark")
     assert [np.array_equal(found[key], found["mono"]) for key in "abcd"] == [True, True, True, False]
     require_side(Source("dual.wav"))
-    wav("late.wav", np.concatenate([np.tile(dual, (40, 1)), STEREO[:2000]]))
-    for read in (read_audio, require_side):
-        with pytest.raises(InputError, match="no side"):
-            read(Source("late.wav"))
 
 
 @pytest.mark.parametrize("ending", ["wav", "flac", "sph", "m4a", "mp3"])

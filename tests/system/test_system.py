@@ -190,15 +190,14 @@ def test_every_form_of_one_recording_gives_one_ratio(small):
     whole = soundfile.read(path, dtype="int16")[0]
     wav("stereo.wav", np.column_stack([whole[::-1], whole]), rate)
     forms = [(floats, rate), (whole, rate), soundfile.read(path, dtype="int32"), (floats[None], rate), "stereo.wav:B"]
-    for form in (*forms, read_audio(path), [path], small.root.glob("corpus/audio/eval/eval02-1-0.*")):
+    for form in (*forms, (rate, floats), read_audio(path), [path], small.root.glob("corpus/audio/eval/eval02-1-0.*")):
         assert small.system.verify(form, test) == expected
     assert small.system.verify(floats, test, rate=rate) == expected
     for form, cause in (
         (floats, "sample rate"),
-        ((np.column_stack([floats, floats]), rate), "one channel"),
+        ((np.column_stack([floats[::-1], floats]), rate), "one channel"),
         ((floats * 32768, rate), "divide"),
         ((floats * np.nan, rate), "NaN"),
-        ((rate, floats), r"\(samples, rate\)"),
         ("stereo.wav", "no side is named"),
         ("touch ran |", "found a command"),
         ([path, path], "twice"),

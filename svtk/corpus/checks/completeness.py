@@ -4,8 +4,9 @@ from collections.abc import Container
 
 import numpy as np
 
+from svtk.audio.channels import choose_channel
 from svtk.audio.decoder import Shape
-from svtk.audio.reading import check_length, choose_channel, read_audio, read_start, require_side
+from svtk.audio.reading import check_length, read_audio, read_start, require_side
 from svtk.audio.sound import FULL_SCALE
 from svtk.audio.source import Source
 from svtk.corpus.dataset import DataSet
@@ -26,7 +27,7 @@ def _is_faint(samples: np.ndarray) -> bool:
 
 def _refuse_dead_side(source: Source) -> None:
     """The first second clears nearly every recording, so that few are decoded whole."""
-    if _is_faint(read_start(source.path)[:, source.channel or 0]) and _is_faint(read_audio(source)[0]):
+    if _is_faint(read_start(source.path, source.track)[:, source.channel or 0]) and _is_faint(read_audio(source)[0]):
         raise InputError(f"{source.path}: no speech: nothing is above {SILENCE_DBFS:g} dBFS")
 
 
@@ -35,17 +36,17 @@ def check_audio(data: DataSet, used: Container[str], problems: Problems, sample_
 
     A silent segment of a live recording, and a stream that is damaged inside, are found later, by the front end.
     """
-    shapes: dict[str, Shape] = {}
+    shapes: dict[tuple[str, int | None], Shape] = {}
     probed: set[Source] = set()
-    sideless: set[str] = set()  # files whose channels must be copies of one another
+    sideless: set[Source] = set()  # files whose channels must hold one source
     for key in data.utterance_ids():
         with problems.collecting("missing or unreadable audio", f"{data.name}: {key!r}"):
             utterance = data.utterance(key)
-            path = utterance.source.path
+            path, track = utterance.source.path, utterance.source.track
             if is_command(path):
                 permit_command(path)
                 continue
-            shape = shapes[path] = shapes.get(path) or check_length(path)
+            shape = shapes[path, track] = shapes.get((path, track)) or check_length(path, track)
             with located(path):
                 choose_channel(utterance.source.channel or 0, shape.channels)
                 seconds = len(range(shape.frames)[utterance.span(shape.frames, shape.rate)]) / shape.rate
@@ -53,8 +54,8 @@ def check_audio(data: DataSet, used: Container[str], problems: Problems, sample_
                     raise InputError(f"expected a sample rate of {sample_rate} Hz or more, found {shape.rate} Hz")
                 if key in used and seconds < MIN_SECONDS:
                     raise InputError(f"expected at least a frame of {MIN_SECONDS:g} s, found {seconds:g} s")
-            if utterance.source.channel is None and shape.channels > 1 and path not in sideless:
-                sideless.add(path)
+            if utterance.source.channel is None and shape.channels > 1 and utterance.source not in sideless:
+                sideless.add(utterance.source)
                 require_side(utterance.source)
             if key in used and utterance.source not in probed:
                 probed.add(utterance.source)

@@ -17,8 +17,8 @@ from svtk.trials import Trials, positions
 _VOXCELEB_ID = re.compile(r"(?:.*/)?(id\d+)/[^/]+/[^/]+")  # speaker/video/utterance
 
 
-# (file, channel) -> the (start, end, id) of its utterances, where one file stands for all its copies
-_Stretches = dict[tuple[str, int], list[tuple[float, float, str]]]
+# (file, track, channel) -> the (start, end, id) of its utterances, where one file stands for all its copies
+_Stretches = dict[tuple[str, int, int], list[tuple[float, float, str]]]
 
 
 def _stretches(sets: list[DataSet]) -> list[_Stretches]:
@@ -28,7 +28,7 @@ def _stretches(sets: list[DataSet]) -> list[_Stretches]:
         for key in data.utterance_ids():
             with suppress(ValueError):  # check_audio reports it
                 utterance = data.utterance(key)
-                side = original[utterance.source.path], utterance.source.channel or 0
+                side = original[utterance.source.path], utterance.source.track or 0, utterance.source.channel or 0
                 stretches[side].append((utterance.start, utterance.end or np.inf, key))
     return found
 
@@ -36,7 +36,7 @@ def _stretches(sets: list[DataSet]) -> list[_Stretches]:
 def _whole(digests: Mapping[str, str]) -> _Stretches:
     stretches: _Stretches = defaultdict(list)
     for key, digest in digests.items():
-        stretches[digest, 0].append((0, np.inf, key))
+        stretches[digest, 0, 0].append((0, np.inf, key))
     return stretches
 
 

@@ -28,6 +28,7 @@ def _audio(data: DataSet) -> dict[str, str]:
     for key in keys[:: 1 + len(keys) // MOST_UTTERANCES]:
         if os.path.isfile(path := (own := data.utterance(key)).source.path):
             found[key] = f"{os.path.getsize(path)} {middle_digest(path).hex()} {own.source.channel or 0} {own.start}"
+            found[key] += f" track {own.source.track}" if own.source.track else ""
     return found
 
 

@@ -101,7 +101,7 @@ def _source(path: str, channel: int | None) -> Source:
         return Source(path)  # validation reports all such files at once
     if channels > 1 and channel is None:
         try:
-            require_side(Source(path))  # channels that are the same need no side
+            require_side(Source(path))  # channels of one source need no side
         except InputError:
             raise InputError(f"{path}: has {channels} channels: choose one with --side") from None
     return Source(path, channel if channels > 1 else None)

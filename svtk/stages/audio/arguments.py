@@ -12,13 +12,11 @@ from svtk.stages.audio.recordings import Recordings
 
 
 def typed_source(word: str) -> Source:
-    """A file, `-` or `command |`, with or without a side. A pattern such as * may have put a file's name here."""
-    sided = word[-2:].upper() in (":A", ":B") and not os.path.lexists(word)
-    name = word[:-2] if sided else word
-    if is_command(name) and os.path.lexists(name):
-        raise InputError(f"{name!r} is a file with the name of a command: rename it")
-    source = Source(name, "AB".index(word[-1].upper())) if sided else Source.parse(name)
-    return replace(source, typed=True, label=word)
+    """A file, `-` or `command |`, with or without a track and a side. A * may have put a file's name here."""
+    source = Source.split(word)
+    if is_command(source.path) and os.path.lexists(source.path):
+        raise InputError(f"{source.path!r} is a file with the name of a command: rename it")
+    return replace(Source.parse(word) if source.path == word else source, typed=True, label=word)
 
 
 def is_collection(word: str) -> bool:
