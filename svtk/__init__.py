@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from svtk.system.folder import load_system
     from svtk.system.sources import read_audio
     from svtk.system.store.identification import Identification
-    from svtk.system.store.store import Speaker, Store
+    from svtk.system.store.speakers import Speaker
+    from svtk.system.store.store import Store
     from svtk.system.system import System
     from svtk.system.verdict import Stretch, Verdict
 else:
@@ -43,7 +44,7 @@ else:
         "InputError": "errors",
         "Measures": "metrics.measure",
         "NoSpeech": "errors",
-        "Speaker": "system.store.store",
+        "Speaker": "system.store.speakers",
         "Store": "system.store.store",
         "Stretch": "system.verdict",
         "System": "system.system",

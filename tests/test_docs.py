@@ -6,10 +6,12 @@ import shlex
 from pathlib import Path
 
 import click
+import numpy as np
 import pytest
 from helpers import ROOT, lines_of, ok, scores_of, shell, svtk, wav
-from sounds import pcm, voice, widened
+from sounds import distinct_voice, pcm, widened
 
+from svtk import load_system
 from svtk.cli import main
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*/*.md")])
@@ -69,8 +71,15 @@ def test_an_example_must_fail_only_if_its_page_shows_an_error():
 
 def test_the_tutorial_on_verifying_runs():
     page = (TUTORIALS / "verify.md").read_text()
-    for take, (path, reader) in enumerate(re.findall(r"cp (LibriSpeech/test-clean/(\d+)/\S+)", page)):
-        wav(path, pcm(widened(voice(take, speaker=int(reader)))), 16000)
+    # A store checks voices, so Alice and Bob must be synthetic ones that the bundled system can tell apart.
+    rng = np.random.default_rng(0)
+    voices = [distinct_voice(rng) for _ in range(5)]
+    takes = [[(pcm(widened(each.speak(rng, 5))), 16000) for each in voices] for _ in range(2)]
+    ratios = load_system().ratios(*takes)
+    alice, bob = np.unravel_index((np.diag(ratios)[:, None] - ratios).argmax(), ratios.shape)
+    sounds = takes[0][alice], takes[1][alice], takes[1][bob], takes[0][bob], takes[0][bob - 1]
+    for path, sound in zip(re.findall(r"cp (LibriSpeech/\S+)", page), sounds, strict=True):
+        wav(path, *sound)
     assert run_page(page).count("\nfinding: ") == 3
     assert [line.split(":")[0] for line in svtk("list-speakers", "people.db").stdout.splitlines()] == ["Alice", "Bob"]
 

@@ -130,7 +130,10 @@ svtk pack-fsvm-system --detector=energy --{class,target,test}-config=parts.conf 
 audio=corpus/audio/eval
 svtk verify system --enroll $audio/eval00-1-?.wav --test $audio/eval00-2-0.wav
 svtk enroll --system system store.db ann $audio/eval00-1-?.wav
-svtk enroll store.db bo $audio/eval01-1-0.wav
+svtk enroll --force store.db ob $audio/eval01-1-[01].wav
+svtk rename-speaker store.db ob bo
+svtk list-recordings store.db bo
+svtk remove-recording store.db bo 2
 svtk identify store.db $audio/eval00-2-0.wav
 svtk remove-speaker store.db bo
 svtk list-speakers store.db

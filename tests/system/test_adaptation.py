@@ -99,7 +99,7 @@ def test_a_store_moves_to_its_telephone_band_alone(small):
     store, test = Store("store", small.system), small.files(2, 2)[0]
     store.enroll("Ann", small.files(2)[:2])
     store.update_system("narrow")
-    store.enroll("Ann", small.files(2)[2])
+    store.enroll("Ann", small.files(2)[2], force=True)
     assert store.verify("Ann", test).llr == pytest.approx(load_system("narrow").verify(small.files(2), test).llr)
     with pytest.raises(InputError, match="other branches"):
         store.update_system(small.system)

@@ -45,7 +45,7 @@ def test_threads_share_a_system_and_a_store(small):
         with pytest.raises(svtk.InputError):
             store.enroll(f"s{number}", [test, "absent.wav"])
         for path in known:
-            store.enroll(f"s{number}", path)
+            store.enroll(f"s{number}", path, force=True)
         stored = store.verify(f"s{number}", test)
         assert store.identify(test).llr >= stored.llr - 1e-4
         return system.verify(known, test), stored

@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,8 @@ from helpers import wav
 from in_process import svtk
 
 from svtk import Costs, InputError, Store, Verdict
+from svtk.audio import reading
+from svtk.stages.system import printing
 from svtk.system.store import database, identification
 
 
@@ -17,7 +21,7 @@ from svtk.system.store import database, identification
 def store(small, tmp_path_factory):
     store = Store(tmp_path_factory.mktemp("identify") / "store", small.system)
     for number in range(12):
-        store.enroll(f"s{number}", small.files(number))
+        store.enroll(f"s{number}", small.files(number), force=True)
     return store
 
 
@@ -29,6 +33,8 @@ def test_the_answer_is_the_best_of_the_verifications_at_a_threshold_raised_for_t
         assert result.llr == max(ratios.values())
         ranked = sorted(ratios, key=ratios.get, reverse=True)
         assert list(result.candidates) == [name for name in ranked if ratios[name] >= result.threshold]
+        assert [each.speaker for each in result.closest] == ranked[:3]
+        assert [each.llr for each in result.closest] == pytest.approx([ratios[name] for name in ranked[:3]], abs=1e-3)
         assert result.speaker == (ranked[0] if result.decision == "identified" else None)
         assert store.identify(test, threshold=result.llr).speaker == ranked[0]
         assert store.identify(test, threshold=result.llr + 1e-9).decision == "stranger"
@@ -48,7 +54,7 @@ def test_of_two_who_pass_the_best_is_named_only_if_ten_times_as_likely(ratios, d
 def test_one_voice_under_two_names_is_ambiguous_and_an_emptied_store_knows_nobody(small, capfd):
     store, test = Store("store", small.system), small.files(2)[0]
     for name in "ab":
-        store.enroll(name, small.files(2))
+        store.enroll(name, small.files(2), force=True)
     svtk("identify", "--threshold=-99", "store", test)
     assert "ambiguous" in (printed := capfd.readouterr().out) and "'a' and 'b' both pass" in printed
     store.remove("a", "b")
@@ -74,6 +80,33 @@ def test_a_file_without_speech_is_reported_and_the_others_keep_their_results(sma
     assert "silent.wav: no speech" in results[1]["error"] and "silent.wav: no speech" in caplog.text
 
 
+@pytest.mark.parametrize("cores", [1, 3])
+def test_a_file_that_is_too_large_is_named_and_the_others_keep_their_results(small, store, capfd, monkeypatch, cores):
+    files, read = [small.files(number)[0] for number in range(5)], reading.read_audio
+
+    def limited(source, *given):
+        if source.path == files[2]:
+            raise MemoryError
+        return read(source, *given)
+
+    expected = [None if path == files[2] else store.identify(path).llr for path in files]
+    monkeypatch.setattr(reading, "read_audio", limited)
+    monkeypatch.setattr(printing, "allowed_cores", lambda: cores)
+    with pytest.raises(InputError, match="no result for 1 of 5"):
+        svtk("identify", "--json", store.path, *files)
+    results = json.loads(capfd.readouterr().out)
+    assert [each["llr"] for each in results] == expected and f"{files[2]}: out of memory" in results[2]["error"]
+
+
+def test_a_near_miss_is_not_called_a_stranger_and_the_closest_are_listed(small, store, capfd):
+    os.mkdir("calls")
+    closest = store.identify(shutil.copy(small.files(2)[0], "calls/x.wav")).closest
+    svtk("identify", "--threshold=99", store.path, "calls")
+    first, second = capfd.readouterr().out.splitlines()[:2]
+    assert first.startswith("calls/x.wav: nobody passes")
+    assert second == "  closest: " + ", ".join(f"{each.speaker} {each.llr:.2f}" for each in closest)
+
+
 def test_a_large_store_reads_only_its_shortlist(small, store, monkeypatch):
     tests = [small.files(number)[0] for number in range(6)]
     expected, read, models = [store.identify(test).llr for test in tests], set(), database.Tables.models
@@ -86,14 +119,13 @@ def test_a_large_store_reads_only_its_shortlist(small, store, monkeypatch):
 
 
 def test_speakers_whom_no_short_branch_can_score_are_all_shortlisted(small, monkeypatch):
-    monkeypatch.setattr(identification, "SHORTLIST", 2)
     system = small.system
     models = system.models([system.analyse_all(small.files(number)[0])[1] for number in range(8)])
     models["wide"][:4] = 0
 
     def chosen(longest):
         monkeypatch.setattr(identification, "SHORT_ROW", longest)
-        return identification.shortlist(system, identification.sketch(system, models), models[7:]).tolist()
+        return identification.shortlist(system, identification.sketch(system, models), models[7:], 2).tolist()
 
     assert chosen(0) == list(range(8))
     assert len(both_bands := chosen(20)) == 4 and 7 in both_bands and both_bands[1] < 4 <= both_bands[2]

@@ -34,18 +34,18 @@ def names():
 def test_audio_adds_up_and_the_same_audio_counts_once(small):
     (first, second, third), test = small.files(2), small.files(2, 2)[0]
     Store("store", small.system).enroll("a", [first, first])
-    Store("store").enroll("a", [wav("copy.flac", *soundfile.read(first, dtype="int16")), second])
+    Store("store").enroll("a", [wav("copy.flac", *soundfile.read(first, dtype="int16")), second], force=True)
     expected = small.system.verify([first, second, third], test)
-    assert Store("store").enroll("a", third) == Speaker("a", 3, expected.enroll_speech_seconds)
+    assert Store("store").enroll("a", third, force=True) == Speaker("a", 3, expected.enroll_speech_seconds)
     assert Store("store").verify("a", test) == expected
 
 
 def test_the_commands_list_and_remove_names_of_any_text(small, capfd):
     odd = ["007", "7", "O'Neil\"; DROP TABLE speakers;--", "two\nlines\x1b[2J", "李 雷", "%", "Zo\u00eb", "-x"]
     for name in odd:
-        svtk("enroll", "--system", small.folder, "--", "a?b#c%20.db", name, small.files(2)[0])
-    svtk("enroll", "a?b#c%20.db", "Zoe\u0308", small.files(2)[1])
-    assert "2 recordings" in capfd.readouterr().out.splitlines()[-1]
+        svtk("enroll", "--force", "--system", small.folder, "--", "a?b#c%20.db", name, small.files(2)[0])
+    svtk("enroll", "--force", "a?b#c%20.db", "Zoe\u0308", small.files(2)[1])
+    assert "2 recordings" in capfd.readouterr().out
     svtk("list-speakers", "a?b#c%20.db")
     assert len((listed := capfd.readouterr().out).splitlines()) == len(odd) and "\x1b" not in listed
     refused("remove-speaker", "a?b#c%20.db", "7", "nobody", says=["no speaker is named 'nobody'"])
@@ -71,7 +71,7 @@ def test_a_store_keeps_its_own_system_and_refuses_another(small, monkeypatch):
     Store("store").enroll("a", small.files(2)[0])
     upgraded = replace(small.system, calibrations=small.system.calibrations[::-1])
     monkeypatch.setattr(store_module, "load_system", lambda *path: upgraded)
-    Store("store").enroll("a", small.files(2)[1])
+    Store("store").enroll("a", small.files(2)[1], force=True)
     expected = small.system.verify(small.files(2)[:2], test := small.files(2, 2)[0])
     assert Store("store").verify("a", test) == expected
     with pytest.raises(InputError, match="another system"):
@@ -84,7 +84,7 @@ def test_every_command_refuses_another_system(small):
     with pytest.raises(InputError, match="another system"):
         late.enroll("b", test)
     for words in (
-        ["enroll", "store", "b"],
+        ["enroll", "--force", "store", "b"],
         ["identify", "store"],
         ["verify", "--store=store", "--speaker=a", "--test"],
     ):
@@ -154,7 +154,7 @@ def test_the_store_and_its_journal_are_the_owners_alone_and_hold_no_audio(small,
 def test_removal_leaves_neither_the_name_nor_the_voiceprint(small):
     store, known = Store("store", small.system), small.files(2)
     for name, files in (("Alice Example", known[:1]), ("Bob", small.files(3)), ("Alice Example", known[1:])):
-        store.enroll(name, files)
+        store.enroll(name, files, force=True)
     model, expected = store.enrolment("Alice Example").record, store.verify("Bob", known[0])
     arrays = [model["branch0"], model["branch1"], *small.system.analyse_all(known[0])[1][0].summaries]
 
@@ -190,18 +190,21 @@ def test_removal_leaves_no_old_copy_of_a_row_that_has_moved(monkeypatch, seed):
 
 WRITER = """
 import sys, svtk
-system, own, *files = sys.argv[1:]
+system, own, extra, *files = sys.argv[1:]
 store = svtk.Store("store", system)
 print(flush=True), input()
 for path in files:
-    store.enroll(own, path), store.enroll("shared", path, weigh=False), store.enroll(own + "-gone", path)
+    store.enroll("shared", path, weigh=False, force=True), store.enroll(own + "-gone", path, force=True)
     store.remove(own + "-gone")
+    store.enroll(own + "-mistyped", [path, extra], force=True), store.remove_recording(own + "-mistyped", 2)
+    store.rename(own + "-mistyped", own, merge=path != files[0], force=True)
 """
 
 
 def test_writers_at_once_lose_nothing_even_while_the_store_is_created(small):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    commands = [[sys.executable, "-c", WRITER, small.folder, f"s{n}", *small.files(n)] for n in range(3)]
+    extra = small.files(9)[0]
+    commands = [[sys.executable, "-c", WRITER, small.folder, f"s{n}", extra, *small.files(n)] for n in range(3)]
     writers = [subprocess.Popen(command, **pipes) for command in commands]
     for writer in writers:
         writer.stdout.readline()
@@ -226,25 +229,55 @@ def dying(method):
     def run(self, *given):
         self._run("PRAGMA cache_size = 1")  # so that the file itself is half written
         method(self, *given)
+        self._run("SELECT sum(length(hex(arrays))) FROM system").fetchall()
         os.kill(os.getpid(), signal.SIGKILL)
     return run
 
-Tables.save, Tables.remove = dying(Tables.save), dying(Tables.remove)
-store = svtk.Store("store", sys.argv[1])
-store.enroll("a", sys.argv[2:]) if sys.argv[2:] else store.remove("a")
+system, method, call, *files = sys.argv[1:]
+setattr(Tables, method, dying(getattr(Tables, method)))
+store = svtk.Store("store", system)
+eval(call)
 """
 
 
 def test_a_killed_writer_leaves_the_store_as_it_was(small):
-    def kill(*files):
+    def kill(method, call, *files):
         before = Path("store").read_bytes() if os.path.exists("store") else b""
-        assert subprocess.run([sys.executable, "-c", KILLED, small.folder, *files]).returncode == -signal.SIGKILL
+        result = subprocess.run([sys.executable, "-c", KILLED, small.folder, method, f"store.{call}", *files])
+        assert result.returncode == -signal.SIGKILL
         assert os.path.exists("store-journal") and Path("store").read_bytes() != before
 
     known, test = small.files(2), small.files(2, 2)[0]
-    kill(*known)
+    kill("save", "enroll('a', files)", *known)
     Store("store", small.system).enroll("a", known)
-    for files in (small.files(2, 2), []):
-        kill(*files)
+    Store("store").enroll("b", small.files(3), force=True)
+    for change in (
+        ("save", "enroll('a', files, force=True)", *small.files(2, 2)),
+        ("remove", "remove('a')"),
+        ("save", "remove_recording('a', 2)"),
+        ("save", "rename('a', 'b', merge=True, force=True)"),
+    ):
+        kill(*change)
         assert Store("store").verify("a", test) == small.system.verify(known, test)
         assert sql("PRAGMA integrity_check") == [("ok",)] and os.listdir() == ["store"]
+
+
+def test_a_reader_clears_the_journal_of_a_writer_that_was_killed_early_but_not_that_of_a_live_one(small):
+    Store("store", small.system).enroll("a", small.files(2)[0])
+    code = (
+        "import sqlite3; db = sqlite3.connect('store'); db.execute('DELETE FROM speakers'); print(flush=True); input()"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        writer.stdout.readline()
+        assert names() == ["a"] and os.path.exists("store-journal")
+        writer.kill()
+    assert os.path.exists("store-journal")
+    assert names() == ["a"] and os.listdir() == ["store"]
+
+
+def test_describe_says_what_a_store_holds(small, capfd):
+    speaker = Store("store", small.system).enroll("a", small.files(2))
+    svtk("describe", "--json", "store")
+    facts = json.loads(capfd.readouterr().out)
+    expected = {"kind": "speaker store", "speakers": 1, "recordings": 3, "speech_seconds": speaker.speech_seconds}
+    assert facts.items() >= (expected | {"calibrated": True}).items()

@@ -125,8 +125,8 @@ def test_a_store_equals_verify_in_any_order_and_grouping(level):
     assert {each.recording for each in expected.other_voices} == {6, 7}
     store = Store("store", level.system)
     for path in files:
-        store.enroll("forwards", path)
-    store.enroll("backwards", files[:3:-1]), store.enroll("backwards", files[4::-1])
+        store.enroll("forwards", path, force=True)
+    store.enroll("backwards", files[:3:-1], force=True), store.enroll("backwards", files[4::-1], force=True)
     assert store.verify("forwards", level.test) == expected
     backwards = store.verify("backwards", level.test)
     assert backwards.llr == expected.llr and {each.recording for each in backwards.other_voices} == {1, 2}

@@ -3,7 +3,8 @@
 HEADING = "Systems, for everyday use"
 STAGES = {
     "everyday": "verify",
-    "store": "enroll identify list-speakers remove-speaker update-store",
+    "store": "enroll identify list-speakers list-recordings rename-speaker remove-recording "
+    "remove-speaker update-store",
     "batch": "apply-system adapt-system calibrate-system train-system prepare-bundled-data",
     "packing": "pack-system pack-taylor-system pack-fsvm-system",
 }

@@ -63,7 +63,7 @@ def _describe_list(name: str) -> dict[str, Any]:
 
 
 def describe(name: str) -> dict[str, Any]:
-    """Facts about a table, model, list, plot or folder, with its `kind`. A table is read through, and so checked."""
+    """Facts about a table, model, store, list, plot or folder, with its `kind`. A table is checked by reading it."""
     if not os.path.exists(name) and name.startswith(("ark", "scp", "npz")) and ":" in name:
         return _describe_table(name)
     if os.path.isfile(os.path.join(name, "system.json")):
@@ -78,6 +78,10 @@ def describe(name: str) -> dict[str, Any]:
         return {"kind": "data directory", **counts, "labelled": data.targets is not None}
     with open_input(name) as file:
         start = file.read(8192)
+    if start.startswith(b"SQLite format 3\0"):
+        from svtk.system.store.store import Store
+
+        return Store(name).describe()
     if start.startswith(ZIP_MAGIC) and _is_table(name):
         return _describe_table(f"npz:{name}")
     if start.startswith(ZIP_MAGIC) or any(form.token in start[:16] for form in _FOREIGN):

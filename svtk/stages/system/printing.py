@@ -2,13 +2,17 @@
 
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from contextvars import copy_context
 from itertools import groupby
 from typing import Any
 
 from svtk.audio.source import Source
 from svtk.errors import InputError
+from svtk.io.files import is_stream
 from svtk.io.text import write_lines
+from svtk.jobs.local import allowed_cores
 from svtk.system.verdict import Stretch
 
 Result = dict[str, Any]
@@ -20,6 +24,33 @@ def shown(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
+def _judged(files: Sequence[Source], judge: Callable[[Source], Result]) -> Iterator[Result | str]:
+    """Each file's result, or why it has none, in their order. Files are shared among the cores; pipes are not."""
+
+    def attempt(file: Source) -> Result | str:
+        try:
+            return judge(file)
+        except InputError as error:
+            return str(error)
+
+    done, threads = 0, min(allowed_cores(), len(files))
+    if threads > 1 and not any(is_stream(file.path) for file in files):
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(threads)
+        # Memory may run out for a small file beside a large one, so the rest are then taken one at a time.
+        with suppress(MemoryError), ExitStack() as stack:
+            stack.callback(pool.shutdown, cancel_futures=True)
+            for future in [pool.submit(copy_context().run, attempt, file) for file in files]:
+                yield future.result()
+                done += 1
+    for file in files[done:]:
+        try:
+            yield attempt(file)
+        except MemoryError:
+            yield f"{file.name}: out of memory; cut the recording into shorter ones"
+
+
 def report(
     files: Sequence[Source],
     judge: Callable[[Source], Result],
@@ -28,12 +59,11 @@ def report(
 ) -> None:
     """Print each file's result with `show`, or all as JSON. A file that has none fails the stage, after the others."""
     results = []
-    for file in files:
-        try:
-            results.append({"file": file.name} | judge(file) | {"error": None})
-        except InputError as error:
-            log.error("%s", error)
-            results.append({"file": file.name} | blank | {"error": str(error)})
+    for file, outcome in zip(files, _judged(files, judge), strict=True):
+        if isinstance(outcome, str):
+            log.error("%s", outcome)
+        found = blank | {"error": outcome} if isinstance(outcome, str) else outcome | {"error": None}
+        results.append({"file": file.name} | found)
         if show:
             write_lines("-", show(results[-1]))
     if not show:

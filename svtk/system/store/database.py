@@ -20,7 +20,7 @@ PATIENCE = 120  # seconds to wait for other writers
 _PAGE = 4096
 
 # secure_delete zeroes what is deleted, but not the old copy of a row that once moved to another page. Only a row's
-# first page ever moves, so `padding` fills it in the two large tables, and `remove` writes the small one anew.
+# first page ever moves, so `padding` fills it in the two large tables, and `_erase_old_rows` writes the small one anew.
 _TABLES = f"""
     CREATE TABLE system (manifest BLOB, layout TEXT, arrays BLOB);
     CREATE TABLE speakers (
@@ -155,9 +155,28 @@ class Tables:
         """Delete these speakers, and every trace of them in the file."""
         for table in ("models", "recordings"):
             self._connection.executemany(f"DELETE FROM {table} WHERE speaker = ?", zip(speakers))
-        kept = [row for row in self._run("SELECT * FROM speakers") if row[0] not in speakers]
+        self._connection.executemany("DELETE FROM speakers WHERE id = ?", zip(speakers))
+        self._erase_old_rows()
+
+    def rename(self, speaker: int, name: str) -> None:
+        """Give a speaker a name that is not in use, and leave no trace of the old one."""
+        self._run("UPDATE speakers SET name = ? WHERE id = ?", (name, speaker))
+        self._erase_old_rows()
+
+    def _erase_old_rows(self) -> None:
+        kept = self._run("SELECT * FROM speakers").fetchall()
         self._run("DELETE FROM speakers")
         self._connection.executemany("INSERT INTO speakers VALUES (?, ?, ?, ?, ?, ?)", kept)
+
+
+def _drop_stale_journal(db: sqlite3.Connection, path: Path) -> None:
+    """A writer that was killed before it touched the store leaves a journal that SQLite ignores, with old pages in it.
+
+    SQLite deletes it on leaving the mode PERSIST, under its own locks, so a live writer's journal is safe.
+    """
+    if Path(f"{path}-journal").exists():
+        for mode in ("PERSIST", "DELETE"):
+            db.execute(f"PRAGMA journal_mode = {mode}")
 
 
 def create_file(path: Path) -> None:
@@ -179,6 +198,7 @@ def open_tables(path: Path, write: bool = False) -> Iterator[Tables]:
             # The journal stays SQLite's default, which is deleted at each commit: a write-ahead log keeps old pages.
             for setting in ("secure_delete = ON", "temp_store = MEMORY", f"page_size = {_PAGE}"):
                 db.execute(f"PRAGMA {setting}")
+            _drop_stale_journal(db, path)
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield Tables(db, path)
             db.execute("COMMIT")

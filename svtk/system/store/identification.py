@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svtk.system.store.database import Tables
 from svtk.system.system import System
 from svtk.system.verdict import Verdict
 
@@ -13,6 +14,16 @@ SHORT_ROW = 1024  # floats: the longest row of a branch that is scored for every
 SHORTLIST = 300  # speakers who get the whole system
 FEW_SPEAKERS = 5  # chosen on dev, where with 20 enrolled it keeps strangers under 5% even on a shared channel
 MARGIN = math.log(10)  # by which the best ratio must lead another that passes
+CLOSEST = 3  # speakers who are listed, whether or not they pass
+_AT_ONCE = 64  # whole models in memory
+
+
+@dataclass(frozen=True)
+class SpeakerRatio:
+    """An enrolled speaker, and the log-likelihood ratio that a test is theirs."""
+
+    speaker: str
+    llr: float
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,7 @@ class Identification:
     candidates: tuple[str, ...] = ()  # all who pass the threshold, the best first
     test_speech_seconds: float | None = None
     notes: tuple[str, ...] = ()
+    closest: tuple[SpeakerRatio, ...] = ()  # the best three, even if nobody passes; none where there is no decision
 
     def __bool__(self) -> bool:
         """True only if a speaker is named."""
@@ -48,24 +60,45 @@ def sketch(system: System, models: np.ndarray) -> np.ndarray:
     return models[list(kind.names or ())].astype(kind)
 
 
-def shortlist(system: System, sketches: np.ndarray, test: np.ndarray) -> np.ndarray:
+def shortlist(system: System, sketches: np.ndarray, test: np.ndarray, most: int) -> np.ndarray:
     """The rows of (N,) sketches that are worth the whole system, for a (1,) test.
 
     In each band the short branches add their standardised scores in turn. Each keeps the best quarter, but at least
-    2 SHORTLIST, and the last keeps SHORTLIST. Speakers whom no short branch can score are all kept.
+    twice `most`, and the last keeps `most`. Speakers whom no short branch can score are all kept.
     """
     wide, chosen = (sketches["wide"] > 0) & (test["wide"] > 0), []
     for band in (False, True):
         rows = np.flatnonzero(wide == band)
         short, total = [n for n in _short_branches(system) if n in system.used(band)], np.zeros(len(rows))
-        for number in short if len(rows) > SHORTLIST else ():
+        for number in short if len(rows) > most else ():
             scores = system.branch_scores(number, sketches, test, (rows, np.zeros_like(rows)))
             total += scores / (scores.std() + 1e-12)
-            best = np.argsort(-total)[: SHORTLIST if number == short[-1] else max(2 * SHORTLIST, len(rows) // 4)]
+            best = np.argsort(-total)[: most if number == short[-1] else max(2 * most, len(rows) // 4)]
             best.sort()  # neighbouring rows are scored in one block
             rows, total = rows[best], total[best]
         chosen.append(rows)
     return np.sort(np.concatenate(chosen))
+
+
+class Roster:
+    """A store's speakers within one transaction, ready to be ranked against tests."""
+
+    def __init__(self, tables: Tables, system: System) -> None:
+        self._tables, self._system, rows = tables, system, tables.sketches()
+        self.ids = {name: speaker for speaker, name, _ in rows}
+        self._names = list(self.ids)
+        self._sketches = np.frombuffer(b"".join(row[2] for row in rows), sketch_type(system))
+
+    def rank(self, test: np.ndarray, most: int | None = None, guarded: bool = True) -> tuple[list[str], np.ndarray]:
+        """The names and the (K,) ratios of the speakers on a (1,) test's shortlist, the best first."""
+        chosen, ratios = shortlist(self._system, self._sketches, test, most or SHORTLIST), np.empty(0)
+        for start in range(0, len(chosen), _AT_ONCE):
+            part = chosen[start : start + _AT_ONCE]
+            models = self._tables.models([self.ids[self._names[row]] for row in part], self._system.side_type)
+            pairs = np.arange(len(part)), np.zeros_like(part)
+            ratios = np.append(ratios, self._system.compare(models, test, pairs, guarded=guarded).values)
+        order = np.argsort(-ratios, kind="stable")
+        return [self._names[row] for row in chosen[order]], ratios[order]
 
 
 def allowance(speakers: int) -> float:
@@ -82,4 +115,6 @@ def decide(best: Verdict, names: Sequence[str], ratios: np.ndarray) -> Identific
         notes += (f"{passed[0]!r} and {passed[1]!r} both pass, and neither is ten times as likely as the other",)
     elif passed:
         speaker, decision = passed[0], "identified"
-    return Identification(speaker, best.llr, best.threshold, decision, tuple(passed), best.test_speech_seconds, notes)
+    closest = tuple(map(SpeakerRatio, names, [best.score, *ratios[1:CLOSEST].tolist()])) if best.decision else ()
+    seconds = best.test_speech_seconds
+    return Identification(speaker, best.llr, best.threshold, decision, tuple(passed), seconds, notes, closest)

@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from svtk.errors import InputError
-from svtk.system import weighing
 from svtk.system.folder import encode_system
 from svtk.system.protocols import revealing
 from svtk.system.recordings import Recording
 from svtk.system.store.database import Tables
-from svtk.system.store.identification import sketch
+from svtk.system.store.speakers import save_model
 from svtk.system.system import System
 
 
@@ -39,5 +38,4 @@ def move_speakers(tables: Tables, old: System, new: System) -> None:
         recordings = list(map(reduced, tables.recordings(speaker)))
         for place, recording in enumerate(recordings if wanted != ours else ()):
             tables.rewrite(speaker, place, recording)
-        kept, others = weighing.weigh(new, recordings)
-        tables.save(name, [], model := new.models([kept]), sketch(new, model), others)
+        save_model(tables, new, name, recordings, 0)

@@ -3,37 +3,22 @@
 import os
 import threading
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from svtk.errors import InputError, located
 from svtk.metrics.detection import Costs
-from svtk.system import weighing
 from svtk.system.folder import decode_system, encode_system, load_system
-from svtk.system.recordings import Recording
 from svtk.system.sources import AudioLike, load_all
-from svtk.system.store.database import Tables, create_file, open_tables
-from svtk.system.store.identification import Identification, allowance, decide, shortlist, sketch, sketch_type
+from svtk.system.store import speakers as changes
+from svtk.system.store.database import VERSION, Tables, create_file, open_tables
+from svtk.system.store.identification import Identification, Roster, allowance, decide, sketch_type
 from svtk.system.store.moving import move_speakers
-from svtk.system.store.privacy import restore_summaries, without_speech
+from svtk.system.store.speakers import Speaker, StoredRecording
 from svtk.system.system import NamedSide, System
-from svtk.system.verdict import Stretch, Verdict, threshold_for, with_files
-
-_AT_ONCE = 64  # whole models in memory
-
-
-@dataclass(frozen=True)
-class Speaker:
-    """What a store holds of one person."""
-
-    name: str
-    recordings: int
-    speech_seconds: float  # in the model, each counted by its weight
-    other_voices: tuple[Stretch, ...] = ()
+from svtk.system.verdict import Verdict, threshold_for
 
 
 def _normal(name: str) -> str:
@@ -43,14 +28,8 @@ def _normal(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _find(tables: Tables, name: str) -> int:
-    if (speaker := tables.find(_normal(name))) is None:
-        raise InputError(f"no speaker is named {name!r}")
-    return speaker
-
-
 def _enrolment(tables: Tables, system: System, name: str) -> NamedSide:
-    speaker = _find(tables, name)
+    speaker = changes.find(tables, _normal(name))
     names = {digest: f"recording {number} of {name}" for number, digest in enumerate(tables.digests(speaker), 1)}
     return NamedSide(tables.models([speaker], system.side_type), names, tables.other_voices(speaker))
 
@@ -90,29 +69,33 @@ class Store:
         rate: int | None = None,
         min_speech: float | None = None,
         weigh: bool = True,
+        force: bool = False,
     ) -> Speaker:
         """Add a speaker, or more audio of one. The same audio counts once. After an error nothing has been added.
 
         All of the speaker's audio is weighed again. Audio that was ever enrolled without `weigh` counts in full.
+
+        Audio is refused if it is enrolled under another name, or sounds like another enrolled speaker, or with `weigh`
+        does not sound like this one. `force` adds it all the same. Doubts that do not refuse it are in the `notes`.
         """
-        name, recordings, files = _normal(name), [], []
+        name, given = _normal(name), []
         system = self.system if self._exists() else self._system_for_new_store()
         for source, sound in load_all(audio, rate, system.highest_rate):
             with located(source):
-                recordings.append(system.analyse(sound, weigh))
-            files.append(source)
-        if not recordings:
+                given.append((source, system.analyse(sound, weigh)))
+        if not given:
             raise InputError(f"expected audio of {name!r}, found none")
         if not self._exists():
             with located(repr(name)):
-                system.require_speech(list({each.digest: each for each in recordings}.values()), min_speech)
+                system.require_speech(list({each.digest: each for _, each in given}.values()), min_speech)
             create_file(self.path)
         with located(self._name), open_tables(self.path, write=True) as tables:
             if not tables.exist():
                 manifest, arrays = encode_system(system)
                 tables.create(manifest, _layout(system), arrays)
             with located(repr(name)):
-                return _add(tables, self._system_of(tables), name, recordings, files, min_speech)
+                system = self._system_of(tables)
+                return changes.add(tables, system, name, given, min_speech=min_speech, weigh=weigh, force=force)
 
     def verify(
         self,
@@ -145,20 +128,14 @@ class Store:
         system, least = self.system, threshold_for(costs, threshold)
         tested = (named := system.test_side(test, rate, min_speech)).record
         with self._tables() as tables:
-            self._system_of(tables)
-            if not (rows := tables.sketches()):
+            if not (roster := Roster(tables, self._system_of(tables))).ids:
                 seconds = round(tested["seconds"].item(), 2)
                 return Identification(decision="stranger", test_speech_seconds=seconds, notes=("nobody is enrolled",))
-            ids, names, sketches = zip(*rows, strict=True)
-            chosen, parts = shortlist(system, np.frombuffer(b"".join(sketches), sketch_type(system)), tested), []
-            for part in np.split(chosen, range(_AT_ONCE, len(chosen), _AT_ONCE)):
-                models = tables.models([ids[row] for row in part], system.side_type)
-                parts.append(system.compare(models, tested, (np.arange(len(part)), np.zeros_like(part))).values)
-            order = np.argsort(-(ratios := np.concatenate(parts)), kind="stable")
-            best = _enrolment(tables, system, names[chosen[order[0]]])
+            names, ratios = roster.rank(tested)
+            best = _enrolment(tables, system, names[0])
         # Scored again alone, since a matrix product rounds otherwise than verify's.
-        verdict = system.verdict(best, named, least + (allowance(len(rows)) if threshold is None else 0))
-        return decide(verdict, [names[row] for row in chosen[order]], ratios[order])
+        verdict = system.verdict(best, named, least + (allowance(len(roster.ids)) if threshold is None else 0))
+        return decide(verdict, names, ratios)
 
     def speakers(self) -> list[Speaker]:
         """Everyone who is enrolled, in the order of their names."""
@@ -168,7 +145,44 @@ class Store:
     def remove(self, *names: str) -> None:
         """Delete these speakers, and overwrite all that the file held of them. With an unknown name, none is."""
         with self._tables(write=True) as tables:
-            tables.remove([_find(tables, name) for name in names])
+            tables.remove([changes.find(tables, _normal(name)) for name in names])
+
+    def rename(self, old: str, new: str, *, merge: bool = False, force: bool = False) -> Speaker:
+        """Give a speaker another name, and overwrite the old one.
+
+        If that name is in use, `merge` joins the two, as if the audio of `old` had been enrolled under `new`. Voices
+        that seem to differ are merged only with `force`.
+        """
+        old, new = _normal(old), _normal(new)
+        with self._tables(write=True) as tables:
+            speaker = changes.find(tables, old)
+            if merge and old != new:
+                return changes.merge(tables, self._system_of(tables), old, new, force)
+            if tables.find(new) not in (None, speaker):
+                raise InputError(f"{new!r} is already enrolled; if {old!r} is the same person, add --merge")
+            tables.rename(speaker, new)
+            return next(Speaker(*row) for row in tables.speakers() if row[0] == new)
+
+    def recordings(self, name: str) -> list[StoredRecording]:
+        """A speaker's recordings, each with its `number`, `speech_seconds` and `llr` against the others."""
+        with self._tables() as tables:
+            return changes.list_recordings(tables, self._system_of(tables), _normal(name))
+
+    def remove_recording(self, name: str, *numbers: int) -> Speaker:
+        """Delete some of a speaker's recordings, and overwrite all that came from them. Later ones are renumbered."""
+        with self._tables(write=True) as tables:
+            return changes.remove_recordings(tables, self._system_of(tables), _normal(name), numbers)
+
+    def describe(self) -> dict[str, Any]:
+        """How much the store holds, and what its system is made of."""
+        speakers = self.speakers()
+        return {
+            "kind": "speaker store",
+            "format_version": VERSION,
+            "speakers": len(speakers),
+            "recordings": sum(each.recordings for each in speakers),
+            "speech_seconds": round(sum(each.speech_seconds for each in speakers), 2),
+        } | {key: value for key, value in self.system.describe().items() if key != "kind"}
 
     def enrolment(self, name: str) -> NamedSide:
         """The speaker's model, for `System.verdict`."""
@@ -216,42 +230,11 @@ class Store:
             if self._system is None:
                 self._system = decode_system(manifest, tables.arrays())
             elif found != self._accepted and not _holds(tables, self._system):
-                raise InputError("its speakers are enrolled with another system; name none to use the store's own")
+                raise InputError(
+                    "its speakers are enrolled with another system; name none to use the store's own, or move them "
+                    "with update-store"
+                )
             if layout != _layout(self._system):
                 raise InputError("its models have a layout that this svtk does not know")
             self._accepted = found
             return self._system
-
-
-def _add(
-    tables: Tables,
-    system: System,
-    name: str,
-    recordings: Sequence[Recording],
-    files: Sequence[str],
-    min_speech: float | None,
-) -> Speaker:
-    speaker = tables.find(name)
-    stored = restore_summaries(system.analysers, tables.recordings(speaker), recordings)
-    places = {recording.digest: place for place, recording in enumerate(stored)}
-    every, names, changed = list(stored), {}, False
-    for recording, file in zip(recordings, files, strict=True):
-        place = places.setdefault(recording.digest, len(every))
-        names[place + 1] = file
-        if place == len(every):
-            every.append(recording)
-        elif every[place].weighed and not recording.weighed:
-            every[place], changed = recording, True
-            tables.rewrite(speaker, place, recording)
-    system.require_speech(every, min_speech)
-    added = every[len(stored) :]
-    if stored and any(each.weighed for each in added) and weighing.brings_another_voice(system, stored, added):
-        raise InputError(
-            "this audio sounds like someone other than the speaker who is enrolled, so nothing was added. If it is "
-            "the same person, enrol it with --no-weigh; to start again, use remove-speaker"
-        )
-    kept, others = weighing.weigh(system, every)
-    model = system.models([kept])
-    if added or changed:
-        tables.save(name, without_speech(system.analysers, added), model, sketch(system, model), others)
-    return Speaker(name, len(every), round(model["seconds"].item(), 2), with_files(others, names))
