@@ -13,7 +13,7 @@ NEARLY_LOUDEST = 6.0  # dB within which an earlier channel is preferred to the l
 FAINT = 25.0  # dB below the loudest channel, from which one may be unused
 EXCESS = 8.0  # dB above what the other channel and its own noise explain, from which a sound is a channel's own
 OWN_SECONDS, OWN_SHARE = 0.3, 0.005  # own sound beyond both, which is about a word, is a second source
-TOGETHER = 0.4  # the least correlation between the changes in two channels' levels
+ALIKE = 0.2  # the least correlation between the fine structure of two channels' spectra, such as a voice's harmonics
 
 
 def choose_channel(channel: int | None, channels: int) -> int:
@@ -45,13 +45,6 @@ def _has_own_sound(levels: np.ndarray, other: np.ndarray) -> bool:
     return bool((levels > explained + EXCESS).sum() > max(OWN_SECONDS / FRAME_SECONDS, OWN_SHARE * loud.sum()))
 
 
-def _move_together(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether two (T,) levels in dB rise and fall in the same frames, by three standard errors beyond chance."""
-    # Changes are limited to 3 dB, or a start that both channels share would outweigh all the rest.
-    x, y = (np.diff(np.maximum(each, np.quantile(each, 0.99) - 35)).clip(-3, 3) for each in (first, second))
-    return bool(x @ y > max(TOGETHER * np.linalg.norm(x) * np.linalg.norm(y), 3 * np.linalg.norm(x * y)))
-
-
 class ChannelMeter:
     """Follows the level of each channel while a recording is decoded, so that none has to be held."""
 
@@ -59,6 +52,7 @@ class ChannelMeter:
         self._size = max(2, round(FRAME_SECONDS * rate))
         self._rest = np.empty((channels, 0), np.float32)
         self._powers: list[np.ndarray] = []
+        self._products = np.zeros((channels, channels))  # of the fine structure, summed over frames and bins
         self._copies = True
 
     def add(self, block: np.ndarray) -> None:
@@ -69,8 +63,10 @@ class ChannelMeter:
         frames = samples[:, : count * self._size].reshape(len(samples), count, self._size)
         self._rest = samples[:, count * self._size :]
         low, high = (round(hertz * FRAME_SECONDS) for hertz in BAND)
-        spectra = np.fft.rfft(frames * np.hanning(self._size).astype(np.float32))[..., low:high]
-        self._powers.append(np.square(np.abs(spectra) / self._size).sum(2))
+        spectra = np.abs(np.fft.rfft(frames * np.hanning(self._size).astype(np.float32))[..., low:high]) / self._size
+        self._powers.append(np.square(spectra).sum(2))
+        fine = np.diff(np.sqrt(spectra)).reshape(len(samples), -1)  # the root keeps the loudest harmonic from ruling
+        self._products += fine @ fine.T
 
     def lone_source(self) -> int | None:
         """The channel that stands for all, or None if they may hold several sources."""
@@ -81,12 +77,12 @@ class ChannelMeter:
             return None
         peaks = np.quantile(levels, 0.99, axis=1)
         main = int(np.argmax(peaks >= peaks.max() - NEARLY_LOUDEST))
-        for other, peak in zip(np.delete(levels, main, 0), np.delete(peaks, main), strict=True):
-            if _has_own_sound(other, levels[main]):
-                return None
+        norms = np.sqrt(self._products.diagonal())
+        for other in np.delete(np.arange(len(levels)), main):
+            alike = self._products[main, other] > ALIKE * norms[main] * norms[other]
+            unused = peaks[other] <= peaks[main] - FAINT
             # A channel that is in use must also explain the main one, which could otherwise be a mix of both sides.
-            if peak > peaks[main] - FAINT and (
-                _has_own_sound(levels[main], other) or not _move_together(levels[main], other)
-            ):
+            explains = unused or (alike and not _has_own_sound(levels[main], levels[other]))
+            if not explains or _has_own_sound(levels[other], levels[main]):
                 return None
         return main

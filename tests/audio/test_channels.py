@@ -46,6 +46,7 @@ TWO_SOURCES = {
     "a faint side": call(gain=0.03),
     "a side that says one word": call(echo=0.1, reply=1),
     "both talk throughout": (FIRST, SECOND),
+    "two sounds with one rhythm": [np.abs(FIRST) * hiss(seed, len(FIRST), 0.3) for seed in (1, 2)],
     "a mix beside one of its sides": (np.append(FIRST, SECOND[:20000]), np.append(FIRST, np.zeros(20000))),
     "a long greeting on both sides": [np.append(np.tile(FIRST, 8), side) for side in call()],
 }
