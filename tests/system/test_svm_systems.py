@@ -122,6 +122,10 @@ def test_a_store_keeps_no_frames_and_so_asks_for_the_earlier_recordings_again(ro
     with pytest.raises(InputError, match="1 of 2 are missing"):
         store.enroll("ann", enrolment[1:])
     assert store.enroll("ann", enrolment[::-1]).recordings == 3
+    for correct in (lambda: store.remove_recording("ann", 1), lambda: store.rename("bob", "ann", merge=True)):
+        with pytest.raises(InputError, match="use remove-speaker"):
+            correct()
+    assert store.rename("bob", "bo").name == "bo" and [each.llr for each in store.recordings("ann")] == [None] * 3
     expected = scores_of(root / f"{name}.scores")["eval02-1", "eval02-2-0_A"]
     assert Store("store.db").verify("ann", test).score == pytest.approx(expected, abs=1e-4)
     content, features = Path("store.db").read_bytes(), load(f"scp:{root}/eval.scp")

@@ -144,6 +144,12 @@ def test_a_stranger_can_neither_replace_nor_join_a_stored_speaker(level, first, 
     assert store.enroll("a", level.own[:later], weigh=False).recordings == first + later
 
 
+def test_a_note_says_when_a_removal_leaves_the_name_to_the_other_voice(level):
+    store = Store("store", level.system)
+    store.enroll("a", [*level.own, level.other[0]])
+    assert "now has that voice" in store.remove_recording("a", 1, 2, 3, 4, 5).notes[0]
+
+
 def test_the_commands_say_which_seconds_and_can_be_told_not_to_weigh(level, capfd):
     def printed(*words):
         svtk(*words, "--system", level.folder)
