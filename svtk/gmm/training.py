@@ -11,6 +11,7 @@ from svtk.seeding import generator
 
 VARIANCE_FLOOR = 0.01  # of the data's variance in that dimension
 SMALLEST_VARIANCE = 1e-6  # for a dimension that does not vary at all
+INIT_FRAMES = 200000  # in the sample that a UBM is grown on
 MIN_COUNT = 3.0  # frames; a component with fewer is starved
 
 

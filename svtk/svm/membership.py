@@ -40,6 +40,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., np.ndarray], tuple[float, ...]]] = {
     "psigmf": (psigmf, (20.0, -0.2, -15.0, 0.5)),
     "sigmf": (sigmf, (-6.0, 0.5)),
 }
+CLASSES = "target", "background", "both", "none"
 
 
 def centre_distances(gram: np.ndarray, centres: int, exponent: float = 2.0) -> np.ndarray:
@@ -80,12 +81,25 @@ class Fuzziness:
     centres: int = 1
     exponent: float = 2.0  # of fuzzy c-means
     prune: float = 0.05  # memberships below this become 0
-    classes: str = "target"  # which are weighted: target, background or both
+    classes: str = "target"  # which are weighted: one of CLASSES
 
     def __post_init__(self) -> None:
+        for name, value, known in (("membership", self.function, FUNCTIONS), ("classes", self.classes, CLASSES)):
+            if value not in known:
+                raise InputError(f"expected {name} among {', '.join(known)}, found {value!r}")
+        if self.centres < 1 or self.exponent <= 1:
+            raise InputError(f"expected centres >= 1 and an exponent > 1, found {self.centres} and {self.exponent}")
         expected = len(FUNCTIONS[self.function][1])
         if len(self.parameters) not in (0, expected):
             raise InputError(f"expected {expected} parameters for {self.function}, found {len(self.parameters)}")
+
+    def of_classes(self, gram: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """(N, N) dot products and the (N,) mask of the targets -> (N,) memberships, which are 1 outside `classes`."""
+        memberships = np.ones(len(gram))
+        for name, members in (("target", targets), ("background", ~targets)):
+            if self.classes in (name, "both"):
+                memberships[members] = self.of_class(gram[np.ix_(members, members)])
+        return memberships
 
     def of_class(self, gram: np.ndarray) -> np.ndarray:
         """(N, N) dot products within one class -> (N,) memberships from 0 to 1."""

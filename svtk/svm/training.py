@@ -49,7 +49,8 @@ class Machine(NamedTuple):
         return self.kernel.gamma * self.coefficients @ self.support
 
 
-def _check_size(count: int) -> None:
+def check_vector_count(count: int) -> None:
+    """Refuse an SVM whose kernel matrix would be too large."""
     if count > MAX_VECTORS:
         raise InputError(f"expected at most {MAX_VECTORS} training vectors, found {count}")
 
@@ -58,7 +59,7 @@ class Background:
     """(N, dimensions) impostor vectors, whose Gram matrix is computed once for all targets."""
 
     def __init__(self, vectors: np.ndarray, settings: Settings) -> None:
-        _check_size(len(vectors))
+        check_vector_count(len(vectors))
         self.vectors = np.asarray(vectors, np.float64)
         self.settings = settings
 
@@ -77,7 +78,7 @@ class Background:
                 f"expected the background's {self.vectors.shape[1]} dimensions, found {positives.shape[1]}"
             )
         rows = np.arange(len(self.vectors)) if rows is None else rows
-        _check_size(len(positives) + len(rows))
+        check_vector_count(len(positives) + len(rows))
         positives, count = positives.astype(np.float64), len(positives)
         if self.settings.standardise:
             return _train_standardised(positives, self.vectors[rows], self.settings)
@@ -96,12 +97,9 @@ def _solve(
     if not np.abs(values).max() < 1e30:
         raise InputError("expected a target on the background's scale, found kernel values that overflow")
     labels = np.where(np.arange(len(gram)) < positives, 1.0, -1.0)
-    memberships = np.ones(len(gram))
-    if (fuzziness := settings.fuzziness) is None:
-        return *solve(values, labels, settings.cost), memberships
-    for name, members in (("target", slice(positives)), ("background", slice(positives, None))):
-        if fuzziness.classes in (name, "both"):
-            memberships[members] = fuzziness.of_class(gram[members, members])
+    if settings.fuzziness is None:
+        return *solve(values, labels, settings.cost), np.ones(len(gram))
+    memberships = settings.fuzziness.of_classes(gram, labels > 0)
     return *solve_fuzzy(values, labels, settings.cost, memberships), memberships
 
 

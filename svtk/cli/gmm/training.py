@@ -6,7 +6,7 @@ import click
 
 from svtk.cli.options import relevance_option, spk2utt_option
 from svtk.cli.stage import COUNT, SHARE, Number, arguments, options, seed_option, stage
-from svtk.gmm.training import MIN_COUNT, VARIANCE_FLOOR
+from svtk.gmm.training import INIT_FRAMES, MIN_COUNT, VARIANCE_FLOOR
 from svtk.stages.gmm import training
 
 _update_options = options(
@@ -20,7 +20,7 @@ _update_options = options(
 @click.option("--num-gauss", type=click.IntRange(1, 16384), default=256, help="Components.")
 @click.option("--num-iters", type=COUNT, default=6, help="Passes over all the frames, after the start.")
 @click.option(
-    "--init-frames", type=click.IntRange(1), default=200000, help="Size of the sample that the start is grown on."
+    "--init-frames", type=click.IntRange(1), default=INIT_FRAMES, help="Size of the sample that the start is grown on."
 )
 @_update_options
 @seed_option

@@ -17,7 +17,7 @@ from svtk.cli.stage import (
 )
 from svtk.stages.svm import training
 from svtk.svm.kernels import NAMES
-from svtk.svm.membership import FUNCTIONS, Fuzziness
+from svtk.svm.membership import CLASSES, FUNCTIONS, Fuzziness
 from svtk.svm.training import Settings
 
 _svm_options = options(
@@ -83,7 +83,7 @@ def train_svm(**settings: Any) -> None:
 @click.option("--prune", type=SHARE, default=Fuzziness.prune, help="Drop vectors with a lower membership.")
 @click.option(
     "--classes",
-    type=click.Choice(["target", "background", "both", "none"]),
+    type=click.Choice(CLASSES),
     default=Fuzziness.classes,
     help="Which classes get memberships; the others have 1.",
 )

@@ -36,7 +36,7 @@ def _log_pass(label: str, stats: Statistics, min_count: float) -> None:
 
 @all_or_nothing()
 def train_ubm(
-    feats: str, ubm: str, *, num_gauss: int = 256, num_iters: int = 6, init_frames: int = 200000,
+    feats: str, ubm: str, *, num_gauss: int = 256, num_iters: int = 6, init_frames: int = training.INIT_FRAMES,
     variance_floor: float = training.VARIANCE_FLOOR, min_count: float = training.MIN_COUNT, seed: int = 0,
 ) -> None:  # fmt: skip
     """Write a UBM: grown on a sample of `init_frames` frames, then `num_iters` EM passes over the table `feats`."""
