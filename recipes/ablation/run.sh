@@ -7,18 +7,21 @@ set -euo pipefail
 source "$(dirname "$0")/../steps/common.sh"
 # shellcheck source=recipes/steps/supervectors.sh
 source "$recipes/steps/supervectors.sh"
+# shellcheck source=recipes/ablation/factors.sh
+source "$recipes/ablation/factors.sh"
 begin "$@"
 
 stage 1 "check and import the corpus"
 prepare_data --need-sexes=false
 
-stage 2 "the baselines"
+stage 2 "the baselines, with ISV and JFA"
 extract_features taylor --config $conf/taylor.conf
 train_ubm feats/taylor/train.scp ubm/taylor
 for set in "${test_sets[@]}"; do
   gmm_ubm gmm-ubm $set ubm/taylor/final.npz feats/taylor/$set.scp
 done
 kl_svm ubm/taylor/final.npz feats/taylor
+isv_and_jfa ubm/taylor/final.npz feats/taylor
 
 stage 3 "the wide front end, with SVMs and cosines"
 extract_features wide --config $conf/wide.conf

@@ -1,1 +1,1 @@
-"""i-vectors: the total-variability model and its training."""
+"""Factor analysis of supervectors: i-vectors, ISV and JFA, and their training."""

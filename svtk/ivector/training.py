@@ -134,13 +134,17 @@ def update(extractor: Extractor, sums: Accumulator) -> Extractor:
     return Extractor((matrix.reshape(-1, rank) @ root.astype(np.float32)).reshape(matrix.shape))
 
 
+def em_pass(extractor: Extractor, whitened: Rows, number: int) -> Extractor:
+    """One pass of EM over (N, M, D + 1) whitened statistics, read a block at a time. `number` is for the log."""
+    starts = progress(range(0, whitened.shape[0], BLOCK), "blocks")
+    sums = accumulate(extractor, (whitened[start : start + BLOCK] for start in starts))
+    log.info("pass %d: %.5f nats a frame above the UBM", number, sums.objective)
+    return update(extractor, sums)
+
+
 def train_extractor(whitened: Rows, rank: int, passes: int) -> Extractor:
-    """`start_from_pca`, then `passes` of EM over (N, M, D + 1) whitened statistics, read a block at a time."""
+    """`start_from_pca`, then `passes` of EM over (N, M, D + 1) whitened statistics."""
     extractor = start_from_pca(whitened, rank)
     for number in range(1, passes + 1):
-        starts = progress(range(0, whitened.shape[0], BLOCK), "blocks")
-        sums = accumulate(extractor, (whitened[start : start + BLOCK] for start in starts))
-        log.info("pass %d: %.5f nats a frame above the UBM", number, sums.objective)
-        extractor = update(extractor, sums)
-        del sums  # as large as the next pass's
+        extractor = em_pass(extractor, whitened, number)
     return extractor

@@ -17,3 +17,11 @@ def read_speakers(paths: Sequence[str]) -> dict[str, str]:
             raise InputError(f"{path}: no speaker for {some(missing)}")
         speakers = {key: step[speaker] for key, speaker in speakers.items()} if number else step
     return speakers
+
+
+def label_keys(keys: Sequence[str], utt2spk: Sequence[str]) -> list[str]:
+    """The speaker of each key, by `read_speakers`. A key without one is an error."""
+    speakers = read_speakers(utt2spk)
+    if missing := [key for key in dict.fromkeys(keys) if key not in speakers]:
+        raise InputError(f"{utt2spk[0]}: no speaker for {some(missing)}")
+    return [speakers[key] for key in keys]

@@ -69,7 +69,7 @@ def _stacked(rows: Iterator[np.ndarray]) -> np.ndarray:
     return np.fromiter(chain([first], rows), (kind, len(first)))
 
 
-def _products(matrix: np.ndarray, row: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
+def row_products(matrix: np.ndarray, row: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
     """matrix[chosen] @ row in float64, so that no score shows its place among the others, and with no large copy."""
     if matrix.shape[1] > LONG_ROW:
         return np.array([matrix[at] @ row for at in (range(len(matrix)) if chosen is None else chosen)])
@@ -78,7 +78,7 @@ def _products(matrix: np.ndarray, row: np.ndarray, chosen: np.ndarray | None = N
     return (matrix @ row)[chosen] if 4 * len(chosen) > len(matrix) else matrix[chosen] @ row  # gathering costs too
 
 
-def _model_rows(
+def model_rows(
     backend: VectorBackend, enrolled: Table, models: list[str], spk2utt: str | None, num_utts: str | None
 ) -> np.ndarray:
     """(K, R) rows. A model that is the mean of n sessions scores as n sessions that each equal that mean."""
@@ -114,7 +114,7 @@ def _model_sides(backend: VectorBackend, models: np.ndarray, cohort: Table, top:
     """(K, 2) statistics of each model's scores against the cohort."""
     tests = _cohort_rows(cohort, backend.test_row)
     with located(cohort.name):
-        return np.array([cohort_statistics(_products(tests, row.astype(np.float64)), top) for row in models])
+        return np.array([cohort_statistics(row_products(tests, row.astype(np.float64)), top) for row in models])
 
 
 def _require_alike(sources: list[Recorded], any_relevance: bool) -> None:
@@ -147,7 +147,7 @@ def score_vectors(
     impostors = open_vectors(cohort) if cohort else None
     sources: list[Recorded] = [source for source in (trained, enrolled, tests, impostors) if source]
     _require_alike(sources, any_relevance=trained is None)
-    matrix = _model_rows(backend, enrolled, wanted.models, spk2utt, num_utts)
+    matrix = model_rows(backend, enrolled, wanted.models, spk2utt, num_utts)
     tests.expect_columns(enrolled.columns, models)
     if impostors:
         impostors.expect_columns(enrolled.columns, models)
@@ -156,10 +156,10 @@ def score_vectors(
 
     def scorer(entry: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         row = backend.test_row(entry)
-        raw = _products(matrix, row, chosen)
+        raw = row_products(matrix, row, chosen)
         if not impostors:
             return raw
-        test_side = np.broadcast_to(cohort_statistics(_products(cohort_models, row), top), (len(raw), 2))
+        test_side = np.broadcast_to(cohort_statistics(row_products(cohort_models, row), top), (len(raw), 2))
         return normalise(raw, [model_sides[chosen], test_side])
 
     system = system_of(record=tests.record, model_relevance=enrolled.record.relevance, **backend.settings)

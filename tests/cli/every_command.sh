@@ -68,6 +68,8 @@ svtk train-whitening ark:ivectors.ark whitening.npz
 svtk train-plda --utt2spk data/eval/utt2spk ark:ivectors.ark plda.npz
 svtk adapt-plda plda.npz ark:ivectors.ark adapted.npz
 svtk convert-plda plda.npz plda
+svtk train-isv --utt2spk data/train/utt2spk ubm.npz ark:counts.ark isv.npz
+svtk train-jfa --utt2spk data/train/utt2spk ubm.npz ark:counts.ark jfa.npz
 
 echo "== scores"
 trials=data/eval/trials
@@ -75,6 +77,8 @@ svtk score gmm ubm.npz ark:means.ark scp:eval.scp $trials gmm
 svtk score svm fuzzy.npz ark:tests.ark $trials svm
 svtk score cosine ark:models.ark ark:tests.ark pairs cosine
 svtk score plda --spk2utt data/eval/spk2utt plda.npz ark:ivectors.ark ark:ivectors.ark $trials ivector
+svtk score isv --spk2utt data/eval/spk2utt ubm.npz isv.npz scp:eval.scp scp:eval.scp $trials isv
+svtk score jfa --spk2utt data/eval/spk2utt ubm.npz jfa.npz scp:eval.scp scp:eval.scp $trials jfa
 svtk normalise-scores --method=z --model-cohort cosine gmm normalised
 svtk fuse --output fused gmm svm
 svtk train-calibration --output calibration.npz $trials gmm svm

@@ -202,7 +202,7 @@ def test_kaldi_directories_with_commands_that_lose_dev_and_most_trials_and_their
     [
         ("taylor", ["taylor-1", "taylor-012", "taylor-0123"], 4),
         ("fsvm", ["svm", "fsvm"], 7),
-        ("ablation", ["wide-nap-asnorm", "branch1"], 1),
+        ("ablation", ["wide-nap-asnorm", "branch1", "gmm-ubm-zt", "isv-zt", "jfa-zt"], 2),
     ],
 )
 def test_the_other_recipes(home, name, systems, tables):

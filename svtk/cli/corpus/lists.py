@@ -120,6 +120,13 @@ def export_data(data: str, kaldi: str, replace: bool) -> None:
     "--sample", type=COUNT, default=0, help="Draw this many ids of SECOND (of each sex), for all alike; 0 for all."
 )
 @click.option("--sample-male", type=COUNT, help="With --same-sex, another number for men.")
+@click.option("--sample-first", type=COUNT, default=0, help="Draw this many ids of FIRST (of each sex); 0 for all.")
+@click.option(
+    "--different-speakers",
+    type=PATH,
+    multiple=True,
+    help="An utt2spk: leave out pairs of one speaker. Give it again for a model2spk.",
+)
 @seed_option
 def make_pairs(first: str, second: str, pairs: str, **how: Any) -> None:
     """Pair the ids in the first columns of two lists: models with impostors, or either side with a cohort."""

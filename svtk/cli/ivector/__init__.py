@@ -1,7 +1,8 @@
-"""Commands for i-vectors."""
+"""Commands for i-vectors, ISV and JFA."""
 
-HEADING = "I-vectors"
+HEADING = "I-vectors, ISV and JFA"
 STAGES = {
     "extractor": "compute-ivector-stats train-ivector-extractor acc-ivector-stats update-ivector-extractor "
-    "extract-ivectors"
+    "extract-ivectors",
+    "factors": "train-isv train-jfa",
 }

@@ -10,17 +10,23 @@ _output_option = click.option("--output", type=PATH, required=True, help="The fi
 
 @stage("normalise-scores --method as --model-cohort model-vs-cohort --test-cohort cohort-vs-test raw normalised")
 @arguments("SCORES NORMALISED")
-@click.option("--method", type=click.Choice(["z", "t", "s", "as"]), default="s", help="Z-, T-, S- or adaptive S-norm.")
+@click.option(
+    "--method", type=click.Choice(["z", "t", "zt", "s", "as"]), default="s", help="Z-, T-, ZT-, S- or adaptive S-norm."
+)
 @click.option("--model-cohort", type=PATH, help="`model cohort score` lines; not for T-norm.")
 @click.option("--test-cohort", type=PATH, help="`cohort test score` lines; not for Z-norm.")
+@click.option(
+    "--cohort-pairs", type=PATH, help="For ZT-norm: the models of --test-cohort against the tests of --model-cohort."
+)
 @click.option(
     "--top", type=click.IntRange(2), default=200, help="The highest cohort scores that adaptive S-norm keeps."
 )
 def normalise_scores(
-    scores: str, normalised: str, method: str, model_cohort: str | None, test_cohort: str | None, top: int
-) -> None:
+    scores: str, normalised: str, method: str, model_cohort: str | None, test_cohort: str | None,
+    cohort_pairs: str | None, top: int,
+) -> None:  # fmt: skip
     """Normalise any system's scores by those of a cohort; make-pairs writes the cohort's trials."""
-    combining.normalise_scores(scores, normalised, method, model_cohort, test_cohort, top)
+    combining.normalise_scores(scores, normalised, method, model_cohort, test_cohort, top, cohort_pairs)
 
 
 @stage("fuse --weights 15,85,15 --output taylor-012 taylor-0 taylor-1 taylor-2")

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from svtk.cli.ivector.factors import isv, jfa
 from svtk.cli.options import cohort_options, spk2utt_option
 from svtk.cli.stage import COUNT, arguments, stage
 from svtk.cli.vectors.plda import plda
@@ -40,4 +41,6 @@ def cosine(**given: Any) -> None:
     score_cosine(**given)
 
 
-score = click.Group("score", [gmm, svm, cosine, plda], help="Score trials with GMMs, SVMs, the cosine or PLDA.")
+score = click.Group(
+    "score", [gmm, svm, cosine, plda, isv, jfa], help="Score trials with GMMs, SVMs, the cosine, PLDA, ISV or JFA."
+)

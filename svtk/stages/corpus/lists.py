@@ -1,6 +1,7 @@
 """Making one data directory or list from others."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from svtk.corpus.lists.finding import Lists
 from svtk.corpus.problems import Problems
 from svtk.errors import InputError, located, some
 from svtk.io.folders import output_folder
-from svtk.io.text import read_keys, write_lines
+from svtk.io.text import read_keys, read_map, write_lines
 from svtk.seeding import generator
 
 log = logging.getLogger(__name__)
@@ -77,17 +78,28 @@ def draw_partners(sexes: dict[str, str], sex: str, sample: int, sample_male: int
 
 def make_pairs(
     first: str, second: str, pairs: str, *, same_sex: bool = False, same_id: bool = False, sample: int = 0,
-    sample_male: int | None = None, seed: int = 0,
+    sample_male: int | None = None, sample_first: int = 0, different_speakers: Sequence[str] = (), seed: int = 0,
 ) -> None:  # fmt: skip
     """Pair each id of the list `first` with `sample` ids of `second` (0 for all), which are the same for all of a sex.
 
     With `same_sex` both lists are spk2gender files. With `same_id` each id is paired only with itself.
+    `sample_first` draws from `first` in the same way. `different_speakers` are lists such as utt2spk and model2spk.
+    Each in turn replaces the ids that it holds, and a pair whose ids end as the same speaker is left out.
     """
     left, right = (read_sexes(name) if same_sex else dict.fromkeys(read_keys(name), "") for name in (first, second))
+    if sample_first:
+        left = {key: sex for sex in set(left.values()) for key in draw_partners(left, sex, sample_first, None, seed)}
     partners = {sex: draw_partners(right, sex, sample, sample_male, seed) for sex in set(left.values())}
-    unpaired = [key for key, sex in left.items() if not (key in right if same_id else partners[sex])]
+    speakers = {key: key for key in (*left, *right)}
+    for step in map(read_map, different_speakers):
+        speakers = {key: step.get(speaker, speaker) for key, speaker in speakers.items()}
+
+    def others(key: str) -> list[str]:
+        found = [key] * (key in right) if same_id else partners[left[key]]
+        return [other for other in found if speakers[other] != speakers[key]] if different_speakers else found
+
+    unpaired = [key for key in left if not others(key)]
     if unpaired or not left:
         raise InputError(f"{second}: expected a partner for each id of {first}, found none for {some(unpaired)}")
     # Models with the same partners stand together, so that taylor-orders shares its work on those partners.
-    by_sex = sorted(left.items(), key=lambda item: item[1])
-    write_lines(pairs, (f"{key} {other}" for key, sex in by_sex for other in ([key] if same_id else partners[sex])))
+    write_lines(pairs, (f"{key} {other}" for key in sorted(left, key=left.__getitem__) for other in others(key)))

@@ -1,1 +1,1 @@
-"""Stages for i-vectors."""
+"""Stages for i-vectors, ISV and JFA."""

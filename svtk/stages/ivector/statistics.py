@@ -49,13 +49,17 @@ class StatisticsTable:
         self._shape = ubm.model.size, ubm.model.dim + 1
         self.table.expect_columns(ubm.model.dim + self._stored, ubm.name)
 
+    def of_entry(self, entry: np.ndarray) -> np.ndarray:
+        """The (M, D + 1) statistics of one entry of `table`."""
+        if not self._stored:
+            return whiten_statistics(self._ubm, whole_statistics(self._ubm, [entry]))
+        if entry.shape != self._shape:
+            raise InputError(f"expected statistics of shape {self._shape}, found {entry.shape}")
+        return entry.astype(np.float32, copy=False)
+
     def _of(self, key: str, entry: np.ndarray) -> np.ndarray:
         with located(f"{self.name}: key {key!r}"):
-            if not self._stored:
-                return whiten_statistics(self._ubm, whole_statistics(self._ubm, [entry]))
-            if entry.shape != self._shape:
-                raise InputError(f"expected statistics of shape {self._shape}, found {entry.shape}")
-            return entry.astype(np.float32, copy=False)
+            return self.of_entry(entry)
 
     def items(self, spk2utt: str | None = None) -> Iterator[tuple[str, np.ndarray]]:
         """(key, statistics) of each entry. With `spk2utt`, of each of its models: the sum over their utterances."""

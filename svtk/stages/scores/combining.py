@@ -19,9 +19,11 @@ ADVISED_TRIALS = 100
 log = logging.getLogger(__name__)
 
 
-def _side(path: str, of_models: bool, names: list[str], top: int) -> np.ndarray:
-    """(len(names), 2) cohort statistics."""
+def _side(path: str, of_models: bool, names: list[str], top: int, cohort_pairs: str | None = None) -> np.ndarray:
+    """(len(names), 2) cohort statistics. With the file `cohort_pairs`, the scores first get Z-norm from that."""
     trials, scores, _ = read_scored(path)
+    if cohort_pairs:
+        scores = normalise(scores, [_side(cohort_pairs, True, trials.models, top)[trials.model_index]])
     rows = trials.rows_by_model if of_models else trials.rows_by_test
     if missing := [name for name in names if name not in rows]:
         raise InputError(f"{path}: no cohort scores for {some(missing)} in column {1 if of_models else 2}")
@@ -33,17 +35,25 @@ def _side(path: str, of_models: bool, names: list[str], top: int) -> np.ndarray:
 
 
 def normalise_scores(
-    scores: str, output: str, method: str, model_cohort: str | None, test_cohort: str | None, top: int
-) -> None:
-    """Z-, T-, S- or adaptive S-norm, for the `method` z, t, s or as. Only the last keeps just the `top` scores."""
+    scores: str, output: str, method: str, model_cohort: str | None, test_cohort: str | None, top: int,
+    cohort_pairs: str | None = None,
+) -> None:  # fmt: skip
+    """Z-, T-, ZT-, S- or adaptive S-norm, for the `method` z, t, zt, s or as. Only the last keeps the `top` scores.
+
+    ZT-norm is Z-norm, and then T-norm with cohort models that have had their own Z-norm from `cohort_pairs`.
+    """
+    if (method == "zt") != bool(cohort_pairs):
+        raise InputError("expected --cohort-pairs for zt, and for no other method")
     if (method != "t") != bool(model_cohort) or (method != "z") != bool(test_cohort):
-        raise InputError("expected --model-cohort for z, --test-cohort for t, and both for s and as")
+        raise InputError("expected --model-cohort for z, --test-cohort for t, and both for zt, s and as")
     trials, values, system = read_systems([scores])[0]
     top, sides = top if method == "as" else 0, []
     if model_cohort:
         sides.append(_side(model_cohort, True, trials.models, top)[trials.model_index])
     if test_cohort:
-        sides.append(_side(test_cohort, False, trials.tests, top)[trials.test_index])
+        sides.append(_side(test_cohort, False, trials.tests, top, cohort_pairs)[trials.test_index])
+    if method == "zt":
+        values = normalise(values, [sides.pop(0)])
     write_scores(output, trials, normalise(values, sides), {"method": f"{method}-norm", "top": top, "of": [system]})
 
 

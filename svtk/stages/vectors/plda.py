@@ -10,14 +10,14 @@ import numpy as np
 from svtk.backend import plda as two_covariance
 from svtk.backend import whitening
 from svtk.backend.plda import Plda
-from svtk.errors import InputError, located, some
+from svtk.errors import located
 from svtk.io.files import all_or_nothing
 from svtk.io.model_file import Loaded
 from svtk.io.provenance import Record, digest, require_same
 from svtk.models.plda import load_plda, load_plda_and_form, save_kaldi_plda, save_plda
 from svtk.models.projection import save_projection
 from svtk.stages.inputs import entries, open_vectors
-from svtk.stages.speakers import read_speakers
+from svtk.stages.speakers import label_keys
 from svtk.stages.trial_loops import score_vectors
 
 log = logging.getLogger(__name__)
@@ -53,11 +53,8 @@ def train_plda(
     vectors: Sequence[str], plda: str, *, utt2spk: Sequence[str], num_iters: int = 10, smoothing: float = 1.0
 ) -> None:
     """Write the PLDA model of these tables' vectors. The files `utt2spk` give each key's speaker."""
-    speakers = read_speakers(utt2spk)
     keys, matrix, record = _read_vectors(vectors)
-    if missing := [key for key in dict.fromkeys(keys) if key not in speakers]:
-        raise InputError(f"{utt2spk[0]}: no speaker for {some(missing)}")
-    labels = [speakers[key] for key in keys]
+    labels = label_keys(keys, utt2spk)
     with located(utt2spk[-1]):
         model = two_covariance.train_plda(matrix, labels, num_iters, smoothing)
     save_plda(plda, model, record)
