@@ -7,6 +7,7 @@ import tempfile
 from contextlib import nullcontext
 from pathlib import Path
 
+import against_bob
 import against_kaldi
 import ivectors
 import lists
@@ -20,6 +21,7 @@ BENCHMARKS = {
     "kaldi": lambda given: against_kaldi.run(),
     "ivector": lambda given: ivectors.extractor(),
     "plda": lambda given: ivectors.plda(),
+    "bob": lambda given: against_bob.run(given.bob),
     "taylor": lambda given: taylor_cost.run(),
     "lists": lambda given: lists.run(given.size),
     "trials": lambda given: lists.fifty_million(given.size),
@@ -30,7 +32,7 @@ BENCHMARKS = {
     "recipe": lambda given: whole_recipes.against_earlier(given.earlier),
     "voxceleb": lambda given: whole_recipes.voxceleb(given.size, given.recipe),
 }
-NEEDS = {"network": "network", "recipe": "earlier"}
+NEEDS = {"bob": "bob", "network": "network", "recipe": "earlier"}
 
 
 def existing(name: str) -> Path:
@@ -43,6 +45,7 @@ parser = argparse.ArgumentParser("benchmark.sh")
 parser.add_argument("librisre", type=existing)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; voxceleb runs only if named")
 parser.add_argument("--network", type=existing, help="3D-Speaker's CAM++ as ONNX, for `network`")
+parser.add_argument("--bob", type=os.path.abspath, help="a Python with bob.learn.em and scikit-learn 1.5.2, for `bob`")
 parser.add_argument("--speech", type=existing, help="a data directory with a key, for `network` (default: dev)")
 parser.add_argument("--earlier", type=existing, help="a checkout of commit 7d29823, installed, for `recipe`")
 parser.add_argument("--size", type=float, default=1.0, help="scales the inputs of lists, trials, stages and voxceleb")
