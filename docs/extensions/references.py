@@ -81,6 +81,9 @@ def python():
             yield autodoc("class", f"svtk.{name}", ":members:", ":undoc-members:", f":exclude-members: {hidden}")
         else:
             yield autodoc("function", f"svtk.{name}")
+    yield "## Estimators"
+    for name in import_module("svtk.estimators").__all__:
+        yield autodoc("class", f"svtk.estimators.{name}", ":members:", ":exclude-members: set_fit_request, set_score_request")
 
 
 def numerics():
