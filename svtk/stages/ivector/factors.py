@@ -19,7 +19,7 @@ from svtk.models.factors import factor_arrays, load_factor_model, save_factor_mo
 from svtk.models.ubm import load_ubm
 from svtk.stages.ivector.statistics import StatisticsTable
 from svtk.stages.speakers import label_keys
-from svtk.stages.trial_loops import model_rows, row_products, save_scores, score_trials
+from svtk.stages.trial_loops import LONG_ROW, model_rows, row_products, save_scores, score_trials
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,8 @@ class LinearScoring:
 
     def test_row(self, entry: np.ndarray) -> np.ndarray:
         """The test's statistics for each frame, without its channel."""
-        return self.model.compensate(self.tests.of_entry(entry)[None])[0].astype(np.float64)
+        row = self.model.compensate(self.tests.of_entry(entry)[None])[0]
+        return row if len(row) > LONG_ROW else row.astype(np.float64)  # as the models' rows are: float32 is far faster
 
 
 @all_or_nothing()
