@@ -83,7 +83,9 @@ def python():
             yield autodoc("function", f"svtk.{name}")
     yield "## Estimators"
     for name in import_module("svtk.estimators").__all__:
-        yield autodoc("class", f"svtk.estimators.{name}", ":members:", ":exclude-members: set_fit_request, set_score_request")
+        yield autodoc(
+            "class", f"svtk.estimators.{name}", ":members:", ":exclude-members: set_fit_request, set_score_request"
+        )
 
 
 def numerics():

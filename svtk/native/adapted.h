@@ -5,6 +5,8 @@
    the model's log density is the UBM's plus sum_d p delta (x - u - delta / 2). */
 #include "simd.h"
 
+#define TOGETHER (LANES == 16 ? 4 : 2) /* dimensions whose Taylor sums stay in registers */
+
 typedef struct {
     idx frames, dim, components, keep;
     const float *x, *base, *ubm_means, *precisions;
@@ -98,23 +100,32 @@ int VARIANT(adapted_likelihoods)(const float *x, idx frames, idx dim, idx compon
 }
 
 /* The three orders of `count` dimensions from the d-th, over one component's n entries. Its weights are g, h = g (1 - g)
-   and h (1 - 2 g) for each entry. orders has three rows, `padded` vectors apart. */
-INLINE void sum_orders(const Block *b, idx j, idx n, idx d, const int count, vec occupancy, idx padded, vec *orders) {
-    const int32_t *rows = b->rows + b->starts[j];
+   and h (1 - 2 g) / 3 for each entry. With s = sqrt(p), `scaled` has the entries' s x, so that y = s (x - a) is one
+   subtraction and order 3 is one sum. orders has three rows, `padded` vectors apart. */
+INLINE void sum_orders(const Block *b, const float *scaled, const float *roots, idx n, idx d, const int count,
+                       vec occupancy, idx padded, vec *orders) {
     const vec *w = b->weights;
-    vec g1[2] = {0}, h1[2] = {0}, h2[2] = {0}, k3[2] = {0};
-    for (idx i = 0; i < n; i++, w += 3) {
+    vec means[TOGETHER], first[TOGETHER] = {0}, second[TOGETHER] = {0}, third[TOGETHER] = {0};
+    for (int c = 0; c < count; c++) means[c] = held(b->means[d + c] * roots[d + c]);
+    for (idx i = 0; i < n; i++, w += 3, scaled += b->dim) {
         vec g = held(w[0]), h = held(w[1]), k = held(w[2]);
         for (int c = 0; c < count; c++) {
-            vec y = b->x[rows[i] + d + c] - b->means[d + c], yy = y * y;
-            g1[c] += g * y, h1[c] += h * y, h2[c] += h * yy, k3[c] += k * y * yy;
+            vec y = scaled[d + c] - means[c], yy = y * y;
+            first[c] += g * y, second[c] += h * yy, third[c] += y * (k * yy - h);
         }
     }
     for (int c = 0; c < count; c++, d++) {
-        float p = b->precisions[j * b->dim + d];
-        orders[d] = p * g1[c], orders[padded + d] = p * (p * h2[c] - occupancy);
-        orders[2 * padded + d] = p * p * (p * k3[c] - 3.0f * h1[c]);
+        float s = roots[d];
+        orders[d] = s * first[c], orders[padded + d] = s * s * (second[c] - occupancy);
+        orders[2 * padded + d] = 3.0f * s * s * s * third[c];
     }
+}
+
+/* out = a b, for `count` floats. */
+INLINE void multiply(const float *a, const float *b, idx count, float *out) {
+    idx i = 0;
+    for (; i + LANES <= count; i += LANES) *(vec *)(out + i) = *(const vec *)(a + i) * *(const vec *)(b + i);
+    for (; i < count; i++) out[i] = a[i] * b[i];
 }
 
 /* out[l * stride + d] += values[d][l], for d < dim and l < live. values is padded to a multiple of LANES. */
@@ -136,8 +147,11 @@ int VARIANT(taylor_sums)(const float *x, idx frames, idx dim, idx components, id
                          const int32_t *chosen, idx count, float *out) {
     Block b = {frames, dim, components, keep, x, base, ubm_means, precisions};
     void *memory = sort_entries(&b, top);
-    if (!memory) return 1;
     idx size = components * dim, padded = round_up(dim, LANES);
+    float *restrict roots = malloc((size + frames * dim) * sizeof(float));
+    if (!memory || !roots) return free(memory), free(roots), 1;
+    float *scaled = roots + size;
+    for (idx i = 0; i < size; i++) roots[i] = sqrtf(precisions[i]);
     memset(b.slopes, 0, 3 * padded * sizeof(vec));
     for (idx k = 0; k < count; k += LANES) {
         const float *models[LANES];
@@ -153,18 +167,27 @@ int VARIANT(taylor_sums)(const float *x, idx frames, idx dim, idx components, id
             idx n = smaller(b.starts[j + 1] - b.starts[j], frames);
             if (!n) continue;
             vec *w = b.weights, *orders = b.slopes, occupancy = {0};
+            const float *own = roots + j * dim;
+            for (idx i = 0; i < n; i++) multiply(x + b.rows[b.starts[j] + i], own, dim, scaled + i * dim);
             for (idx i = 0; i < n; i++) {
                 vec g = b.logits[b.entries[b.starts[j] + i]], h = g * (1.0f - g);
-                w[3 * i] = g, w[3 * i + 1] = h, w[3 * i + 2] = h * (1.0f - 2.0f * g);
+                w[3 * i] = g, w[3 * i + 1] = h, w[3 * i + 2] = h * (1.0f / 3 - 2.0f / 3 * g);
                 occupancy += g;
             }
             transpose(models, j * dim, dim, b.means);
-            for (idx d = 0; d + 1 < dim; d += 2) sum_orders(&b, j, n, d, 2, occupancy, padded, orders);
-            if (dim % 2) sum_orders(&b, j, n, dim - 1, 1, occupancy, padded, orders);
+            idx d = 0;
+            for (idx row = 0; d + TOGETHER <= dim; d += TOGETHER) {
+                /* The models' sums lie far apart and out of the cache, so they are fetched while these are made. */
+                for (; row * dim < 3 * live * (d + TOGETHER); row++)
+                    for (idx at = 0; at < dim + 15; at += 16)
+                        __builtin_prefetch(out + (3 * k + row) * size + j * dim + smaller(at, dim - 1));
+                sum_orders(&b, scaled, own, n, d, TOGETHER, occupancy, padded, orders);
+            }
+            for (; d < dim; d++) sum_orders(&b, scaled, own, n, d, 1, occupancy, padded, orders);
             for (idx order = 0; order < 3; order++)
                 add_lanes(orders + order * padded, dim, live, 3 * size, out + (3 * k + order) * size + j * dim);
         }
     }
-    free(memory);
+    free(memory), free(roots);
     return 0;
 }

@@ -9,6 +9,7 @@ With g the posterior of component j under (w, a, v), p = 1 / v_j and z = p (x - 
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,20 +28,22 @@ def _order_zero(models: AdaptedModels, frames: np.ndarray, chosen: np.ndarray, r
     ubm = models.ubm
     own_means = map_means(ubm, whole_statistics(ubm, [frames]), relevance)
     own = Gmm(ubm.weights, (own_means - ubm.centre).astype(np.float64), ubm.variances)
-    return np.array([own.log_likelihoods(models.means[k]) for k in chosen])
+    return own.log_likelihoods(models.means[chosen].reshape(-1, ubm.dim)).reshape(len(chosen), -1)
 
 
 def taylor_orders(
     models: AdaptedModels, frames: np.ndarray, chosen: np.ndarray, orders: Sequence[int], relevance: float = 16.0
 ) -> np.ndarray:
     """(T, D) frames -> (len(chosen), sum of order_sizes): the orders side by side, at each chosen model's means."""
-    by_order = {}
-    if 0 in orders:
-        by_order[0] = _order_zero(models, frames, chosen, relevance)
     if any(orders):
         sums = np.zeros((len(chosen), 3, models.ubm.means.size), np.float32)
         for arguments, _ in models.blocks(frames, chosen):
             native.kernels.taylor_sums(*arguments, sums)
-        sums /= len(frames)
-        by_order |= {order: sums[:, order - 1] for order in (1, 2, 3)}
-    return np.hstack([by_order[order] for order in orders])
+    edges = np.cumsum([0, *order_sizes(models.ubm, orders)])
+    vectors = np.empty((len(chosen), edges[-1]), np.float32)
+    for order, (start, end) in zip(orders, pairwise(edges), strict=True):
+        if order:
+            np.divide(sums[:, order - 1], len(frames), out=vectors[:, start:end])
+        else:
+            vectors[:, start:end] = _order_zero(models, frames, chosen, relevance)
+    return vectors

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -56,14 +57,21 @@ def _in_batches(
     pairs: Trials, size: int, evaluate: Callable[[str, np.ndarray], np.ndarray]
 ) -> Iterator[tuple[str, np.ndarray]]:
     """`evaluate(utterance, model indices)` gives the (len(indices), size) vectors of one utterance."""
+    # A batch also ends wherever no utterance so far comes again, so that a list sorted by utterance holds little.
+    numbers, last = np.arange(len(pairs)), np.zeros(len(pairs.tests), int)
+    np.maximum.at(last, pairs.test_index, numbers)
+    ends = np.flatnonzero(np.maximum.accumulate(last[pairs.test_index]) == numbers) + 1
     buffer = np.empty((min(max(1, BATCH_BYTES // (4 * size)), len(pairs)), size), np.float32)
-    for start in range(0, len(pairs), len(buffer)):
-        rows = np.arange(start, min(start + len(buffer), len(pairs)))
-        batch = pairs.subset(rows)
-        for utterance, places in batch.rows_by_test.items():
-            for some in np.split(places, range(128, len(places), 128)):
-                buffer[some] = evaluate(utterance, pairs.model_index[rows[some]])
-        yield from zip((pair_key(*pair) for pair in batch), buffer, strict=False)
+    for first, end in pairwise([0, *ends]):
+        for start in range(first, end, len(buffer)):
+            rows = slice(start, min(start + len(buffer), end))
+            models, tests = pairs.model_index[rows], pairs.test_index[rows]
+            for test in np.unique(tests):
+                places = np.flatnonzero(tests == test)
+                for some in np.split(places, range(128, len(places), 128)):
+                    buffer[some] = evaluate(pairs.tests[test], models[some])
+            for model, test, vector in zip(models, tests, buffer, strict=False):
+                yield pair_key(pairs.models[model], pairs.tests[test]), vector
 
 
 @all_or_nothing()
