@@ -12,28 +12,28 @@ begin "$@"
 
 ubm=ubm/taylor/final.npz
 
-# Sets `merge_orders` to the commands that write scores/SET/NAME-0 to NAME-3 from the jobs' shares.
+# merges_for NAME SET ORDERS: sets `merge_orders` to the commands that write each scores/SET/NAME-ORDER from the jobs'.
 merges_for() {
   local name=$1 set=$2 order
   merge_orders=()
-  for order in 0 1 2 3; do
+  for order in ${3//,/ }; do
     ((order == 0)) || merge_orders+=('&&')
     merge_orders+=(svtk merge-scores --output "scores/$set/$name-$order" "data/$set/trials" "{out}.$order")
   done
 }
 
-# svms_at_model_means NAME SET IMPOSTORS: every pair has its own vectors, so all but the targets' stay in pipes.
+# svms_at_model_means NAME SET IMPOSTORS ORDERS: every pair has its own vectors, so all but the targets' stay in pipes.
 svms_at_model_means() {
   local name=$1 set=$2 impostors=$3 means=means/$2/gmm-ubm.scp feats=feats/taylor/$2.scp
+  local orders=(svtk taylor-orders --config "$conf/taylor-orders.conf" --order "$4")
   parallel vectors/$name/$set-models --split-pairs pairs/$set/targets \
-    svtk taylor-orders --config $conf/taylor-orders.conf --spk2utt data/$set/spk2utt $ubm scp:$means scp:$feats {part} {table}
+    "${orders[@]}" --spk2utt data/$set/spk2utt $ubm scp:$means scp:$feats {part} {table}
   parallel svm/$set/$name --split-pairs $impostors \
-    svtk taylor-orders --config $conf/taylor-orders.conf --spk2utt data/train/spk2utt \
-    $ubm scp:$means scp:feats/taylor/train.scp {part} ark:- \| \
+    "${orders[@]}" --spk2utt data/train/spk2utt $ubm scp:$means scp:feats/taylor/train.scp {part} ark:- \| \
     svtk train-svm --config $conf/taylor-svm.conf --only {part} scp:vectors/$name/$set-models.scp ark:- {svms}
-  merges_for $name $set
+  merges_for $name $set $4
   parallel scores/$set/$name --split-trials data/$set/trials --sizes $feats \
-    svtk taylor-orders --config $conf/taylor-orders.conf $ubm scp:$means scp:$feats {part} ark:- \| \
+    "${orders[@]}" $ubm scp:$means scp:$feats {part} ark:- \| \
     svtk score svm svm/$set/$name.npz ark:- {part} {out}.{order} \
     ::: "${merge_orders[@]}"
 }
@@ -67,7 +67,7 @@ done
 
 stage 3 "the paper's system: an SVM for each order, and their fusion"
 for set in "${test_sets[@]}"; do
-  svms_at_model_means taylor $set pairs/$set/same-sex
+  svms_at_model_means taylor $set pairs/$set/same-sex 0,1,2,3
   out=scores/$set/taylor
   step $out-01 svtk fuse --config $conf/taylor-fuse-01.conf --output $out-01 $out-{0,1}
   step $out-012 svtk fuse --config $conf/taylor-fuse-012.conf --output $out-012 $out-{0,1,2}
@@ -85,7 +85,7 @@ for set in "${test_sets[@]}"; do
   parallel svm/$set/at-ubm --split-pairs pairs/$set/same-sex \
     svtk train-svm --config $conf/taylor-svm.conf --impostors {part} \
     scp:vectors/at-ubm/$set-models.scp scp:vectors/at-ubm/train-models.scp {svms}
-  merges_for at-ubm $set
+  merges_for at-ubm $set 0,1,2,3
   out=scores/$set/at-ubm
   parallel $out --split-trials data/$set/trials --sizes feats/taylor/$set.scp \
     svtk taylor-orders --config $conf/taylor-orders.conf --at ubm $ubm ark:unused scp:feats/taylor/$set.scp {part} ark:- \| \
@@ -96,7 +96,7 @@ done
 
 stage 5 "the variant tuned on dev: impostors of both sexes"
 for set in "${test_sets[@]}"; do
-  svms_at_model_means tuned $set pairs/$set/all
+  svms_at_model_means tuned $set pairs/$set/all 0,1,2
   out=scores/$set/tuned
   step $out-012 svtk fuse --config $conf/taylor-fuse-012.conf --output $out-012 $out-{0,1,2}
   step $out-kl svtk fuse --config $conf/taylor-fuse-kl.conf --output $out-kl $out-012 scores/$set/kl-svm

@@ -29,6 +29,7 @@ BENCHMARKS = {
     "verify": lambda given: systems.verify(),
     "stages": lambda given: stages.run(given.size),
     "jobs": lambda given: whole_recipes.two_jobs(),
+    "sweep": lambda given: whole_recipes.sweep(),
     "recipe": lambda given: whole_recipes.against_earlier(given.earlier),
     "voxceleb": lambda given: whole_recipes.voxceleb(given.size, given.recipe),
 }

@@ -1,4 +1,4 @@
-"""Whole recipes: on two jobs, against an earlier release, and on a corpus of VoxCeleb1's shape."""
+"""Whole recipes: on two jobs, in a sweep, against an earlier release, and on a corpus of VoxCeleb1's shape."""
 
 import json
 import os
@@ -43,6 +43,17 @@ def two_jobs() -> None:
     for kind, (one, two) in sorted(seconds.items()):
         print(f"{kind}: one job {one:.1f} s, two jobs {two:.1f} s, ratio {one / two:.2f}")
     measure("rm -r nj1 nj2")
+
+
+def sweep() -> None:
+    """Five values of the Taylor SVMs' C, against one run of the whole recipe."""
+    measure("rm -rf one-run sweep")
+    one = measure("root/recipes/taylor/run.sh --nj 1 corpus one-run")
+    five = measure("svtk sweep taylor --nj 1 --set taylor-svm.cost=0.01,0.1,1,10,100 corpus sweep 2>sweep.log")
+    extractions = Path("sweep.log").read_text().count("feats/taylor/train: done")
+    print(f"one run {one}, the sweep {five}, ratio {five.seconds / one.seconds:.2f}; {extractions} extraction of train")
+    ours = Path("sweep/points/taylor-012/taylor-svm.cost=10/dev").read_bytes()
+    check(ours == Path("one-run/scores/dev/taylor-012").read_bytes(), "at the default C, dev's scores are equal")
 
 
 def against_earlier(checkout: Path) -> None:

@@ -60,7 +60,8 @@ class Background:
 
     def __init__(self, vectors: np.ndarray, settings: Settings) -> None:
         check_vector_count(len(vectors))
-        self.vectors = np.asarray(vectors, np.float64)
+        # Standardising makes a float64 copy of its own for each SVM.
+        self.vectors = np.asarray(vectors, None if settings.standardise else np.float64)
         self.settings = settings
 
     @cached_property
@@ -105,19 +106,22 @@ def _solve(
 
 def _train_standardised(positives: np.ndarray, impostors: np.ndarray, settings: Settings) -> Machine:
     """The Taylor paper's kernel x' G^-1 y, with G the diagonal covariance of this SVM's training vectors."""
-    vectors = np.vstack([positives, impostors])
-    mean, variances = vectors.mean(0), vectors.var(0)
+    scaled = np.vstack([positives, impostors], dtype=np.float64)  # changed in place: copies cost more than the solver
+    mean = scaled.mean(0)
+    scaled -= mean
+    variances = np.einsum("ij,ij->j", scaled, scaled) / len(scaled)
     varying = variances > 1e-14 * mean**2 + 1e-60
     if not varying.any():
         raise InputError("expected a target that differs from its impostors, found them all equal")
     # A dimension that never varied in training says nothing, however a test differs in it.
     precisions = varying / np.maximum(variances, settings.variance_floor * np.median(variances[varying]))
-    scaled = (vectors - mean) * np.sqrt(precisions)
+    scaled *= np.sqrt(precisions)
     gram = scaled @ scaled.T
     kernel = fit_kernel("linear", gram)
     coefficients, bias, memberships = _solve(gram, len(positives), kernel, settings)
     used = coefficients != 0
-    support = scaled[used] * np.sqrt(precisions)
+    support = scaled[used]
+    support *= np.sqrt(precisions)
     bias -= kernel.gamma * coefficients[used] @ (support @ mean)
     return Machine(kernel, support, coefficients[used], bias, memberships, used)
 
