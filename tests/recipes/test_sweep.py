@@ -74,7 +74,7 @@ def test_a_system_that_is_not_there_or_does_not_depend_on_the_setting(corpus):
 
 def test_values_are_split_at_commas_outside_brackets():
     grid = parse_grid(["a.b_c=[1,2],[3, 4]", "d.e=1, 2", "d.e=2,3", "f.g="])
-    assert grid == {"a.b-c": ["[1,2]", "[3, 4]"], "d.e": ["1", "2", "3"], "f.g": [""]}
+    assert grid == {"a.b_c": ["[1,2]", "[3, 4]"], "d.e": ["1", "2", "3"], "f.g": [""]}
     for bad in ("a.b=1", "a=1,2", "a.b=1,,2"):
         with pytest.raises(InputError, match="--set"):
             parse_grid([bad])

@@ -49,8 +49,6 @@ def parse_grid(settings: Sequence[str]) -> Values:
         values = [value.strip() for value in re.split(r",(?![^\[]*\])", text)]
         if len(values) > 1 and not all(values):
             raise InputError(f"--set {setting!r}: expected a value on each side of every comma")
-        file, _, key = name.partition(".")
-        name = f"{file}.{key.replace('_', '-')}"
         grid[name] = list(dict.fromkeys([*grid.get(name, ()), *values]))
     if all(len(values) == 1 for values in grid.values()):
         raise InputError("expected a --set with several values, such as --set ubm.num-gauss=128,256,512")
