@@ -162,6 +162,8 @@ def read_data_dir(folder: str, problems: Problems, base: str | None = None, feat
     for path in present("feats.scp"):
         with problems.collecting(path):
             data.features = {key: _anchored_place(value, folder, base) for key, value in read_map(path, report).items()}
+            if not data.features:
+                raise InputError(f"{path}: expected at least one line, found none")
     for path in present("wav.scp"):
         with problems.collecting(path):
             data.recordings = {
