@@ -56,7 +56,8 @@ if [[ -n $model ]]; then
   fused=system
   ! has_key dev || fused=uncalibrated-network-system
   step $fused \
-    svtk add-network $allow_commands --config $conf/add-network.conf "${network[@]}" --system $trained data/train $fused
+    svtk make-system $allow_commands --config $conf/add-network.conf "${network[@]}" --system $trained \
+    --train data/train --no-calibration $fused
   trained=$fused
 fi
 

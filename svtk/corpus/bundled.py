@@ -4,18 +4,16 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
-
 from svtk.audio.reading import probe
 from svtk.audio.source import Source
 from svtk.corpus.checks.copies import originals
 from svtk.corpus.dataset import DataSet, write_data_dir
 from svtk.corpus.librispeech import read_speaker_sexes
+from svtk.corpus.pairing import with_trials
 from svtk.errors import InputError
 from svtk.io.files import open_input, open_output
 from svtk.io.folders import output_folder
 from svtk.io.text import read_lines
-from svtk.io.trials import TrialsBuilder
 
 # Common Voice's languages that are kept for reporting, and those whose speakers of several clips calibrate.
 REPORT_LANGUAGES = "br cnh el en fi ga-IE hi hu ka lv pa-IN rw sv-SE ta th vi".split()  # noqa: SIM905
@@ -68,18 +66,6 @@ def _librispeech_train(speech: Path) -> DataSet:
     return data
 
 
-def _with_trials(data: DataSet, groups: dict[str, str]) -> DataSet:
-    """Try each model against the first utterances of every other model in its group."""
-    trials, targets = TrialsBuilder(), []
-    for model in data.models:
-        for other, utterances in data.models.items():
-            for test in utterances[:_TESTED] if other != model and groups[other] == groups[model] else ():
-                trials.add(model, test)
-                targets.append(data.speakers[other] == data.speakers[model])
-    data.trials, data.targets = trials.finish(), np.array(targets)
-    return data
-
-
 def _librispeech_dev(speech: Path) -> DataSet:
     """dev-clean. A model is a chapter, and its impostors have its sex."""
     data, sexes = DataSet("librispeech"), read_speaker_sexes(speech / "LibriSpeech" / "SPEAKERS.TXT")
@@ -87,7 +73,7 @@ def _librispeech_dev(speech: Path) -> DataSet:
         model, reader = f"{chapter.parent.name}-{chapter.name}", chapter.parent.name
         _enrol(data, model, reader, sorted(paths, key=lambda path: -probe(str(path)).frames)[:_ENROLLED])
         data.sexes[model] = sexes[reader]
-    return _with_trials(data, data.sexes)
+    return with_trials(data, data.sexes, _TESTED)
 
 
 def _halved_dev(name: str, speakers: dict[str, tuple[str, list[Path]]]) -> DataSet:
@@ -99,7 +85,7 @@ def _halved_dev(name: str, speakers: dict[str, tuple[str, list[Path]]]) -> DataS
         for half in (0, 1):
             _enrol(data, model := f"{speaker}-{half}", speaker, distinct[half::2][:_ENROLLED])
             groups[model] = group
-    return _with_trials(data, groups)
+    return with_trials(data, groups, _TESTED)
 
 
 def _sets(speech: Path) -> dict[str, DataSet]:

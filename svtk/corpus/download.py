@@ -10,10 +10,12 @@ import urllib.request
 import zlib
 from pathlib import Path
 
+from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from svtk.errors import InputError
 
+OPENSLR = "https://www.openslr.org/resources"
 # The MD5 sums that OpenSLR publishes, by each archive's path below /resources.
 OPENSLR_MD5 = {
     "12/dev-clean.tar.gz": "42e2234ba48799c1f50f24a7926300a1",
@@ -87,3 +89,10 @@ def fetch_openslr(url: str, resources: dict[str, int], folder: Path) -> list[Pat
             unpack(archive, folder / name)
             marker.touch()
     return [folder / name for name in resources]
+
+
+def cached_dev_clean(url: str) -> Path:
+    """LibriSpeech's dev-clean as a folder of `reader/chapter/file`, fetched once into the user's cache."""
+    log.info("using LibriSpeech's dev-clean (CC BY 4.0; a download of 337 MB) in %s", cache := user_cache_path("svtk"))
+    (folder,) = fetch_openslr(url, {"dev-clean": 12}, cache)
+    return folder / "LibriSpeech" / "dev-clean"

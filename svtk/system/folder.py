@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -71,6 +72,15 @@ def _load_version_1(folder: str, manifest: dict) -> System:
     return assemble(branches, [], checked("calibration.npz") if "calibration.npz" in manifest["sha256"] else None)
 
 
+def refuse_network(path: str) -> None:
+    """Say what to do with a network that was given in place of a system."""
+    if path.lower().endswith(".onnx"):
+        raise InputError(
+            f"{path}: expected a system, found a network, which gives no decision until it is calibrated. "
+            f"Make a system of it with: svtk make-system --model {shlex.quote(path)} my-system"
+        )
+
+
 def load_system(path: str | os.PathLike | None = None) -> System:
     """Read the system in the folder `path`, as a recipe or `svtk train-system` leaves it.
 
@@ -78,6 +88,7 @@ def load_system(path: str | os.PathLike | None = None) -> System:
     """
     folder = os.fspath(BUNDLED if path is None else path)
     if not os.path.isfile(name := os.path.join(folder, MANIFEST)):
+        refuse_network(folder)
         raise InputError(f"{folder}: expected the folder of a system, with {MANIFEST} in it")
     with located(name):
         if (parsed := _parse(manifest := _content(name)))["format_version"] == 1:

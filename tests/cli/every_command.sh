@@ -124,6 +124,7 @@ svtk train-network --steps=1 --batch=2 --planes=2 --width=8 --blocks=0 data/trai
 svtk train-detector --steps=1 --batch=2 data/train data/dev corpus/audio/eval detector.onnx
 svtk check-network "${network[@]}"
 svtk extract-embeddings --nj=1 --vad=none "${network[@]}" scp:women/wav.scp ark:embeddings.ark
+svtk make-system --nj=1 --channels=3 "${network[@]}" --system raw --data data/dev made
 svtk add-network --nj=1 --crops=24 "${network[@]}" --system raw data/train with-network
 svtk pack-system --detector=energy --ivector-branch ubm.npz extractor.npz plda.npz packed
 echo --sample=2 >impostors.conf

@@ -76,7 +76,7 @@ def test_network_scores_are_the_embeddings_cosines_in_the_pairs_band(small, fuse
         vectors[key] = summary[1:] / np.linalg.norm(summary[1:])
     wanted = [vectors["a"] @ vectors["b"], vectors["narrow-a"] @ vectors["narrow-b"]]
     assert list(scores_of("network").values()) == pytest.approx(wanted, abs=2e-5)
-    refused("apply-system", "--system", small.folder, "--network-scores=n", "data", "s", says=["add-network"])
+    refused("apply-system", "--system", small.folder, "--network-scores=n", "data", "s", says=["make-system"])
 
 
 def test_an_enrolments_recordings_count_by_their_seconds(fused):

@@ -4,6 +4,9 @@ import click
 
 from svtk.cli.stage import PATH, Number, arguments, seed_option, stage
 from svtk.corpus import librispeech, synthetic
+from svtk.corpus.download import OPENSLR
+
+url_option = click.option("--url", default=OPENSLR, help="OpenSLR, or a mirror with the same MD5 sums.")
 
 
 @stage("make-synthetic-corpus corpus")
@@ -19,7 +22,7 @@ def make_synthetic_corpus(corpus: str, speakers: int, seconds: float, seed: int)
 @stage("prepare-librispeech --from /data/LibriSpeech librisre")
 @arguments("OUT")
 @click.option("--from", "source", type=PATH, help="A LibriSpeech folder. Default: download 1.3 GB into OUT/download.")
-@click.option("--url", default="https://www.openslr.org/resources", help="OpenSLR, or a mirror with the same MD5 sums.")
+@url_option
 def prepare_librispeech(out: str, source: str | None, url: str) -> None:
     """Build the LibriSRE corpus from LibriSpeech."""
     librispeech.prepare(out, source, url)

@@ -1,4 +1,8 @@
 """Commands for speaker-embedding networks."""
 
 HEADING = "Networks"
-STAGES = {"embeddings": "extract-embeddings add-network check-network", "training": "train-network train-detector"}
+STAGES = {
+    "systems": "make-system add-network",
+    "embeddings": "extract-embeddings check-network",
+    "training": "train-network train-detector",
+}

@@ -1,24 +1,23 @@
 """Commands for running a speaker network: the shipped one, or an ONNX file."""
 
-from dataclasses import replace
 from typing import Any
 
 import click
 
 from svtk.cli.jobs.options import pool_options
-from svtk.cli.settings import pop_settings, settings_options
 from svtk.cli.stage import PATH, arguments, options, stage
-from svtk.cli.system.batch import sound_options, system_option
 from svtk.frontend.settings import NETWORK_DETECTOR
 from svtk.io.text import write_lines
 from svtk.network.inputs import MODEL_KINDS
 from svtk.network.onnx_file import load_network
-from svtk.stages.network import embeddings, systems
-from svtk.system.training.network import POLICY, NetworkDesign
+from svtk.stages.network import embeddings
 
+kind_option = click.option(
+    "--model-kind", type=click.Choice(list(MODEL_KINDS)), help="Its publisher, if the file does not say."
+)
 model_options = options(
     click.option("--model", type=PATH, help="An ONNX file, or hf:OWNER/NAME/FILE. Default: the shipped network."),
-    click.option("--model-kind", type=click.Choice(list(MODEL_KINDS)), help="Its publisher, if the file does not say."),
+    kind_option,
 )
 
 
@@ -38,24 +37,6 @@ def extract_embeddings(**given: Any) -> None:
     WAVS is `scp:wav.scp`. Audio at any rate is brought to 16 kHz.
     """
     embeddings.extract_embeddings(**given)
-
-
-@stage("add-network --model campplus.onnx --model-kind 3d-speaker --system mine data/train new", reads_audio=True)
-@arguments("DATA NEW")
-@model_options
-@system_option
-@settings_options(NetworkDesign)
-@sound_options
-@pool_options
-def add_network(noise_folder: str, room_folder: str, **given: Any) -> None:
-    """Copy a system into NEW, with a network's branches beside its own.
-
-    Altered crops of the Kaldi data directory DATA adapt the embeddings, and are their cohort. NEW has no calibration
-    until calibrate-system fits one, on other speakers.
-    """
-    design = NetworkDesign(**pop_settings(NetworkDesign, given))
-    policy = replace(POLICY, noise_folder=noise_folder, room_folder=room_folder)
-    systems.add_network(design=design, policy=policy, **given)
 
 
 @stage("check-network --model campplus.onnx --model-kind 3d-speaker")

@@ -23,7 +23,7 @@ from svtk.io.trials import write_scores
 from svtk.jobs.pool import Pool
 from svtk.system.branches.network import EmbeddingBranch
 from svtk.system.calibration.fusion import FitSettings
-from svtk.system.folder import BUNDLED, MANIFEST, load_system, system_folder
+from svtk.system.folder import BUNDLED, MANIFEST, load_system, refuse_network, system_folder
 from svtk.system.sides import compute_sides, sides_of
 from svtk.system.store.store import Store
 from svtk.system.system import System
@@ -74,6 +74,7 @@ def _digest(system: str | None) -> str:
 
 def system_or_stores(path: str | None) -> System:
     """The system in a folder, the one that a store holds, or with no path the bundled one."""
+    refuse_network(path or "")
     return Store(note_input(path)).system if path and os.path.isfile(path) else load_system(path)
 
 
@@ -84,6 +85,16 @@ def train_system(
     plan, dataset = read_design(design, overrides), load_with_audio(data)
     with system_folder(folder) as save:
         save(_marked(train.train_system(dataset, plan, pool), dataset))
+
+
+def calibrated(
+    system: System, sets: Sequence[DataSet], policy: Policy, channels: int, seed: int, settings: FitSettings, pool: Pool
+) -> calibrate.Calibrated:
+    """The system, calibrated on sets whose trials have no leaks."""
+    for dataset in sets:
+        _refuse_leaks(dataset)
+    result = calibrate.calibrate_system(system, sets, policy, channels, seed, settings, pool)
+    return replace(result, system=reduce(_marked, sets, result.system))
 
 
 def calibrate_system(
@@ -107,12 +118,10 @@ def calibrate_system(
         calibrate.require_speakers(list(map(load_data_dir, data)))
         return
     loaded, sets = system_or_stores(system), list(map(load_with_audio, data))
-    for dataset in sets:
-        _refuse_leaks(dataset)
     with all_or_nothing():
         with system_folder(new) as save:
-            result = calibrate.calibrate_system(loaded, sets, policy, channels, seed, settings or FitSettings(), pool)
-            save(reduce(_marked, sets, result.system))
+            result = calibrated(loaded, sets, policy, channels, seed, settings or FitSettings(), pool)
+            save(result.system)
         if trial_scores:
             write_lines(trial_scores, result.held_out())
 
@@ -146,7 +155,7 @@ def apply_system(
     loaded, digest, dataset = load_system(system), _digest(system), load_with_audio(data)
     plain = plain_branches(loaded)
     if network_scores and not plain:
-        raise InputError("--network-scores needs a system with a network; svtk add-network makes one")
+        raise InputError("--network-scores needs a system with a network; svtk make-system makes one")
     if (trials := dataset.trials) is None:
         raise InputError(f"{data}: expected a file named trials, found none")
     if not (raw or loaded.calibrations):

@@ -1,4 +1,4 @@
-"""Adding a network to a trained system. Its embeddings of altered crops give a mean, WCCN and a cohort."""
+"""Giving a system a network's branches. Its embeddings of altered crops give a mean, WCCN and a cohort."""
 
 import logging
 from collections.abc import Sequence
@@ -34,9 +34,9 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class NetworkDesign:
-    """The options of `svtk add-network`."""
+    """How a network's embeddings are adapted to training speakers."""
 
-    crops: int = setting(1200, "Altered crops of DATA that the network embeds.", FEWEST_CROPS, 200000)
+    crops: int = setting(1200, "Altered crops of the training set that the network embeds.", FEWEST_CROPS, 200000)
     regularisation: float = setting(1.0, "WCCN's ridge, in units of the mean variance within a speaker.", 1e-3, 1e6)
     top: int = setting(100, "The highest scores against the crops that adaptive S-norm keeps.", 2, 100000)
     seed: int = setting(0, "Seed of the random choices.", 0, 1 << 31)
@@ -68,6 +68,26 @@ def _adapt(
     return branch, Cohort(rows, rows, min(design.top, len(rows) // 4))
 
 
+def _analysers(system: System, network: Network) -> list[NetworkAnalyser]:
+    """One for each band in which the system's other branches work, or for both bands if it has none."""
+    rates = sorted({analyser.rate for analyser in system.analysers}) or [TELEPHONE_RATE, RATE]
+    rates = [rates[0], rates[-1]] if system.two_bands or not system.branches else rates[-1:]
+    return [NetworkAnalyser(network.content, network.kind, network.size(), rate) for rate in rates]
+
+
+def _extended(system: System, added: Sequence[tuple[EmbeddingBranch, Cohort | None]]) -> System:
+    """The system with more branches, and so with no calibration."""
+    branches, cohorts = zip(*added, strict=True)
+    two_bands = system.two_bands or (not system.branches and branches[0].analyser is not branches[-1].analyser)
+    uncalibrated = replace(system, calibrations=(), telephone_only=False, two_bands=two_bands)
+    return replace(uncalibrated, branches=system.branches + branches, cohorts=system.cohorts + cohorts)
+
+
+def add_cosine(system: System, network: Network) -> System:
+    """The system with no calibration, and with the network's plain cosine for each band. It learns from no data."""
+    return _extended(system, [(EmbeddingBranch(analyser), None) for analyser in _analysers(system, network)])
+
+
 def add_network(
     system: System, network: Network, data: DataSet, policy: Policy, design: NetworkDesign, pool: Pool
 ) -> System:
@@ -75,14 +95,12 @@ def add_network(
 
     They are the plain cosine, and the adapted one without and with S-norm. The fusion gains from having all three.
     """
-    rates = sorted({analyser.rate for analyser in system.analysers}) or [TELEPHONE_RATE, RATE]
-    rates = [rates[0], rates[-1]] if system.two_bands or not system.branches else rates[-1:]
-    analysers = [NetworkAnalyser(network.content, network.kind, network.size(), rate) for rate in rates]
+    analysers = _analysers(system, network)
     with located(data.name):
         sessions = share_out(list_sessions(data, design.seed), policy, CropsDesign(design.crops, balance=0.5))
     embed = partial(_embed_crops, analysers, policy, system.detector, design.seed)
     found = [each for batch in pool.map(embed, in_batches(sessions, TASK), "batches of crops") for each in batch]
-    branches, cohorts = list(system.branches), list(system.cohorts)
+    added: list[tuple[EmbeddingBranch, Cohort | None]] = []
     for analyser in analysers:
         own = [(label, summary) for rate, label, summary in found if rate == analyser.rate]
         if analyser is not analysers[0] and len(own) < max(FEWEST_CROPS, len(found) // 10):
@@ -93,8 +111,5 @@ def add_network(
                 raise InputError(f"expected speech for at least {FEWEST_CROPS} crops, found enough for {len(own)}")
             branch, cohort = _adapt(analyser, [label for label, _ in own], [summary for _, summary in own], design)
         log.info("%d crops at %d Hz", len(own), analyser.rate)
-        branches += [EmbeddingBranch(analyser), branch, branch]
-        cohorts += [None, None, cohort]
-    two_bands = system.two_bands or (not system.branches and branches[0].analyser is not branches[-1].analyser)
-    uncalibrated = replace(system, calibrations=(), telephone_only=False)
-    return replace(uncalibrated, branches=tuple(branches), cohorts=tuple(cohorts), two_bands=two_bands)
+        added += [(EmbeddingBranch(analyser), None), (branch, None), (branch, cohort)]
+    return _extended(system, added)
