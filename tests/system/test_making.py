@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,16 +12,18 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import soundfile
-from helpers import scores_of, text, wav
+from helpers import noise, scores_of, text, wav
 from in_process import refused, svtk
 from llreval.quick_eval import tarnon_2_eer_cllr_mincllr
-from networks import network_options
+from networks import network_options, tiny_embedding
 from servers import archive, loopback_server
 
-from svtk import Store, load_system
+from svtk import Store, load_system, read_audio
+from svtk.audio.sound import Audio
 from svtk.corpus import download, pairing
 from svtk.corpus.dataset import DataSet
 from svtk.corpus.pairing import across_sessions
+from svtk.system.training.caution import for_other_corpora
 
 QUICK = "make-system", "--nj=1", "--channels=3"
 
@@ -54,6 +57,23 @@ def test_it_decides_alike_in_verify_a_store_and_python(small, made, capfd):
     assert printed["decision"] == result.decision is not None and printed["llr"] == pytest.approx(result.llr, abs=1e-3)
     Store("store", made.system).enroll("a", enrolment)
     assert Store("store").verify("a", test).llr == result.llr
+
+
+def test_narrow_ratios_are_halved_only_where_the_telephone_was_simulated(small, made):
+    both = made.system
+    calls = replace(
+        both, branches=both.branches[:1], cohorts=(None,), calibrations=both.calibrations[:1], two_bands=False
+    )
+    for system, rate, share in (both, 8000, 0.5), (both, 16000, 1), (calls, 8000, 1):
+        pair = [read_audio(small.files(speaker)[0]).at(rate) for speaker in (2, 3)]
+        assert for_other_corpora(system).verify(*pair).llr == pytest.approx(share * system.verify(*pair).llr)
+
+
+def test_a_published_network_hears_half_a_second_around_the_speech(made):
+    analyser, audio = made.system.analysers[1], Audio(np.float32(noise(6, 16000)), 16000)
+    activity = np.isin(np.arange(188), range(50, 100))  # chunks of 32 ms, so frames 159 to 318
+    summary, bands = analyser.summarise(audio, activity), analyser.network.input.bands(audio)[0][109:369]
+    np.testing.assert_allclose(summary, [1.6, *tiny_embedding(bands - bands.mean(0))], rtol=1e-5)
 
 
 @pytest.fixture

@@ -13,14 +13,13 @@ from svtk.errors import InputError
 from svtk.jobs.pool import Pool
 from svtk.network.onnx_file import load_network
 from svtk.stages.system.batch import CALIBRATION_POLICY, IN_PROCESS, calibrated, load_with_audio
-from svtk.system.calibration.fusion import FitSettings
 from svtk.system.folder import load_system, system_folder
 from svtk.system.system import System
 from svtk.system.training.calibrate import MIN_SPEAKERS
+from svtk.system.training.caution import FIT, for_other_corpora
 from svtk.system.training.network import POLICY, NetworkDesign, add_cosine, add_network
 
 CHANNELS = 24  # a fifth of calibrate-system's: a large network is slow, and its one or two scores need few weights
-FIT = FitSettings(real_weight=0.01, gmm_penalty=0.06, quality_penalty=0.1, inside=100)
 
 
 def _calibration_set(folder: str, seed: int) -> DataSet:
@@ -55,4 +54,6 @@ def make_system(
             made = add_network(made, network, training, crops, design, pool)
         else:
             made = add_cosine(made, network)
-        save(calibrated(made, [dev], trials, channels, design.seed, FIT, pool).system if dev else made)
+        if dev:
+            made = for_other_corpora(calibrated(made, [dev], trials, channels, design.seed, FIT, pool).system)
+        save(made)

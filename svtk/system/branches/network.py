@@ -24,6 +24,7 @@ class NetworkAnalyser:
     model_kind: str
     size: int  # R
     rate: int  # audio is brought down to this rate first, so that both sides of a trial have the same band
+    margin: float = 0.0  # seconds that the network also hears on each side of the speech
 
     @cached_property
     def network(self) -> Network:
@@ -38,8 +39,10 @@ class NetworkAnalyser:
     def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
         """(1 + R,)."""
         bands, log_energy = self.network.input.bands(audio.at(self.rate))
-        speech = speech_frames(log_energy, self.network.input.front_end, activity)
-        return np.append(np.float32(speech.sum() / FRAMES_A_SECOND), self.network.embed(bands, speech))
+        speech = heard = speech_frames(log_energy, self.network.input.front_end, activity)
+        if reach := round(self.margin * FRAMES_A_SECOND):
+            heard = np.convolve(speech, np.ones(2 * reach + 1))[reach:-reach] > 0
+        return np.append(np.float32(speech.sum() / FRAMES_A_SECOND), self.network.embed(bands, heard))
 
     def scaled(self, summary: np.ndarray, weight: float) -> np.ndarray:
         """The summary of a recording that counts for `weight` times its seconds."""

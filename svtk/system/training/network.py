@@ -14,7 +14,7 @@ from svtk.corpus.dataset import DataSet
 from svtk.corpus.sessions import Session, list_sessions
 from svtk.errors import InputError, NoSpeech, located
 from svtk.jobs.pool import Pool
-from svtk.network.embedder import Network
+from svtk.network.embedder import OURS, Network
 from svtk.network.inputs import RATE
 from svtk.seeding import generator
 from svtk.settings import check_settings, setting
@@ -28,6 +28,7 @@ from svtk.vectors.projections import train_wccn
 
 TASK = 50  # crops in one task
 FEWEST_CROPS = 20
+PUBLISHED_MARGIN = 0.5  # seconds: published networks learn from speech with its pauses, and do worse without them
 POLICY = Policy(min_seconds=3.0, max_seconds=8.0, clean_share=0.2, band_share=0.35, hum_share=0.15, codec_share=0.5)
 log = logging.getLogger(__name__)
 
@@ -85,7 +86,9 @@ def _extended(system: System, added: Sequence[tuple[EmbeddingBranch, Cohort | No
 
 def add_cosine(system: System, network: Network) -> System:
     """The system with no calibration, and with the network's plain cosine for each band. It learns from no data."""
-    return _extended(system, [(EmbeddingBranch(analyser), None) for analyser in _analysers(system, network)])
+    margin = 0.0 if network.kind == OURS else PUBLISHED_MARGIN
+    branches = [EmbeddingBranch(replace(each, margin=margin)) for each in _analysers(system, network)]
+    return _extended(system, [(branch, None) for branch in branches])
 
 
 def add_network(
