@@ -11,7 +11,7 @@ project, release = "svtk", svtk.__version__
 root_doc = "README"
 include_patterns = ["*.md", "docs/**"]
 exclude_patterns = [".*", "build", "exp", "site", "**/__pycache__"]
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "references", "typesetting"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "references", "typesetting"]
 
 myst_enable_extensions = ["deflist", "dollarmath"]
 myst_heading_anchors = 3
@@ -20,6 +20,7 @@ highlight_language = "none"
 default_role = "literal"
 
 autodoc_member_order = "bysource"
+autodoc_typehints = "none"  # the unions for audio and arrays would fill the page; the docstrings name them
 autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False
 python_use_unqualified_type_names = True

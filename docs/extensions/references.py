@@ -21,7 +21,8 @@ RECIPES = "sre", "taylor", "fsvm", "ivector", "xvector", "ablation"
 # Members that other modules call, and that are no part of the public API.
 INTERNAL = {
     "System": "analyse analyse_all calibrations compare detector enrolment require_speech synthetic telephone_only "
-    "test_side trained_on verdict"
+    "test_side trained_on verdict",
+    "Store": "enrolment",
 }
 
 

@@ -4,6 +4,7 @@ import re
 
 from docutils import nodes
 from latex2mathml.converter import convert
+from sphinx.ext.napoleon.docstring import GoogleDocstring
 from sphinx.pycode import parser
 
 
@@ -17,6 +18,12 @@ def visit_block(translator, node):
     raise nodes.SkipNode
 
 
+def escaped(found):
+    if not found[1]:
+        return "\\" + found[0]
+    return rf"{found[1]}\ {found[2]}" if found[2] else found[1]  # code may have a plural's s after it
+
+
 def keep_formulas(app, what, name, thing, options, lines):
     """In svtk's docstrings, an indented block is a formula or an example, and |x|, x* and x_ are no markup."""
     result, indented = [], False
@@ -26,12 +33,11 @@ def keep_formulas(app, what, name, thing, options, lines):
             indented = True
         elif line and not line.startswith(" "):
             indented = False
-        escaped = re.sub(r"(`[^`]*`)|([|*]|_\b)", lambda found: found[1] or "\\" + found[2], line)
-        result.append(line if indented else escaped)
-    lines[:] = result
+        result.append(line if indented else re.sub(r"(`[^`]*`)(\w*)|[|*]|_\b", escaped, line))
+    lines[:] = GoogleDocstring(result, what=what).lines() if "Args:" in result else result
 
 
 def setup(app):
     app.add_html_math_renderer("mathml", (visit_inline, None), (visit_block, None))
-    app.connect("autodoc-process-docstring", keep_formulas, priority=400)  # before napoleon adds real markup
+    app.connect("autodoc-process-docstring", keep_formulas)
     parser.comment_re = re.compile(r"^\s*#:? ?(.*)\r?\n?$")  # a field's comment documents it, without Sphinx's colon

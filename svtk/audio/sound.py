@@ -11,12 +11,12 @@ FULL_SCALE = 32768.0
 class Audio:
     """Mono samples on the 16-bit scale, where full scale is 32768."""
 
-    samples: np.ndarray  # (N,) float32
-    rate: int  # Hz
+    samples: np.ndarray  # (N,) float32 values, from -32768 to 32768
+    rate: int  # the sample rate, in Hz
 
     @property
     def seconds(self) -> float:
-        """The duration."""
+        """The duration, in seconds."""
         return len(self.samples) / self.rate
 
     def at(self, rate: int, speed: float = 1.0) -> "Audio":

@@ -13,9 +13,9 @@ _BLOCK = 1 << 14  # scores worked on at once, so that they stay in the cache
 class Costs:
     """What a miss and a false alarm cost, and how likely a target is."""
 
-    miss: float = 10.0
-    false_alarm: float = 1.0
-    priors: tuple[float, ...] = (0.01,)  # of a target; with several, costs are averaged over them
+    miss: float = 10.0  # the cost of rejecting a true speaker
+    false_alarm: float = 1.0  # the cost of accepting an impostor
+    priors: tuple[float, ...] = (0.01,)  # a target's prior probability; with several, the cost is their mean
     partitioned: bool = False  # whether NIST's partitions of the trials count equally, as from SRE16 on
 
     def __post_init__(self) -> None:

@@ -19,18 +19,18 @@ Path = str | os.PathLike[str]
 class Measures:
     """How well scores tell targets from nontargets. A threshold accepts the scores at or above it."""
 
-    eer_percent: float
-    eer_threshold: float
-    min_dcf: float  # normalised: 1 is no better than a fixed decision
-    min_dcf_threshold: float
-    act_dcf: float  # normalised, at `threshold`; like cllr, it reads the scores as natural-log likelihood ratios
-    threshold: float  # log(Cfa (1 - Pt) / (Cmiss Pt)), for the first prior
-    cllr: float  # in bits
-    min_cllr: float  # after the best calibration
-    false_accept_threshold: float  # the lowest that keeps false accepts within the rate asked for
-    miss_percent: float  # at false_accept_threshold
-    targets: int
-    nontargets: int
+    eer_percent: float  # the equal error rate
+    eer_threshold: float  # the threshold at which misses and false accepts are equally frequent
+    min_dcf: float  # the lowest detection cost, normalised so that 1 is no better than a fixed decision
+    min_dcf_threshold: float  # the threshold that gives that cost
+    act_dcf: float  # the normalised cost at `threshold`; like `cllr`, it reads the scores as LLRs
+    threshold: float  # the Bayes threshold log(Cfa (1 - Pt) / (Cmiss Pt)), for the first prior
+    cllr: float  # the cross-entropy of the scores as LLRs, in bits
+    min_cllr: float  # `cllr` after the best monotonic calibration
+    false_accept_threshold: float  # the lowest threshold that keeps false accepts within the rate asked for
+    miss_percent: float  # the share of targets that `false_accept_threshold` rejects
+    targets: int  # the number of target trials
+    nontargets: int  # the number of nontarget trials
 
 
 def _arrays(scores: ArrayLike, labels: ArrayLike) -> tuple[np.ndarray, Truth]:

@@ -30,13 +30,13 @@ class SpeakerRatio:
 class Identification:
     """What `Store.identify` returns. The figures are those of the enrolled speaker with the highest ratio."""
 
-    speaker: str | None = None  # None unless the decision is "identified"
+    speaker: str | None = None  # the name, or None unless the decision is "identified"
     llr: float | None = None  # what `verify` gives for that speaker; None with no calibration, or nobody enrolled
-    threshold: float | None = None
+    threshold: float | None = None  # what `llr` must reach
     decision: str | None = None  # "identified", "stranger" or "ambiguous"; None if the system gives no decision
     candidates: tuple[str, ...] = ()  # all who pass the threshold, the best first
-    test_speech_seconds: float | None = None
-    notes: tuple[str, ...] = ()
+    test_speech_seconds: float | None = None  # how much speech the test has
+    notes: tuple[str, ...] = ()  # sentences that explain the result
     closest: tuple[SpeakerRatio, ...] = ()  # the best three, even if nobody passes; none where there is no decision
 
     def __bool__(self) -> bool:

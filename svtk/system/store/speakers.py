@@ -19,11 +19,11 @@ from svtk.system.verdict import Stretch, with_files
 class Speaker:
     """What a store holds of one person."""
 
-    name: str
-    recordings: int
-    speech_seconds: float  # in the model, each counted by its weight
-    other_voices: tuple[Stretch, ...] = ()
-    notes: tuple[str, ...] = field(default=(), compare=False)  # doubts about the change that returned this
+    name: str  # as it was enrolled
+    recordings: int  # how many recordings are enrolled
+    speech_seconds: float  # the speech in the model, with each second counted by its weight
+    other_voices: tuple[Stretch, ...] = ()  # the stretches that sound like someone else
+    notes: tuple[str, ...] = field(default=(), compare=False)  # doubts about the audio that was just added or changed
 
 
 @dataclass(frozen=True)
