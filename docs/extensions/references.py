@@ -117,7 +117,8 @@ def recipes():
     yield "## Options and stages"
     for name in RECIPES:
         yield f"### {name}"
-        yield fenced(subprocess.check_output(["bash", f"recipes/{name}/run.sh", "--help"], cwd=ROOT, text=True))
+        usage = subprocess.check_output(["bash", f"recipes/{name}/run.sh", "--help"], cwd=ROOT, text=True)
+        yield fenced(usage.replace(f"{ROOT}/", ""))
 
 
 GENERATED = {"README": navigation} | {
