@@ -20,6 +20,8 @@ from svtk.stages.speakers import label_keys
 CHANNEL_RANK, VOICE_RANK, PASSES = 50, 12, 10
 SPEAKERS = "data/train/utt2spk", "data/train/model2spk"
 OPTIONS = {"isv": "", "jfa": f"--voice-rank {VOICE_RANK} --train-diagonal"}  # Bob always trains JFA's diagonal
+# As svtk's commands do for themselves. Bob would otherwise spend half its time on page faults.
+KEEP_FREED_MEMORY = f"MALLOC_TRIM_THRESHOLD_={1 << 30} MALLOC_MMAP_THRESHOLD_={32 << 20}"
 
 
 def scored(kind: str, model: str, trials: str) -> str:
@@ -50,17 +52,17 @@ def run(python: str) -> None:
     write_inputs()
     for kind, options in OPTIONS.items():
         peer = python, str(Path(__file__).with_name("bob_peer.py")), kind, CHANNEL_RANK, VOICE_RANK, PASSES
-        measure(shlex.join(map(str, peer)))
-        bob = np.load(f"from-bob-{kind}.npz")
+        measure(f"{KEEP_FREED_MEMORY} {shlex.join(map(str, peer))}")
+        bob, trained, bobs = np.load(f"from-bob-{kind}.npz"), f"our-{kind}.npz", f"bobs-{kind}.npz"
         options += f" --channel-rank {CHANNEL_RANK} --num-iters {PASSES} --utt2spk " + " --utt2spk ".join(SPEAKERS)
-        (ours,) = in_turn(f"svtk train-{kind} {options} fa.npz ark:train.stats ours.npz")
+        (ours,) = in_turn(f"svtk train-{kind} {options} fa.npz ark:train.stats {trained}")
         print(
             f"Training {kind.upper()}: svtk {ours:.2f} s, Bob {bob['seconds']:.1f} s; ratio {bob['seconds'] / ours:.1f}"
         )
         voices = Extractor(bob["voices"]) if kind == "jfa" else None
-        save_factor_model("bob.npz", FactorModel(Extractor(bob["channels"]), bob["diagonal"], voices), Record())
-        error = np.abs(read_scores(scored(kind, "bob.npz", "few.trials"))[1] - bob["scores"]).max()
+        save_factor_model(bobs, FactorModel(Extractor(bob["channels"]), bob["diagonal"], voices), Record())
+        error = np.abs(read_scores(scored(kind, bobs, "few.trials"))[1] - bob["scores"]).max()
         check(error < 1e-4 * np.abs(bob["scores"]).max(), f"with Bob's model, the scores differ by at most {error:.1g}")
         key = "data/dev/trials"
-        eer, peers = (measure_scores(scored(kind, model, key), key).eer_percent for model in ("ours.npz", "bob.npz"))
+        eer, peers = (measure_scores(scored(kind, model, key), key).eer_percent for model in (trained, bobs))
         check(eer < peers + 1, f"the two trained models give EERs of {eer:.2f}% (svtk) and {peers:.2f}% (Bob)")
