@@ -43,7 +43,7 @@ class Cepstra(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Iterable[AudioLike]) -> list[np.ndarray]:
-        """Paths, `Audio`s or (samples, rate) pairs -> a (speech frames, D) matrix for each."""
+        """Recordings, as `svtk.read_audio` takes them -> a (speech frames, D) matrix for each."""
         front_end, recordings = FrontEnd(**self.settings or {}), []
         for name, audio in load_all(list(X) if isinstance(X, np.ndarray) else X):
             with located(name):

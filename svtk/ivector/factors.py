@@ -4,8 +4,8 @@ In units of the UBM's deviations, the means of a speaker's session h lie V y + d
 y and z belong to the speaker and x_h to the session, and all are N(0, I). V and U have low rank, and d is diagonal.
 ISV has no V, and d = 1 / sqrt(r), so that without U a speaker is a MAP model with the relevance factor r.
 
-Given the other factors, y and x_h are each the i-vector of what those leave of the statistics. So V and U are
-`Extractor`s, and are trained by its EM.
+Given the other factors, y and x_h are each the i-vector of what those leave of the statistics. So V and U are each
+an `Extractor`, and are trained by its EM.
 """
 
 from dataclasses import dataclass
