@@ -59,6 +59,14 @@ def test_it_decides_alike_in_verify_a_store_and_python(small, made, capfd):
     assert Store("store").verify("a", test).llr == result.llr
 
 
+def test_another_systems_branches_stay_and_a_data_directorys_trials_calibrate(small):
+    svtk(*QUICK, *network_options(), "--system", small.folder, "--data", small.root / "data/dev", "new")
+    system = load_system("new")
+    assert len(system.branches) == len(small.system.branches) + 2
+    same, other = (system.verify(small.files(2), small.files(speaker, 2)[0]).llr for speaker in (2, 3))
+    assert same > other
+
+
 def test_narrow_ratios_are_halved_only_where_the_telephone_was_simulated(small, made):
     both = made.system
     calls = replace(
