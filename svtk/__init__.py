@@ -14,6 +14,7 @@ __all__ = [
     "Measures",
     "NoSpeech",
     "Speaker",
+    "SpeakerTurn",
     "Store",
     "Stretch",
     "System",
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from svtk.system.store.store import Store
     from svtk.system.system import System
     from svtk.system.verdict import Stretch, Verdict
+    from svtk.system.voices import SpeakerTurn
 else:
     # Every stage imports this file, and a recipe starts hundreds, so a name is imported when it is first used.
     _HOMES = {
@@ -45,6 +47,7 @@ else:
         "Measures": "metrics.measure",
         "NoSpeech": "errors",
         "Speaker": "system.store.speakers",
+        "SpeakerTurn": "system.voices",
         "Store": "system.store.store",
         "Stretch": "system.verdict",
         "System": "system.system",

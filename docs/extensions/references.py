@@ -16,13 +16,13 @@ from svtk.system.training import design
 
 ROOT = Path(__file__).parents[2]
 PARTS = {"tutorials": "Tutorials", "how-to": "How-to", "reference": "Reference", "explanation": "Explanation"}
-NUMERICS = "frontend", "augment", "gmm", "vectors", "svm", "ivector", "backend", "metrics"
+NUMERICS = "frontend", "augment", "gmm", "vectors", "svm", "ivector", "backend", "metrics", "diarization"
 RECIPES = "sre", "taylor", "fsvm", "ivector", "xvector", "ablation"
 # Members that other modules call, and that are no part of the public API.
 INTERNAL = {
     "System": "analyse analyse_all calibrations compare detector enrolment require_speech synthetic telephone_only "
-    "test_side trained_on verdict",
-    "Store": "enrolment",
+    "test_side trained_on verdict analyse_voices any_voice speech",
+    "Store": "enrolment identify_side",
 }
 
 

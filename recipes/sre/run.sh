@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # The recommended system, beside the GMM-UBM and KL-SVM baselines, and with --model another network in it.
 # ../steps/running.sh explains step, job and parallel.
-# shellcheck disable=SC2086,SC2154
+# shellcheck disable=SC2046,SC2086,SC2154
 set -euo pipefail
 # shellcheck source=recipes/steps/common.sh
 source "$(dirname "$0")/../steps/common.sh"
 option design final "the system to train: conf/X.toml (default: final)"
 option no-baselines false "leave out stage 2, and the baselines' rows of the report"
 option no-network false "leave out the shipped network, where the rules allow no training data but train"
+option summed false "eval's tests hold several voices, and a target is anyone who speaks in one"
 option model "" "a network's ONNX file or hf:OWNER/NAME/FILE, to take the place of the shipped one"
 option model-kind "" "whose it is, if the file does not say: wespeaker or 3d-speaker"
 begin "$@"
@@ -17,6 +18,12 @@ network=(--model "$model" ${model_kind:+--model-kind "$model_kind"})
 shipped=
 if $no_network || [[ -n $model ]]; then shipped=--set=network=; fi
 [[ $design =~ ^[[:alnum:]_-]+$ && -f $conf/$design.toml ]] || die "--design $design: expected NAME of a conf/NAME.toml"
+
+# The options of apply-system for a set. Dev's tests calibrate the system, so each must hold one speaker.
+applying() {
+  printf '%s ' $allow_commands --config $conf/apply-system.conf
+  if $summed && [[ $1 == eval ]]; then printf '%s' --summed; fi
+}
 
 stage 1 "check and import the corpus"
 [[ -z $model ]] || step check-network svtk check-network "${network[@]}"
@@ -50,7 +57,7 @@ if [[ -n $model ]]; then
   fi
   for set in "${test_sets[@]}"; do
     step scores/$set/classical \
-      svtk apply-system $allow_commands --config $conf/apply-system.conf --system classical-system \
+      svtk apply-system $(applying $set) --system classical-system \
       data/$set scores/$set/classical
   done
   fused=system
@@ -68,7 +75,7 @@ if has_key dev; then
 fi
 for set in "${test_sets[@]}"; do
   step scores/$set/final \
-    svtk apply-system $allow_commands --config $conf/apply-system.conf --system system \
+    svtk apply-system $(applying $set) --system system \
     ${model:+--network-scores scores/$set/network} data/$set scores/$set/final
 done
 

@@ -16,10 +16,14 @@ OWN_SECONDS, OWN_SHARE = 0.3, 0.005  # own sound beyond both, which is about a w
 ALIKE = 0.2  # the least correlation between the fine structure of two channels' spectra, such as a voice's harmonics
 
 
+class SideNeeded(InputError):
+    """A recording whose two channels differ, and of which no side is named."""
+
+
 def choose_channel(channel: int | None, channels: int) -> int:
     """The index of the channel to read, of `channels` that hold different sources."""
     if channel is None and channels > 1:
-        raise InputError(
+        raise (SideNeeded if channels == 2 else InputError)(
             f"has {channels} channels that differ, as the sides of a call do, and no side is named: add :A or :B to "
             "its name, or a fifth field in segments"
         )

@@ -13,6 +13,7 @@ import numpy as np
 from svtk.audio import containers, sndfile, sphere
 from svtk.audio.channels import ChannelMeter, choose_channel
 from svtk.audio.decoder import Decoder, Shape, choose_track
+from svtk.audio.excerpts import cut
 from svtk.audio.source import Source
 from svtk.errors import InputError, located
 from svtk.io.files import is_command, is_stream, note_input, open_input, permit_command
@@ -164,6 +165,10 @@ def read_audio(source: Source, dtype: type | None = None, enough: int | None = N
     highest rate that the caller will use: a long recording above it comes at that rate, and is never held whole.
     With no side named, several channels must hold one source.
     """
+    if source.excerpt:
+        samples, rate = read_audio(replace(source, excerpt=()), dtype, enough)
+        with located(source.name):
+            return cut(samples, rate, source.excerpt), rate
     with located(source.path), _open_bytes(source) as file:
         with _decoder(file, source) as decoder:
             channels = decoder.shape.channels

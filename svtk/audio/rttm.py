@@ -79,9 +79,14 @@ def read_uem(path: str) -> list[tuple[str, int | None, float, float]]:
     return regions
 
 
+def rttm_name(name: str) -> str:
+    """A name as one field. RTTM has no quotes, so its blanks become `_`."""
+    return "_".join(name.replace(";;", ";_").split())
+
+
 def rttm_line(turn: Turn) -> str:
-    """A SPEAKER line, in milliseconds' precision. RTTM has no quotes, so the blanks of a name become `_`."""
-    recording, speaker = ("_".join(name.replace(";;", ";_").split()) for name in (turn.recording, turn.speaker))
+    """A SPEAKER line, in milliseconds' precision."""
+    recording, speaker = rttm_name(turn.recording), rttm_name(turn.speaker)
     times = f"{turn.start:.3f} {turn.end - turn.start:.3f}"
     return f"SPEAKER {recording} {(turn.channel or 0) + 1} {times} <NA> <NA> {speaker} <NA> <NA>"
 

@@ -13,6 +13,7 @@ class Audio:
 
     samples: np.ndarray  # (N,) float32 values, from -32768 to 32768
     rate: int  # the sample rate, in Hz
+    excerpt: tuple[tuple[float, float], ...] = ()  # the seconds of its file that it joins, if it is not all of them
 
     @property
     def seconds(self) -> float:

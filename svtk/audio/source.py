@@ -31,6 +31,7 @@ class Source:
     track: int | None = None  # of a file with several audio tracks, from 0
     content: bytes | None = field(default=None, repr=False)  # of a file in memory, which `path` then only names
     label: str = field(default="", compare=False)  # what the user calls it, such as its key in wav.scp
+    excerpt: tuple[tuple[float, float], ...] = ()  # sorted and disjoint seconds; if there are any, only they are read
 
     @property
     def name(self) -> str:

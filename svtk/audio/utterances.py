@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from svtk.audio.excerpts import MAX_OVERSHOOT
 from svtk.audio.reading import read_audio
 from svtk.audio.rttm import as_segments, is_rttm, read_rttm
 from svtk.audio.source import Source
@@ -14,7 +15,6 @@ from svtk.io.files import is_command, note_input, permit_command
 from svtk.io.ledger import state_of
 from svtk.io.text import Report, parse_number, read_map, refuse
 
-MAX_OVERSHOOT = 0.5  # seconds that a segment may run past its recording, as in Kaldi
 _CHANNELS = {str(n): n for n in range(64)} | {"a": 0, "b": 1}
 
 

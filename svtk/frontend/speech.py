@@ -48,7 +48,7 @@ def without_bangs(activity: np.ndarray, variances: np.ndarray) -> np.ndarray:
     return activity & (variances <= percentile(np.sort(variances[activity]), 75) * 10 ** ((_BANG_DB + 10) / 10))
 
 
-def _chunk_levels(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
+def chunk_levels(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     """The samples at 16 kHz, and the level in dBFS of each chunk of 32 ms. A last, partial chunk counts as silent."""
     samples = audio.at(RATE).samples
     whole = samples[: len(samples) // CHUNK * CHUNK].reshape(-1, CHUNK)
@@ -65,7 +65,7 @@ def widen(mask: np.ndarray, reach: int) -> np.ndarray:
 
 def voice_activity(audio: Audio) -> np.ndarray:
     """A mask over the audio's chunks of 32 ms: where the detector's network hears speech."""
-    samples, levels = _chunk_levels(audio)
+    samples, levels = chunk_levels(audio)
     if (peak := _peak(levels, CHUNK_SECONDS)[0]) <= SILENCE_DBFS:
         return np.zeros(len(levels), bool)
     return widen(speech_logits(samples, peak / DB_PER_NEPER + 2 * np.log(FULL_SCALE)) > 0, _HANGOVER)
@@ -73,7 +73,7 @@ def voice_activity(audio: Audio) -> np.ndarray:
 
 def energy_activity(audio: Audio) -> np.ndarray:
     """Like `voice_activity`, for synthetic voices: chunks within 35 dB of the peak, unless the level is steady."""
-    _, levels = _chunk_levels(audio)
+    _, levels = chunk_levels(audio)
     peak, bangs = _peak(levels, CHUNK_SECONDS)
     varies = peak - _noise_floor(np.sort(levels)) > _MIN_SWING_DB
     return varies & (levels > max(peak - 35, SILENCE_DBFS)) & (levels < bangs)
@@ -81,7 +81,7 @@ def energy_activity(audio: Audio) -> np.ndarray:
 
 def loud_chunks(audio: Audio) -> np.ndarray:
     """A mask over the chunks of a recording that holds only speech and pauses: those well above its noise floor."""
-    _, levels = _chunk_levels(audio)
+    _, levels = chunk_levels(audio)
     peak, floor = _peak(levels, CHUNK_SECONDS)[0], _noise_floor(np.sort(levels))
     return levels > max(peak - 32, min(floor + 10, peak - 15), SILENCE_DBFS)
 

@@ -96,6 +96,16 @@ def load_system(path: str | os.PathLike | None = None) -> System:
         return decode_system(manifest, _content(os.path.join(folder, ARRAYS)))
 
 
+def manifest_digest(manifest: bytes) -> str:
+    """What names a system in records: the start of the SHA-256 of its manifest, which holds its arrays' checksum."""
+    return hashlib.sha256(manifest).hexdigest()[:16]
+
+
+def system_digest(path: str | None) -> str:
+    """The `manifest_digest` of the system in a folder, or with no path of the bundled one."""
+    return manifest_digest(Path(path or BUNDLED, MANIFEST).read_bytes())
+
+
 @contextmanager
 def system_folder(folder: str) -> Iterator[Callable[[System], None]]:
     """Gives the function that writes a system into the folder. A user's files there are refused before the work."""

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
+from svtk.audio.excerpts import in_file
 from svtk.audio.sound import Audio
 from svtk.errors import InputError, NoSpeech
 from svtk.frontend.channel import Channel, measure_channel
@@ -14,7 +15,6 @@ from svtk.frontend.detector import RATE
 from svtk.frontend.settings import NETWORK_DETECTOR
 from svtk.frontend.speech import CHUNK_SECONDS, energy_activity, voice_activity
 from svtk.system.protocols import Analyser
-from svtk.system.turns import cut
 
 DETECTORS = dict.fromkeys(NETWORK_DETECTOR, voice_activity) | {"energy": energy_activity}
 
@@ -30,7 +30,7 @@ class Recording:
     summaries: tuple[np.ndarray, ...]  # one for each analyser; empty for one that did not run
     spans: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # the seconds where its speech starts and ends
     weighed: bool = False  # whether an enrolment may count it for less; if not, it is taken to be the speaker
-    pieces: tuple["Recording", ...] = ()  # two or more that make it up, if it may hold several voices
+    pieces: tuple["Recording", ...] = ()  # two or more that make it up, if it holds several voices
 
 
 def find_speech(audio: Audio, detector: str) -> tuple[np.ndarray, Channel]:
@@ -43,61 +43,71 @@ def find_speech(audio: Audio, detector: str) -> tuple[np.ndarray, Channel]:
     return activity, measure_channel(audio, activity)
 
 
-def _runs(mask: np.ndarray) -> np.ndarray:
-    """(K, 2): where each run of the mask starts and ends."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+def runs_of(chunks: np.ndarray, longest_gap: int = 0) -> np.ndarray:
+    """(K, 2): the first chunk and the one after the last, of each run among the rising (N,) numbers of chunks."""
+    breaks = np.flatnonzero(np.diff(chunks) > 1 + longest_gap)
+    return np.column_stack([chunks[np.r_[0, breaks + 1]], chunks[np.r_[breaks, -1]] + 1])
 
 
-def _spans(runs: np.ndarray, activity: np.ndarray, seconds: float) -> np.ndarray:
-    """(K, 2) runs of chunks -> the seconds from the first to the last speech in each."""
-    spoken = [first + np.flatnonzero(activity[first:end]) for first, end in runs]
-    return np.minimum(np.array([(own[0], own[-1] + 1) for own in spoken if len(own)]) * CHUNK_SECONDS, seconds)
+class Speech:
+    """Audio whose speech has been found, to be analysed whole or in pieces.
 
-
-def analyse(
-    audio: Audio,
-    analysers: Sequence[Analyser],
-    detector: str,
-    two_bands: bool,
-    find_pieces: Callable[[Audio, np.ndarray], np.ndarray] | None = None,
-) -> Recording:
-    """With `two_bands`, analysers above the lowest rate run only if the sound itself is wide-band.
-
-    `find_pieces` numbers the chunks, from the audio at the lowest rate and the mask of its speech. Each piece is then
-    analysed as a recording of its own, so that no other voice is in its normalisation.
+    With `two_bands`, analysers above the lowest rate run only if the sound itself is wide-band.
     """
-    rates = {analyser.rate for analyser in analysers}
-    if audio.rate < (needed := min(rates) if two_bands else max(rates)):
-        raise InputError(f"expected a sample rate of {needed} Hz or more, found {audio.rate} Hz")
-    digest = hashlib.sha256(np.ascontiguousarray(audio.samples).data).hexdigest()[:32]
-    copies = {rate: audio.at(rate) for rate in {RATE, *(rate for rate in rates if rate <= audio.rate)}}
-    activity, channel = find_speech(copies[RATE], detector)
 
-    def summarise(sound: Callable[[int], Audio], speech: np.ndarray, measured: Channel, runs: np.ndarray) -> Recording:
-        wide = measured.wide and audio.rate >= max(rates)
-        summaries = tuple(
-            each.summarise(sound(each.rate), speech) if wide or each.rate <= needed else np.empty(0, np.float32)
-            for each in analysers
-        )
-        seconds = min(float(speech.sum() * CHUNK_SECONDS), audio.seconds)
-        return Recording(digest, seconds, wide, measured.measures, summaries, _spans(runs, activity, audio.seconds))
+    def __init__(self, audio: Audio, analysers: Sequence[Analyser], detector: str, two_bands: bool) -> None:
+        rates = {analyser.rate for analyser in analysers}
+        self._needed = min(rates) if two_bands else max(rates)
+        if audio.rate < self._needed:
+            raise InputError(f"expected a sample rate of {self._needed} Hz or more, found {audio.rate} Hz")
+        self._audio, self._analysers = audio, analysers
+        self.copies = {rate: audio.at(rate) for rate in {RATE, *(rate for rate in rates if rate <= audio.rate)}}
+        self.activity, self._channel = find_speech(self.copies[RATE], detector)
 
-    def piece(chunks: np.ndarray) -> Recording:
-        runs, speech = _runs(chunks), activity[chunks]
-        if not speech.any():
+    @property
+    def analysers(self) -> list[Analyser]:
+        """Those that can use its band."""
+        return [each for each in self._analysers if self._is_wide(self._channel) or each.rate <= self._needed]
+
+    @cached_property
+    def digest(self) -> str:
+        """Of its samples."""
+        return hashlib.sha256(np.ascontiguousarray(self._audio.samples).data).hexdigest()[:32]
+
+    def whole(self) -> Recording:
+        """The analysis of all of it."""
+        everything = np.array([[0, len(self.activity)]])
+        return self._analysed(self.copies.__getitem__, self.activity, self._channel, everything)
+
+    def piece(self, chunks: np.ndarray) -> Recording:
+        """Those chunks, by their rising (N,) numbers, as a recording of its own: no other is in its normalisation."""
+        if not (activity := self.activity[chunks]).any():
             raise NoSpeech("no speech")
+        sound = partial(self.joined, runs := runs_of(chunks))  # cut anew for each use: it may be most of a long file
+        return self._analysed(sound, activity, measure_channel(sound(RATE), activity), runs)
 
-        def sound(rate: int) -> Audio:
-            """Cut anew for each use, since a piece may be most of a long recording."""
-            return Audio(np.concatenate([cut(copies[rate], *run) for run in runs]), rate)
+    def joined(self, runs: np.ndarray, rate: int) -> Audio:
+        """(K, 2) runs of chunks, one after another, at the detector's rate or an analyser's."""
+        edges = np.rint(runs * CHUNK_SECONDS * rate).astype(int)
+        return Audio(np.concatenate([self.copies[rate].samples[first:end] for first, end in edges]), rate)
 
-        return summarise(sound, speech, measure_channel(sound(RATE), speech), runs)
+    def seconds_of(self, runs: np.ndarray) -> np.ndarray:
+        """(K, 2) runs of chunks -> the seconds at which they start and end in the file, even for an excerpt of it."""
+        seconds = np.minimum(runs * CHUNK_SECONDS, self._audio.seconds)
+        return in_file(seconds, self._audio.excerpt) if self._audio.excerpt else seconds
 
-    whole = summarise(copies.__getitem__, activity, channel, np.array([[0, len(activity)]]))
-    if find_pieces is None:
-        return whole
-    numbers = find_pieces(copies[min(rates)], activity)
-    pieces: tuple[Recording, ...] = ()
-    with suppress(NoSpeech):  # a front end finds no speech in one piece, which is then no second voice
-        pieces = tuple(piece(numbers == number) for number in np.unique(numbers)) if numbers.any() else ()
-    return replace(whole, weighed=True, pieces=pieces)
+    def _is_wide(self, channel: Channel) -> bool:
+        return channel.wide and self._audio.rate >= max(each.rate for each in self._analysers)
+
+    def _analysed(
+        self, sound: Callable[[int], Audio], activity: np.ndarray, channel: Channel, runs: np.ndarray
+    ) -> Recording:
+        wide, empty = self._is_wide(channel), np.empty(0, np.float32)
+        summaries = tuple(
+            each.summarise(sound(each.rate), activity) if wide or each.rate <= self._needed else empty
+            for each in self._analysers
+        )
+        spoken = [first + np.flatnonzero(self.activity[first:end]) for first, end in runs]
+        spans = self.seconds_of(np.array([(own[0], own[-1] + 1) for own in spoken if len(own)]))
+        seconds = min(float(activity.sum() * CHUNK_SECONDS), self._audio.seconds)
+        return Recording(self.digest, seconds, wide, channel.measures, summaries, spans)

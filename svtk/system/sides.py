@@ -19,8 +19,8 @@ from svtk.io.scratch import scratch_file
 from svtk.jobs.pool import Pool
 from svtk.system.recordings import Recording
 from svtk.system.system import System
-from svtk.system.verdict import other_voice_notes
-from svtk.system.weighing import weigh
+from svtk.system.verdict import Doubt, doubt_of, other_voice_notes
+from svtk.system.weighing import main_stretches, weigh
 
 TASK = 96  # recordings to analyse in one task
 WAVE = 400  # tasks whose results are in memory at once
@@ -36,20 +36,25 @@ class Side:
     utterances: tuple[Utterance, ...]
     augmentation: Augmentation | None = None
     weighed: bool = False  # only a model can be
+    summed: bool = False  # only a test can be: each of its voices then has a record
 
 
 class ComputedSides(NamedTuple):
     """What is known of N sides once their audio has been analysed."""
 
-    records: np.ndarray  # (N,) of the system's `side_type`
+    records: np.ndarray  # of the system's `side_type`: one for each side, and then the summed tests' further voices
     faults: list[str]  # a line for each side with too little speech
     digests: dict[Utterance, str]  # of the samples of each utterance that was analysed unaltered
+    owners: np.ndarray  # the number of each record's side
+    doubts: np.ndarray  # (N,) the `Doubt` of each model
 
 
-def sides_of(data: DataSet, models: Sequence[str], tests: Sequence[str], weighed: bool = False) -> list[Side]:
+def sides_of(
+    data: DataSet, models: Sequence[str], tests: Sequence[str], weighed: bool = False, summed: bool = False
+) -> list[Side]:
     """These models, then these tests, with no augmentation."""
     enrolled = [Side(model, True, tuple(map(data.utterance, data.models[model])), weighed=weighed) for model in models]
-    return enrolled + [Side(test, False, (data.utterance(test),)) for test in tests]
+    return enrolled + [Side(test, False, (data.utterance(test),), summed=summed) for test in tests]
 
 
 def join(parts: Sequence[Audio]) -> Audio:
@@ -59,9 +64,14 @@ def join(parts: Sequence[Audio]) -> Audio:
 
 
 def _analyse_sides(
-    system: System, sides: list[Side], min_speech: float | None, lenient: bool, digests: dict[Utterance, str]
-) -> Iterator[list[Recording] | str]:
-    """Each side's recordings, or why it has none. These sides share audio, which is decoded and analysed once.
+    system: System,
+    diarizer: System,
+    sides: list[Side],
+    min_speech: float | None,
+    lenient: bool,
+    digests: dict[Utterance, str],
+) -> Iterator[tuple[list[Recording], Doubt] | str]:
+    """Each side's recordings or voices, or why it has none. These sides share audio, which is analysed once.
 
     The digest of each unaltered utterance with speech is added to `digests`.
     """
@@ -69,18 +79,19 @@ def _analyse_sides(
     weighed = {utterance for side in sides if side.weighed for utterance in side.utterances}
 
     @cache
-    def whole(utterance: Utterance) -> list[Recording]:
+    def unaltered(utterance: Utterance, summed: bool) -> list[Recording]:
         altered = any(side.augmentation for side in sides)
         audio = read(utterance) if altered else Audio(*utterance.read(system.highest_rate))
         try:
             with located(utterance.source.path):
-                recording = system.analyse(audio, utterance in weighed)
+                weighs = utterance in weighed
+                found = system.analyse_voices(audio, diarizer) if summed else [system.analyse(audio, weighs)]
         except NoSpeech:
             if not lenient:
                 raise
             return []
-        digests[utterance] = recording.digest
-        return [recording]
+        digests[utterance] = found[0].digest
+        return found
 
     for side in sides:
         try:
@@ -88,7 +99,7 @@ def _analyse_sides(
                 if side.augmentation:
                     analysed = [system.analyse(side.augmentation.apply(join(list(map(read, side.utterances)))))]
                 else:
-                    analysed = [recording for utterance in side.utterances for recording in whole(utterance)]
+                    analysed = [each for utterance in side.utterances for each in unaltered(utterance, side.summed)]
                 system.require_speech(analysed, min_speech)
         except NoSpeech as error:
             if not lenient:
@@ -98,18 +109,23 @@ def _analyse_sides(
             kept, others = weigh(system, analysed) if side.weighed else (analysed, ())
             for note in other_voice_notes(others):
                 log.warning("the model %r: %s", side.name, note)
-            yield kept
+            yield kept, doubt_of(main_stretches(analysed, others), others) if others else Doubt.NONE
 
 
-def _compute(system: System, min_speech: float | None, lenient: bool, groups: list[list[Side]]) -> ComputedSides:
+def _compute(
+    system: System, diarizer: System, min_speech: float | None, lenient: bool, groups: list[list[Side]]
+) -> ComputedSides:
     sides, digests = [side for group in groups for side in group], dict[Utterance, str]()
-    analysed = [each for group in groups for each in _analyse_sides(system, group, min_speech, lenient, digests)]
-    usable = {row: each for row, each in enumerate(analysed) if not isinstance(each, str)}
+    analysed = [each for own in groups for each in _analyse_sides(system, diarizer, own, min_speech, lenient, digests)]
+    usable = {row: each[0] for row, each in enumerate(analysed) if not isinstance(each, str)}
     models, tests = ([row for row in usable if sides[row].enrolled == role] for role in (True, False))
-    result = np.zeros(len(sides), system.side_type)
+    owners = np.array([*range(len(sides)), *(row for row in tests for _ in usable[row][1:])])
+    result = np.zeros(len(owners), system.side_type)
     result[models] = system.models([usable[row] for row in models])
     result[tests] = system.tests([usable[row][0] for row in tests])
-    return ComputedSides(result, [each for each in analysed if isinstance(each, str)], digests)
+    result[len(sides) :] = system.tests([voice for row in tests for voice in usable[row][1:]])
+    doubts = np.array([Doubt.NONE if isinstance(each, str) else each[1] for each in analysed])
+    return ComputedSides(result, [each for each in analysed if isinstance(each, str)], digests, owners, doubts)
 
 
 def _tasks(sides: Sequence[Side]) -> list[list[list[int]]]:
@@ -128,25 +144,35 @@ def _tasks(sides: Sequence[Side]) -> list[list[list[int]]]:
 
 
 def compute_sides(
-    system: System, sides: Sequence[Side], pool: Pool, min_speech: float | None = None, lenient: bool = False
+    system: System,
+    sides: Sequence[Side],
+    pool: Pool,
+    min_speech: float | None = None,
+    lenient: bool = False,
+    diarizer: System | None = None,
 ) -> ComputedSides:
     """A record of `system.side_type` for each side, kept in a temporary file.
 
-    With `lenient`, a side with too little speech has 0 seconds, and a line among the faults.
+    With `lenient`, a side with too little speech has 0 seconds, and a line among the faults. The voices of summed tests
+    are found by `diarizer`, or else by the system itself.
     """
     tasks, faults, digests = _tasks(sides), [], dict[Utterance, str]()
-    size = system.side_type.itemsize
+    size, owners, doubts = system.side_type.itemsize, list(range(len(sides))), np.zeros(len(sides), int)
+    compute = partial(_compute, system, diarizer or system, min_speech, lenient)
     with scratch_file(pool.scratch_folder(), size * len(sides)) as file:
         for start in range(0, len(tasks), WAVE):
             wave = tasks[start : start + WAVE]
             work = [[[sides[number] for number in group] for group in task] for task in wave]
-            done = pool.map(partial(_compute, system, min_speech, lenient), work, "batches of recordings")
-            for task, computed in zip(wave, done, strict=True):
+            for task, computed in zip(wave, pool.map(compute, work, "batches of recordings"), strict=True):
+                numbers, first = np.concatenate(task), len(owners)
+                owners += numbers[computed.owners[len(numbers) :]].tolist()
                 # Written, and only then mapped: a store into a map of a full disk ends the process with SIGBUS.
-                for number, record in zip(np.concatenate(task).tolist(), computed.records, strict=True):
-                    file.seek(number * size)
+                for row, record in zip([*numbers.tolist(), *range(first, len(owners))], computed.records, strict=True):
+                    file.seek(row * size)
                     file.write(record.tobytes())
                 faults += computed.faults
                 digests |= computed.digests
+                doubts[numbers] = computed.doubts
         file.flush()
-        return ComputedSides(np.asarray(np.memmap(file, system.side_type, "r+", shape=len(sides))), faults, digests)
+        records = np.asarray(np.memmap(file, system.side_type, "r+", shape=len(owners)))
+        return ComputedSides(records, faults, digests, np.array(owners), doubts)

@@ -13,6 +13,7 @@ import numpy as np
 from svtk.audio import reading
 from svtk.audio.channels import ChannelMeter, choose_channel
 from svtk.audio.decoder import BLOCK_SAMPLES
+from svtk.audio.excerpts import named_excerpt
 from svtk.audio.sound import FULL_SCALE, Audio
 from svtk.audio.source import Source
 from svtk.errors import InputError, NoSpeech, located
@@ -81,10 +82,9 @@ def _from_file(source: str | os.PathLike | Source, channel: int | None, enough: 
     if not isinstance(source, Source):
         if is_command(name := os.fspath(source)):
             raise InputError(f"expected the name of a file, found a command: {name!r}")
-        source = Source.parse(name)
-    return Audio(
-        *reading.read_audio(source if channel is None else replace(source, channel=channel), np.float32, enough)
-    )
+        source = named_excerpt(name) or Source.parse(name)
+    source = source if channel is None else replace(source, channel=channel)
+    return Audio(*reading.read_audio(source, np.float32, enough), source.excerpt)
 
 
 def _in_memory(source: Any) -> bool:
@@ -155,7 +155,8 @@ def read_audio(source: AudioLike, rate: int | None = None, *, side: str | None =
     with `rate` in Hz. A list of a microphone's chunks is joined. Nothing is resampled: `Audio.at` does that.
 
     Channels that hold one source are read as one. Of two sides of a call, `side` chooses "A" or "B", as
-    `call.sph:B` does. `video.mov:track2` names an audio track.
+    `call.sph:B` does. `video.mov:track2` names an audio track. `call.wav@5-20,31-40` is those seconds, and
+    `call.wav@call.rttm:SPEAKER_00` is that speaker's turns.
     """
     if side not in (None, "A", "B"):
         raise InputError(f"expected the side 'A' or 'B', found {side!r}")

@@ -1,8 +1,7 @@
 """A system: branches and a calibration. The recipes, the commands and the library all score through this class."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,16 +10,32 @@ from svtk.audio.sound import Audio
 from svtk.backend.calibration import Calibration
 from svtk.errors import InputError, NoSpeech, located, some
 from svtk.metrics.detection import Costs
-from svtk.system import turns, weighing
+from svtk.system import weighing
 from svtk.system.branches.network import NetworkAnalyser
 from svtk.system.calibration.evidence import Pairs, branch_scores, gather, quality_names
 from svtk.system.calibration.fusion import Fusion
 from svtk.system.calibration.version2 import WIDE_BAND_TRUST, StackedCalibration
 from svtk.system.ensemble import Ensemble
 from svtk.system.protocols import revealing
-from svtk.system.recordings import Recording, analyse
+from svtk.system.recordings import Recording, Speech
 from svtk.system.sources import AudioLike, load_all
-from svtk.system.verdict import Comparison, Stretch, Verdict, finding_of, other_voice_notes, threshold_for, with_files
+from svtk.system.summed import VoiceTrials
+from svtk.system.verdict import (
+    Comparison,
+    Doubt,
+    Spans,
+    Stretch,
+    Verdict,
+    as_spans,
+    doubt_of,
+    finding_of,
+    held_below_zero,
+    in_doubt,
+    other_voice_notes,
+    threshold_for,
+    with_files,
+)
+from svtk.system.voices import SpeakerTurn, as_pieces, find_voices, turns_of
 
 SHORTEST_SPEECH = 0.5  # seconds: the speech in a word or two
 
@@ -28,9 +43,16 @@ SHORTEST_SPEECH = 0.5  # seconds: the speech in a word or two
 class NamedSide(NamedTuple):
     """An enrolment or a test, ready to be compared, with what messages need of it."""
 
-    record: np.ndarray  # (1,) of `System.side_type`
+    record: np.ndarray  # of `System.side_type`: one for an enrolment, and one for each voice of a test
     names: Mapping[str, str]  # the digest of each recording -> its file, or another name
     other_voices: tuple[Stretch, ...] = ()
+    main_voice: tuple[Stretch, ...] = ()  # of an enrolment
+    spans: tuple[Spans, ...] = ((),)  # of each voice of a test
+
+    @property
+    def doubt(self) -> Doubt:
+        """About which voice of an enrolment is meant."""
+        return doubt_of(self.main_voice, self.other_voices)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +84,8 @@ class System(Ensemble):
         Audio is a path (`call.sph:B` names a side), an `Audio`, a `(samples, rate)` pair, or samples with `rate`.
         Floats are from -1 to 1, and integers use their whole range. The decision is at `threshold`, or else at the
         threshold of `costs`. A side with under `min_speech` seconds of speech raises `NoSpeech`. With `weigh`,
-        stretches of the enrolment that sound like someone else count for less, if the system `weighs`.
+        stretches of the enrolment that sound like someone else count for less, if the system `weighs`. If it
+        `separates`, a test may hold several voices, and the question is then whether any is the speaker's.
         """
         known, least = self.enrolment(enroll, rate, min_speech, weigh), threshold_for(costs, threshold)
         return self.verdict(known, self.test_side(test, rate, min_speech), least)
@@ -88,12 +111,30 @@ class System(Ensemble):
         known = [self.enrolment(sources, rate, min_speech, weigh) for sources in enrolments]
         tested = [self.test_side(source, rate, min_speech) for source in tests]
         models, records = (np.concatenate([side.record for side in sides]) for sides in (known, tested))
+        owners = np.repeat(np.arange(len(tested)), [len(test.record) for test in tested])
+        doubts = np.array([own.doubt for own in known])
         copied = np.array([[not own.names.keys().isdisjoint(test.names) for test in tested] for own in known])
         result = np.empty(copied.shape)
         for guarded in (True, False):  # as in `verdict`
             rows, columns = np.nonzero(copied != guarded)
-            result[rows, columns] = self.compare(models, records, (rows, columns), guarded=guarded).values
+            trials = VoiceTrials.of((rows, columns), owners)
+            values = self.compare(models, records, trials.pairs, guarded=guarded).values
+            result[rows, columns] = self.any_voice(trials, values, doubts[rows])
         return result
+
+    def diarize(self, audio: AudioLike, *, rate: int | None = None, speakers: int | None = None) -> list[SpeakerTurn]:
+        """Who speaks when, as turns in the order of time. The number of `speakers` is found, unless it is given.
+
+        Each moment has one speaker at most, so where two talk at once, one of them is missed.
+        """
+        if not self.weighs:
+            raise InputError("this system's ratios do not hold for a few seconds of speech: use the bundled system")
+        if speakers is not None and speakers < 1:
+            raise InputError(f"expected 1 speaker or more, found {speakers}")
+        ((name, sound),) = load_all([audio], rate, self.highest_rate)
+        with located(name):
+            speech = self.speech(sound)
+            return turns_of(speech, find_voices(self, speech, speakers))
 
     def embeddings(
         self, sources: AudioLike | Sequence[AudioLike], *, rate: int | None = None, wide: bool = False
@@ -107,7 +148,7 @@ class System(Ensemble):
         network, rows = (max if wide else min)(networks, key=lambda each: each.rate), []
         for name, audio in load_all(sources, rate, self.highest_rate):
             with located(name):
-                rows.append(network.directions([analyse(audio, [network], self.detector, False).summaries])[0])
+                rows.append(network.directions([Speech(audio, [network], self.detector, False).whole().summaries])[0])
         return np.array(rows, np.float32).reshape(-1, network.size)
 
     def enrolment(
@@ -121,12 +162,26 @@ class System(Ensemble):
         names, recordings = self.analyse_all(sources, rate, min_speech, weigh)
         kept, others = weighing.weigh(self, recordings)
         files = {recording.digest: name for recording, name in zip(recordings, names, strict=True)}
-        return NamedSide(self.models([kept]), files, with_files(others, dict(enumerate(names, 1))))
+        named = with_files(others, dict(enumerate(names, 1)))
+        return NamedSide(self.models([kept]), files, named, weighing.main_stretches(recordings, others))
 
-    def test_side(self, source: AudioLike, rate: int | None = None, min_speech: float | None = None) -> NamedSide:
-        """Read and analyse one test recording."""
-        (name,), (recording,) = self.analyse_all([source], rate, min_speech)
-        return NamedSide(self.tests([recording]), {recording.digest: name})
+    def test_side(
+        self,
+        source: AudioLike,
+        rate: int | None = None,
+        min_speech: float | None = None,
+        diarizer: "System | None" = None,
+    ) -> NamedSide:
+        """Read one test recording, and analyse each of its voices.
+
+        The system `diarizer` finds them. By default that is this one if it `separates`, and else there is one voice.
+        """
+        ((name, audio),) = load_all([source], rate, self.highest_rate)
+        with located(name):
+            voices = self.analyse_voices(audio, diarizer or (self if self.separates else None))
+            self.require_speech(voices, min_speech)
+        spans = tuple(as_spans(voice.spans) for voice in voices)
+        return NamedSide(self.tests(voices), {voices[0].digest: name}, spans=spans)
 
     def analyse_all(
         self,
@@ -148,10 +203,32 @@ class System(Ensemble):
             self.require_speech(list(recordings.values()), min_speech)
         return names, list(recordings.values())
 
+    def speech(self, audio: Audio) -> Speech:
+        """The audio with its speech found. Raises `NoSpeech` if there is none."""
+        return Speech(audio, self.analysers, self.detector, self.two_bands)
+
     def analyse(self, audio: Audio, weigh: bool = False) -> Recording:
-        """All that the system needs of one recording, and with `weigh` of its pieces. Raises `NoSpeech` for none."""
-        find_pieces = partial(turns.find_pieces, self.branches) if weigh and self.weighs else None
-        return analyse(audio, self.analysers, self.detector, self.two_bands, find_pieces)
+        """All that the system needs of one recording, and with `weigh` of its voices. Raises `NoSpeech` for none."""
+        whole = (speech := self.speech(audio)).whole()
+        if not (weigh and self.weighs):
+            return whole
+        voices = find_voices(self, speech, opening=self.separates)
+        return replace(whole, weighed=True, pieces=as_pieces(speech, voices, weighing.MOST_PIECES))
+
+    def analyse_voices(self, audio: Audio, diarizer: "System | None") -> list[Recording]:
+        """The analysis of each voice that the system `diarizer` finds. With none, the recording is one voice."""
+        speech = self.speech(audio)
+        voices = find_voices(diarizer, speech if diarizer is self else diarizer.speech(audio)) if diarizer else []
+        return list(as_pieces(speech, voices)) or [speech.whole()]
+
+    @property
+    def separates(self) -> bool:
+        """Whether it tells the voices of one recording apart in a few seconds, and so looks for them in every test.
+
+        That takes a network, and a calibration that this release's `calibrate-system` has fitted.
+        """
+        has_network = any(isinstance(each, NetworkAnalyser) for each in self.analysers)
+        return has_network and self.weighs and all(isinstance(each, Fusion) for each in self.calibrations)
 
     @property
     def weighs(self) -> bool:
@@ -203,11 +280,22 @@ class System(Ensemble):
                     result.values[rows] = branch_scores(*trials).mean(1)
         return result
 
-    def verdict(self, known: NamedSide, test: NamedSide, threshold: float) -> Verdict:
-        """The result of one trial."""
-        trial = known.record, test.record, (np.zeros(1, int), np.zeros(1, int))
+    def any_voice(self, trials: VoiceTrials, values: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+        """The (N,) results of trials, from the values of their tests' voices and their enrolments' (N,) `Doubt`s."""
+        if not self.calibrations:
+            return trials.highest(values)
+        ratios = trials.ratios(values)
+        return np.where(in_doubt(doubts, trials.counts), held_below_zero(ratios), ratios)
+
+    def verdict(self, known: NamedSide, test: NamedSide, threshold: float, voice: int | None = None) -> Verdict:
+        """The result of one trial. With `voice`, only that voice of the test may be the speaker, at its own prior."""
+        one, voices = np.zeros(1, int), len(test.record)
+        trials = VoiceTrials.of((one, one), np.zeros(voices, int))
         copied = known.names.keys() & test.names.keys()  # however strange a recording is, it has its own speaker
-        value, outside, wide = (array.item() for array in self.compare(*trial, guarded=not copied))
+        compared = self.compare(known.record, test.record, trials.pairs, guarded=not copied)
+        values = compared.values if voice is None else np.where(np.arange(voices) == voice, compared.values, -np.inf)
+        value, best = self.any_voice(trials, values, one + known.doubt).item(), int(values.argmax())
+        trial, outside, wide = (known.record, test.record, (one, one + best)), *(a[best].item() for a in compared[1:])
         notes, calibrated, (test_name,) = [], bool(self.calibrations), test.names.values()
         if self.synthetic:
             notes.append("this system was trained on synthetic voices, and knows nothing of real speech")
@@ -222,18 +310,27 @@ class System(Ensemble):
                 f"on, most of all in their {cause}. That can make two people sound alike, so the pair is not accepted. "
                 "Give svtk adapt-system a few dozen recordings of this kind, or use other recordings"
             )
-        decides, accepted = calibrated and not self.synthetic, value >= threshold and not outside
+        if doubted := bool(in_doubt(known.doubt, voices)):
+            notes.append(
+                "it is unclear which voice of the enrolment is meant, and a greeting or an interviewer may be in both "
+                "recordings, so the pair is not accepted. Name the speaker's seconds, as in call.wav@5-20"
+            )
+        if voices > 1:
+            notes.append(f"the test holds {voices} voices, and the ratio is that any of them is the speaker")
+        decides, accepted = calibrated and not self.synthetic, value >= threshold and not (outside or doubted)
         return Verdict(
-            finding=finding_of(value, accepted, outside) if decides else None,
+            finding=finding_of(value, accepted, outside or doubted) if decides else None,
             score=value,
             llr=value if calibrated else None,
             threshold=threshold if decides else None,
             decision=("accept" if accepted else "reject") if decides else None,
             enroll_speech_seconds=round(known.record["seconds"].item(), 2),
-            test_speech_seconds=round(test.record["seconds"].item(), 2),
+            test_speech_seconds=round(test.record["seconds"][best].item(), 2),
             sample_rate=max(self.branches[number].analyser.rate for number in self.used(wide)),
             notes=(*notes, *other_voice_notes(known.other_voices)),
             other_voices=known.other_voices,
+            test_voices=voices,
+            test_stretches=test.spans[best],
         )
 
     def describe(self) -> dict[str, Any]:
@@ -241,6 +338,7 @@ class System(Ensemble):
         facts = {"kind": "system", "calibrated": bool(self.calibrations), "detector": self.detector}
         facts |= {"synthetic": True} if self.synthetic else {}
         facts |= {"weighs_enrolments": True} if self.weighs else {}
+        facts |= {"separates_voices": True} if self.separates else {}
         for number, analyser in enumerate(self.analysers, 1):
             facts[f"front_end_{number}"] = vars(getattr(analyser, "front_end", analyser))
         for number, (branch, cohort) in enumerate(zip(self.branches, self.cohorts, strict=True), 1):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from svtk.metrics.detection import PRESETS, Costs
 # A finding is read as a statement about people, so it needs evidence whatever the costs. `same` also needs an accept.
 SAME = math.log(9.9)  # the default threshold
 DIFFERENT = -math.log(100)  # further from 0, since a cold or another telephone lowers a true speaker's ratio
+LONGEST_GREETING = 15.0  # seconds
+
+Spans = tuple[tuple[float, float], ...]  # the seconds at which stretches of one recording start and end
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,38 @@ def other_voice_notes(stretches: Sequence[Stretch]) -> list[str]:
     return [f"{seconds:.1f} s of the enrolment sound like someone else, and count for little or nothing"]
 
 
+class Doubt(IntEnum):
+    """Whether it is unclear which voice of an enrolment is meant. The wrong one may be a greeting or an interviewer."""
+
+    NONE = 0
+    OPENING = 1  # the main voice is heard only at the start, and then gives way to another
+    CONVERSATION = 2  # voices share a recording, and none has most of the speech
+
+
+def doubt_of(main: Sequence[Stretch], others: Sequence[Stretch]) -> Doubt:
+    """From the stretches of an enrolment's main voice, and those that sound like someone else."""
+    firsts = {each.recording: each.start for each in reversed(others)}
+    if others and others[0].weight == 1 and any(each.recording in firsts for each in main):
+        return Doubt.CONVERSATION
+    opens = all(each.end <= firsts.get(each.recording, 0) and each.end - each.start < LONGEST_GREETING for each in main)
+    return Doubt.OPENING if main and opens else Doubt.NONE
+
+
+def in_doubt(doubts: np.ndarray | Doubt, voices: np.ndarray | int) -> np.ndarray:
+    """Whether trials must not be accepted, from their enrolments' doubts and the numbers of their tests' voices."""
+    return np.asarray(doubts >= np.where(voices > 1, Doubt.OPENING, Doubt.CONVERSATION))
+
+
+def held_below_zero(ratios: np.ndarray) -> np.ndarray:
+    """log(sigmoid(ratios)), which accepts nobody but keeps the order of the trials."""
+    return -np.logaddexp(0, -ratios)
+
+
+def as_spans(seconds: np.ndarray) -> Spans:
+    """(K, 2) starts and ends, to the hundredth of a second."""
+    return tuple((round(start, 2), round(end, 2)) for start, end in seconds.tolist())
+
+
 class Comparison(NamedTuple):
     """What `System.compare` returns: (N,) arrays over trials."""
 
@@ -63,6 +99,8 @@ class Verdict:
     sample_rate: int  # Hz: half of it is the top of the band that was compared
     notes: tuple[str, ...]  # why the finding is inconclusive, why there is no decision, or what the enrolment holds
     other_voices: tuple[Stretch, ...] = ()  # in the enrolment
+    test_voices: int = 1  # how many people speak in the test; with several, the ratio is that any is the speaker
+    test_stretches: Spans = ()  # the seconds of the test's best-matching voice, each as (start, end)
 
     def __bool__(self) -> bool:
         """True only for an accept, so that `if system.verify(...)` lets nobody in by mistake."""

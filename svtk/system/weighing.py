@@ -7,60 +7,25 @@ full weight, and an enrolment of one voice is left exactly as it is.
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Protocol
 
 import numpy as np
 
+from svtk.diarization.linkage import average_linkage, cut_tree
 from svtk.svm.membership import gaussmf
 from svtk.system.protocols import Analyser, Scales
 from svtk.system.recordings import Recording
-from svtk.system.verdict import Comparison, Stretch
+from svtk.system.verdict import Doubt, Stretch, doubt_of
+from svtk.system.voices import CalibratedSystem, needed_ratios, ratio_matrix
 
-LEAST_SECONDS = 16.0  # of speech: a shorter enrolment has none to spare, and too little to judge by
+LEAST_SECONDS = 16.0  # of speech: whole recordings of a shorter enrolment are too few to judge one another by
 MAJORITY = 0.6  # the share of the speech that must remain; otherwise nobody can say whose enrolment it is
-GROUPED = 48  # the longest pieces are grouped into voices, and any others are only compared with those
+MOST_PIECES = 6  # of one recording, which bounds what a store keeps of it
+GROUPED = 200  # the longest pieces are grouped into voices, and any others are only compared with the main one
 # These were chosen on LibriSRE's dev set.
-ALIKE = 0.0  # the ratio from which two groups of pieces are one voice
 DOUBT, WIDTH = 0.0, 0.8  # the membership is 1 down to the ratio DOUBT, and then falls as a Gaussian of this width
 PRUNE = 0.05  # a lower membership is 0
 REPORTED = 0.5  # a lower membership sounds like someone else
-
-
-class CalibratedSystem(Protocol):
-    """What weighing needs of a `System`, which calls it to make an enrolment."""
-
-    @property
-    def analysers(self) -> tuple[Analyser, ...]:
-        """In the order of a recording's summaries."""
-
-    def models(self, speakers: Sequence[Sequence[Recording]]) -> np.ndarray:
-        """(K,) records, from each speaker's recordings."""
-
-    def tests(self, recordings: Sequence[Recording]) -> np.ndarray:
-        """(L,) records."""
-
-    def compare(self, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]) -> Comparison:
-        """The log-likelihood ratios of N trials, given as (N,) rows of models and of tests."""
-
-
-def _ratios(system: CalibratedSystem, voices: Sequence[Sequence[Recording]], tests: np.ndarray) -> np.ndarray:
-    """(V, L) ratios of the voices' models against L tests."""
-    rows, columns = np.indices((len(voices), len(tests))).reshape(2, -1)
-    return system.compare(system.models(voices), tests, (rows, columns)).values.reshape(len(voices), -1)
-
-
-def _merge(ratios: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """Average linkage of V voices with (V, V) ratios and (V,) seconds -> (V,) numbers of the merged ones, from 0."""
-    labels = np.arange(len(seconds))
-    while labels.max():
-        shares = _shares(labels, seconds)
-        between = shares @ ratios @ shares.T
-        np.fill_diagonal(between, -np.inf)
-        if between.max() < ALIKE:
-            break
-        first, second = np.unravel_index(between.argmax(), between.shape)
-        labels = np.unique(np.where(labels == second, first, labels), return_inverse=True)[1]
-    return labels
+PARTED = 1.5  # more that two voices of one recording must reach, so that the diarizer's parting of them counts
 
 
 def _shares(labels: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -69,26 +34,29 @@ def _shares(labels: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return own / own.sum(1, keepdims=True)
 
 
-def main_voice_ratios(system: CalibratedSystem, pieces: Sequence[Recording]) -> np.ndarray:
+def main_voice_ratios(system: CalibratedSystem, pieces: Sequence[Recording], strict: bool = False) -> np.ndarray:
     """(N,) ratios of each piece's voice against the voice with the most speech, whose own pieces get infinity.
 
     The pieces come longest first. Voices are built from the bottom up, since a model of all the other pieces would
-    hold an intruder's other turns, and vouch for each of them.
+    hold an intruder's other turns, and vouch for each of them. With `strict`, the ratio of two pieces of one recording
+    is lowered by what they must reach to be one voice.
     """
     grouped, rest = pieces[:GROUPED], pieces[GROUPED:]
     seconds, tests = np.array([piece.seconds for piece in grouped]), system.tests(grouped)
-    labels = np.arange(len(grouped))
+    digests, labels = np.array([piece.digest for piece in grouped]), np.arange(len(grouped))
+    lowered = (needed_ratios(system, seconds) + PARTED) * (digests == digests[:, None]) * strict
     while True:
-        voices = [list(compress(grouped, labels == label)) for label in range(labels.max() + 1)]
-        ratios = _ratios(system, voices, tests) @ _shares(labels, seconds).T if len(voices) > 1 else np.zeros((1, 1))
-        ratios, totals = (ratios + ratios.T) / 2, np.bincount(labels, seconds)
-        if (merged := _merge(ratios, totals)).max() == labels.max():
+        models = system.models([list(compress(grouped, labels == label)) for label in range(labels.max() + 1)])
+        shares, totals = _shares(labels, seconds), np.bincount(labels, seconds)
+        ratios = (ratio_matrix(system, models, tests) - shares @ lowered) @ shares.T
+        ratios = (ratios + ratios.T) / 2
+        if (merged := cut_tree(average_linkage(ratios.copy(), totals), DOUBT)).max() == labels.max():
             break
         labels = merged[labels]
-    to_main = np.where(np.arange(len(voices)) == totals.argmax(), np.inf, ratios[totals.argmax()])
-    found, kept = [to_main[labels]], [voice for voice, ratio in zip(voices, to_main, strict=True) if ratio >= DOUBT]
-    for start in range(0, len(rest), 256):
-        found.append(_ratios(system, kept, system.tests(rest[start : start + 256])).max(0))
+    main = totals.argmax()
+    found = [np.where(labels == main, np.inf, ratios[main, labels])]
+    for start in range(0, len(rest), GROUPED):
+        found.append(ratio_matrix(system, models[[main]], system.tests(rest[start : start + GROUPED]))[0])
     return np.concatenate(found)
 
 
@@ -128,6 +96,17 @@ def brings_another_voice(system: CalibratedSystem, enrolled: Sequence[Recording]
     return bool(replaced or (found @ seconds < MAJORITY * seconds.sum() and (foreign & ~earlier).any()))
 
 
+def main_stretches(recordings: Sequence[Recording], others: Sequence[Stretch]) -> tuple[Stretch, ...]:
+    """The stretches of an enrolment that are not among the `others` that `weigh` listed."""
+    listed = {(each.recording, each.start) for each in others}
+    every = (
+        Stretch(number, round(start, 2), round(end, 2), 1.0)
+        for number, recording in enumerate(recordings, 1)
+        for start, end in sorted(span for piece in recording.pieces or [recording] for span in piece.spans.tolist())
+    )
+    return tuple(each for each in every if (each.recording, each.start) not in listed)
+
+
 def weigh(system: CalibratedSystem, recordings: Sequence[Recording]) -> tuple[list[Recording], tuple[Stretch, ...]]:
     """What one speaker's model is to be made of, and the stretches that sound like someone else.
 
@@ -135,18 +114,28 @@ def weigh(system: CalibratedSystem, recordings: Sequence[Recording]) -> tuple[li
     """
     if not any(recording.weighed for recording in recordings):
         return list(recordings), ()
-    numbers = _in_order(recordings)
-    owners, pieces, seconds = _pieces(recordings)
-    if len(pieces) == 1 or seconds.sum() <= LEAST_SECONDS:
-        return [recordings[number] for number in numbers], ()
+    parted = system.separates and any(recording.pieces for recording in recordings)
+    enough = sum(recording.seconds for recording in recordings) > LEAST_SECONDS
+    if not parted and not (enough and len(_pieces(recordings)[1]) > 1):
+        return [recordings[number] for number in _in_order(recordings)], ()
+    kept, others = _weighed(system, recordings, strict=parted)
+    # A doubt costs the speaker their accept, so it needs ratios that speak for two voices, not only weakly for one.
+    if doubt_of(main_stretches(recordings, others), others) is not Doubt.NONE and parted:
+        return _weighed(system, recordings, strict=False)
+    return kept, others
 
-    found = memberships(main_voice_ratios(system, pieces))
+
+def _weighed(
+    system: CalibratedSystem, recordings: Sequence[Recording], strict: bool
+) -> tuple[list[Recording], tuple[Stretch, ...]]:
+    owners, pieces, seconds = _pieces(recordings)
+    found = memberships(main_voice_ratios(system, pieces, strict))
     found[[not recordings[number].weighed for number in owners]] = 1
     weights = found if all(isinstance(each, Scales) for each in system.analysers) else 1.0 * (found >= REPORTED)
     if weights @ seconds < MAJORITY * seconds.sum():
         weights = np.ones(len(pieces))
     kept = []
-    for number in numbers:
+    for number in _in_order(recordings):
         rows = np.flatnonzero(owners == number)
         # The whole was normalised over all of its speech, so it serves unless its pieces differ.
         parts = [pieces[row] for row in rows] if np.ptp(weights[rows]) else [recordings[number]]

@@ -139,6 +139,10 @@ svtk enroll --force store.db ob $audio/eval01-1-[01].wav
 svtk rename-speaker store.db ob bo
 svtk list-recordings store.db bo
 svtk remove-recording store.db bo 2
+svtk diarize --nj=1 --store store.db $audio/eval00-2-0.wav >found.rttm
+svtk search --nj=1 --store store.db --speaker ann --in $audio/eval00-2-0.wav
+svtk cluster --nj=1 --system system $audio/eval00-1-?.wav
+svtk audit-labels --nj=1 --system system women
 svtk identify store.db $audio/eval00-2-0.wav
 svtk remove-speaker store.db bo
 svtk list-speakers store.db

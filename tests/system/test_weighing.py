@@ -1,6 +1,5 @@
 """Enrolments that hold a second speaker."""
 
-import itertools
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -15,13 +14,13 @@ from in_process import svtk
 from sounds import pcm, voice, widened
 
 from svtk import Audio, InputError, Store, load_system, read_audio
-from svtk.system import turns, weighing
+from svtk.system import weighing, windows
 from svtk.system.analysers import GmmAnalyser
 
 
 @pytest.fixture(scope="module")
 def level(small):
-    """The small system, with front ends that keep the mean spectrum: only those find turns within a file."""
+    """The small system, with front ends that keep the mean spectrum, which tells its synthetic voices apart."""
     root, design = small.root, ["--design", small.root / "design.toml", '--set=front-end.normalise="level"']
     svtk("train-system", "--nj=1", *design, '--set=branches.nap.kind="wccn"', root / "data/train", root / "level-raw")
     svtk(
@@ -43,23 +42,6 @@ def joined(name, *paths):
     return wav(name, np.concatenate(parts), 16000), np.cumsum([len(part) for part in parts]) / 16000
 
 
-def test_the_best_path_is_the_best_of_all_paths():
-    rng = np.random.default_rng(0)
-    masks = np.array(list(itertools.product([0, 1], repeat=8)))
-    for cost in (0, 0.3, 1, 5):
-        for gains in rng.normal(size=(30, 8)):
-            best = masks[(masks @ gains - cost * np.abs(np.diff(masks)).sum(1)).argmax()]
-            assert turns.best_path(gains, cost).tolist() == best.tolist()
-
-
-@pytest.mark.parametrize("foreign", [[], range(5), range(40, 47), [*range(10, 30), *range(50, 70)]])
-def test_a_second_voice_is_found_at_any_share_and_only_if_it_is_there(foreign):
-    rng, truth = np.random.default_rng(0), np.isin(range(80), foreign)
-    vectors = rng.normal(size=(80, 4000)) + 0.3 * rng.normal(size=(2, 4000))[truth.astype(int)]
-    found = turns.second_voice(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-    assert (found == truth).all() or (len(foreign) == 40 and (found != truth).all())
-
-
 def test_one_voice_is_left_as_it_is(level):
     weighed, plain = (level.system.verify(level.own, level.test, weigh=weigh) for weigh in (True, False))
     assert not weighed.other_voices and weighed.llr == pytest.approx(plain.llr, abs=1e-3)
@@ -74,10 +56,10 @@ def test_a_foreign_file_is_named_and_left_out(level):
     assert plain.llr > clean.llr + 0.5 and not plain.other_voices
 
 
-@pytest.mark.parametrize("section", [40, 9])
+@pytest.mark.parametrize("section", [150, 14])
 def test_a_turn_within_a_file_is_found(level, monkeypatch, section):
-    monkeypatch.setattr(turns, "SECTION_SECONDS", section)
-    path, ends = joined("talk.wav", *level.own[:3], level.other[0], *level.own[:3][::-1])
+    monkeypatch.setattr(windows, "SECTION_SECONDS", section)
+    path, ends = joined("talk.wav", *level.own[:3], level.other[0], *level.own[3:])
     verdict = level.system.verify(path, level.other[1])
     (found,) = verdict.other_voices
     assert (found.start, found.end) == pytest.approx(ends[2:4], abs=0.6)
@@ -85,10 +67,10 @@ def test_a_turn_within_a_file_is_found(level, monkeypatch, section):
 
 
 def test_a_recording_of_many_voices_has_few_pieces_and_they_hold_all_of_its_speech(level, monkeypatch):
-    monkeypatch.setattr(turns, "SECTION_SECONDS", 6)
+    monkeypatch.setattr(windows, "SECTION_SECONDS", 6)
     samples = widened(pcm(np.concatenate([voice(0, 3, speaker) for speaker in range(12)])))
     analysed = level.system.analyse(read_audio(samples, 16000), weigh=True)
-    assert len(analysed.pieces) == turns.MOST_PIECES
+    assert len(analysed.pieces) == weighing.MOST_PIECES
     assert sum(piece.seconds for piece in analysed.pieces) == pytest.approx(analysed.seconds, abs=0.04)
 
 

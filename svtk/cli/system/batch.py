@@ -30,6 +30,7 @@ sound_options = options(
 @click.option("--raw", is_flag=True, help="Leave out the calibration, and write the mean of the branches' scores.")
 @click.option("--allow-no-speech", is_flag=True, help="Give a side with too little speech a ratio of 0, and list it.")
 @click.option("--network-scores", type=PATH, help="Also write the plain cosines of the system's network here.")
+@click.option("--summed", is_flag=True, help="A test may hold several voices, and a target is anyone who speaks in it.")
 @weigh_option
 @min_speech_option
 @pool_options

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 
+from svtk.audio.excerpts import named_excerpt
 from svtk.audio.source import Source
 from svtk.corpus.audio_index import list_audio, prefer_converted
 from svtk.errors import InputError
@@ -12,7 +13,9 @@ from svtk.stages.audio.recordings import Recordings
 
 
 def typed_source(word: str) -> Source:
-    """A file, `-` or `command |`, with or without a track and a side. A * may have put a file's name here."""
+    """A file, `-` or `command |`, with any track, side and excerpt. A * may have put a file's name here."""
+    if excerpt := named_excerpt(word):
+        return replace(excerpt, typed=True)
     source = Source.split(word)
     if is_command(source.path) and os.path.lexists(source.path):
         raise InputError(f"{source.path!r} is a file with the name of a command: rename it")

@@ -1,12 +1,10 @@
 """Stages that make a system folder, and score a data directory with one."""
 
-import hashlib
 import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
-from pathlib import Path
 
 import numpy as np
 
@@ -23,12 +21,14 @@ from svtk.io.trials import write_scores
 from svtk.jobs.pool import Pool
 from svtk.system.branches.network import EmbeddingBranch
 from svtk.system.calibration.fusion import FitSettings
-from svtk.system.folder import BUNDLED, MANIFEST, load_system, refuse_network, system_folder
+from svtk.system.folder import load_system, refuse_network, system_digest, system_folder
 from svtk.system.sides import compute_sides, sides_of
 from svtk.system.store.store import Store
+from svtk.system.summed import VoiceTrials
 from svtk.system.system import System
 from svtk.system.training import calibrate, train
 from svtk.system.training.design import read_design
+from svtk.system.verdict import Doubt
 
 TRIALS_AT_ONCE = 1 << 18
 IN_PROCESS = Pool()
@@ -67,15 +67,18 @@ def _marked(system: System, data: DataSet) -> System:
     return replace(system, synthetic=True) if is_synthetic(data) else system
 
 
-def _digest(system: str | None) -> str:
-    """Of a system's manifest, which holds the checksums of its other files."""
-    return hashlib.sha256(Path(system or BUNDLED, MANIFEST).read_bytes()).hexdigest()[:16]
-
-
 def system_or_stores(path: str | None) -> System:
     """The system in a folder, the one that a store holds, or with no path the bundled one."""
     refuse_network(path or "")
     return Store(note_input(path)).system if path and os.path.isfile(path) else load_system(path)
+
+
+def diarizer_for(system: System) -> System:
+    """The system that finds voices for this one: itself, unless its ratios do not hold for a few seconds of speech."""
+    if system.weighs:
+        return system
+    log.info("this system cannot tell voices apart in a few seconds, so the bundled one finds them")
+    return load_system()
 
 
 def train_system(
@@ -149,10 +152,14 @@ def apply_system(
     min_speech: float | None = None,
     network_scores: str | None = None,
     weigh: bool = True,
+    summed: bool = False,
     pool: Pool = IN_PROCESS,
 ) -> None:
-    """Score a data directory's trials, in their order. `network_scores` is for the plain cosines of its network."""
-    loaded, digest, dataset = load_system(system), _digest(system), load_with_audio(data)
+    """Score a data directory's trials, in their order. `network_scores` is for the plain cosines of its network.
+
+    With `summed`, a test may hold several voices, and a target is anyone who speaks in it.
+    """
+    loaded, digest, dataset = load_system(system), system_digest(system), load_with_audio(data)
     plain = plain_branches(loaded)
     if network_scores and not plain:
         raise InputError("--network-scores needs a system with a network; svtk make-system makes one")
@@ -161,23 +168,29 @@ def apply_system(
     if not (raw or loaded.calibrations):
         log.warning("the system has no calibration, so its scores are not likelihood ratios")
     _refuse_leaks(dataset)
-    sides, faults, digests = compute_sides(
-        loaded, sides_of(dataset, trials.models, trials.tests, weigh), pool, min_speech, allow_no_speech
-    )
+    listed, diarizer = sides_of(dataset, trials.models, trials.tests, weigh, summed), loaded
+    if summed:
+        diarizer = diarizer_for(loaded)
+    sides, faults, digests, owners, doubts = compute_sides(loaded, listed, pool, min_speech, allow_no_speech, diarizer)
     _refuse_leaks(dataset, digests)
     for fault in faults:
         log.warning("%s; its trials get 0", fault)
-    models, tests = sides[: len(trials.models)], sides[len(trials.models) :]
+    if unclear := [side.name for side, doubt in zip(listed, doubts, strict=True) if doubt == Doubt.CONVERSATION]:
+        log.warning("it is unclear which voice is meant in %s, so those ratios are held below 0", some(unclear))
+    count = len(trials.models)
+    models, tests, owners = sides[:count], sides[count:], owners[count:] - count
     rows = np.flatnonzero((models["seconds"][trials.model_index] > 0) & (tests["seconds"][trials.test_index] > 0))
     values, cosines, outside = np.zeros(len(trials)), np.zeros(len(trials)), 0
     for part in np.split(rows, range(TRIALS_AT_ONCE, len(rows), TRIALS_AT_ONCE)):
-        pairs = trials.model_index[part], trials.test_index[part]
-        result = loaded.compare(models, tests, pairs, raw)
+        voices = VoiceTrials.of((trials.model_index[part], trials.test_index[part]), owners)
+        result = loaded.compare(models, tests, pairs := voices.pairs, raw)
+        own_cosines = np.zeros(len(result.values))
         for wide, number in plain.items() if network_scores else ():
             own = result.wide == wide
-            cosines[part[own]] = loaded.branch_scores(number, models, tests, (pairs[0][own], pairs[1][own]))
-        values[part] = result.values
-        outside += int(result.outside.sum())
+            own_cosines[own] = loaded.branch_scores(number, models, tests, (pairs[0][own], pairs[1][own]))
+        ratios = loaded.any_voice(voices, result.values, doubts[trials.model_index[part]])
+        values[part], cosines[part] = voices.highest(result.values) if raw else ratios, voices.highest(own_cosines)
+        outside += int(voices.highest(result.outside).sum())
     if outside:
         log.warning(
             "%d of %d trials are unlike all that the system was calibrated on, so their ratios are held below 0. "

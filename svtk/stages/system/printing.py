@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from contextvars import copy_context
 from itertools import groupby
@@ -72,10 +72,15 @@ def report(
         raise InputError(f"no result for {failed} of {len(files)} files")
 
 
+def seconds_text(spans: Iterable[Sequence[float]]) -> str:
+    """Starts and ends, as in `0.0-3.1, 6.2-9.0 s`."""
+    return ", ".join(f"{start:.1f}-{end:.1f}" for start, end in spans) + " s"
+
+
 def stretch_lines(stretches: Sequence[Stretch]) -> list[str]:
     """A line for each recording, with the seconds that sound like someone else."""
     lines = []
     for (number, file), own in groupby(stretches, lambda each: (each.recording, each.file)):
-        spans = ", ".join(f"{each.start:.1f}-{each.end:.1f}" for each in own)
-        lines.append(f"someone else: {spans} s of {shown(file or f'recording {number}')}")
+        spans = seconds_text((each.start, each.end) for each in own)
+        lines.append(f"someone else: {spans} of {shown(file or f'recording {number}')}")
     return lines

@@ -12,7 +12,7 @@ from svtk.io.ids import ENDINGS
 from svtk.io.text import write_lines
 from svtk.metrics.detection import Costs
 from svtk.stages.audio.arguments import expand_audio
-from svtk.stages.system.printing import Result, report, shown, stretch_lines
+from svtk.stages.system.printing import Result, report, seconds_text, shown, stretch_lines
 from svtk.system.store.identification import Identification
 from svtk.system.store.speakers import Speaker
 from svtk.system.store.store import Store
@@ -75,6 +75,8 @@ def _identification_lines(result: Result) -> list[str]:
     lines = [f"{result['file']}: {answer}" + (f" ({about})" if about else "")]
     if result["closest"] and not result["speaker"]:
         lines.append("  closest: " + ", ".join(f"{each['speaker']} {each['llr']:.2f}" for each in result["closest"]))
+    for number, voice in enumerate(result["voices"], 1) if len(result["voices"]) > 1 else ():
+        lines.append(f"  voice {number}: {voice['speaker'] or 'not named'}, {seconds_text(voice['stretches'])}")
     return list(map(shown, lines + [f"  note: {note}" for note in result["notes"]]))
 
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from svtk.system.store.database import Tables
 from svtk.system.system import System
-from svtk.system.verdict import Verdict
+from svtk.system.verdict import Spans, Verdict
 
 SHORT_ROW = 1024  # floats: the longest row of a branch that is scored for every speaker
 SHORTLIST = 300  # speakers who get the whole system
@@ -27,17 +27,27 @@ class SpeakerRatio:
 
 
 @dataclass(frozen=True)
+class IdentifiedVoice:
+    """One of the voices of a test."""
+
+    speaker: str | None  # None unless it is identified
+    llr: float | None  # of the enrolled speaker who is most like it, less the log of the number of voices
+    stretches: Spans  # its seconds, each as (start, end)
+
+
+@dataclass(frozen=True)
 class Identification:
     """What `Store.identify` returns. The figures are those of the enrolled speaker with the highest ratio."""
 
     speaker: str | None = None  # the name, or None unless the decision is "identified"
-    llr: float | None = None  # what `verify` gives for that speaker; None with no calibration, or nobody enrolled
+    llr: float | None = None  # as from `verify`, for a test of one voice; None with no calibration, or nobody enrolled
     threshold: float | None = None  # what `llr` must reach
     decision: str | None = None  # "identified", "stranger" or "ambiguous"; None if the system gives no decision
     candidates: tuple[str, ...] = ()  # all who pass the threshold, the best first
     test_speech_seconds: float | None = None  # how much speech the test has
     notes: tuple[str, ...] = ()  # sentences that explain the result
     closest: tuple[SpeakerRatio, ...] = ()  # the best three, even if nobody passes; none where there is no decision
+    voices: tuple[IdentifiedVoice, ...] = ()  # of the test, in the order in which they are first heard
 
     def __bool__(self) -> bool:
         """True only if a speaker is named."""
@@ -118,3 +128,11 @@ def decide(best: Verdict, names: Sequence[str], ratios: np.ndarray) -> Identific
     closest = tuple(map(SpeakerRatio, names, [best.score, *ratios[1:CLOSEST].tolist()])) if best.decision else ()
     seconds = best.test_speech_seconds
     return Identification(speaker, best.llr, best.threshold, decision, tuple(passed), seconds, notes, closest)
+
+
+def of_any_voice(found: Sequence[tuple[Identification, Spans]]) -> Identification:
+    """A test's result, from each voice's result and seconds. It is that of the best voice, with all candidates."""
+    ranked = sorted((each for each, _ in found), key=lambda each: (not each, -(each.llr or 0)))
+    candidates = tuple(dict.fromkeys(name for each in ranked for name in each.candidates))
+    voices = tuple(IdentifiedVoice(each.speaker, each.llr, spans) for each, spans in found)
+    return replace(ranked[0], candidates=candidates, voices=voices)

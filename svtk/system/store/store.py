@@ -8,17 +8,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from svtk.errors import InputError, located
 from svtk.metrics.detection import Costs
-from svtk.system.folder import decode_system, encode_system, load_system
+from svtk.system.folder import decode_system, encode_system, load_system, manifest_digest
 from svtk.system.sources import AudioLike, load_all
 from svtk.system.store import speakers as changes
 from svtk.system.store.database import VERSION, Tables, create_file, open_tables
-from svtk.system.store.identification import Identification, Roster, allowance, decide, sketch_type
+from svtk.system.store.identification import Identification, Roster, allowance, decide, of_any_voice, sketch_type
 from svtk.system.store.moving import move_speakers
 from svtk.system.store.speakers import Speaker, StoredRecording
 from svtk.system.system import NamedSide, System
 from svtk.system.verdict import Verdict, threshold_for
+from svtk.system.weighing import main_stretches
 
 
 def _normal(name: str) -> str:
@@ -30,8 +33,9 @@ def _normal(name: str) -> str:
 
 def _enrolment(tables: Tables, system: System, name: str) -> NamedSide:
     speaker = changes.find(tables, _normal(name))
-    names = {digest: f"recording {number} of {name}" for number, digest in enumerate(tables.digests(speaker), 1)}
-    return NamedSide(tables.models([speaker], system.side_type), names, tables.other_voices(speaker))
+    recordings, others = tables.recordings(speaker), tables.other_voices(speaker)
+    names = {each.digest: f"recording {number} of {name}" for number, each in enumerate(recordings, 1)}
+    return NamedSide(tables.models([speaker], system.side_type), names, others, main_stretches(recordings, others))
 
 
 def _layout(system: System) -> str:
@@ -123,19 +127,28 @@ class Store:
         """Name the enrolled speaker of `test`, or nobody.
 
         With N > 5 speakers the best ratio must reach the threshold of `costs` plus log(N / 5), since a stranger has N
-        chances to resemble someone. `threshold` replaces that sum.
+        chances to resemble someone. `threshold` replaces that sum. If the test holds several voices, the speaker is the
+        best match of any, and `voices` has the result of each.
         """
-        system, least = self.system, threshold_for(costs, threshold)
-        tested = (named := system.test_side(test, rate, min_speech)).record
+        threshold_for(costs, threshold)
+        return self.identify_side(self.system.test_side(test, rate, min_speech), costs, threshold)
+
+    def identify_side(
+        self, test: NamedSide, costs: str | Costs = "sre08", threshold: float | None = None
+    ) -> Identification:
+        """`identify`, for a test that the store's system has analysed."""
+        least, found = threshold_for(costs, threshold), []
         with self._tables() as tables:
-            if not (roster := Roster(tables, self._system_of(tables))).ids:
-                seconds = round(tested["seconds"].item(), 2)
+            if not (roster := Roster(tables, system := self._system_of(tables))).ids:
+                seconds = round(test.record["seconds"].sum().item(), 2)
                 return Identification(decision="stranger", test_speech_seconds=seconds, notes=("nobody is enrolled",))
-            names, ratios = roster.rank(tested)
-            best = _enrolment(tables, system, names[0])
-        # Scored again alone, since a matrix product rounds otherwise than verify's.
-        verdict = system.verdict(best, named, least + (allowance(len(roster.ids)) if threshold is None else 0))
-        return decide(verdict, names, ratios)
+            least += allowance(len(roster.ids)) if threshold is None else 0
+            for voice, spans in enumerate(test.spans):
+                names, ratios = roster.rank(test.record[voice : voice + 1])
+                # Scored again alone, since a matrix product rounds otherwise than verify's.
+                verdict = system.verdict(_enrolment(tables, system, names[0]), test, least, voice)
+                found.append((decide(verdict, names, ratios - np.log(len(test.spans))), spans))
+        return of_any_voice(found)
 
     def speakers(self) -> list[Speaker]:
         """Everyone who is enrolled, in the order of their names."""
@@ -188,6 +201,11 @@ class Store:
         """The speaker's model, for `System.verdict`."""
         with self._tables() as tables:
             return _enrolment(tables, self._system_of(tables), name)
+
+    def system_digest(self) -> str:
+        """What names the store's system in the record of a comparison."""
+        with self._tables() as tables:
+            return manifest_digest(tables.manifest()[0])
 
     def update_system(self, system: System | str | os.PathLike) -> None:
         """Move the speakers to an adapted or recalibrated copy of the store's system. That needs no audio."""

@@ -57,7 +57,7 @@ def adapt_system(system: System, utterances: Sequence[Utterance], pool: Pool) ->
         raise InputError("this system has no calibration that can be adapted: run svtk calibrate-system on it first")
     chosen = list(dict.fromkeys(utterances))[:: 1 + (len(utterances) - 1) // MOST] if utterances else []
     sides = [Side(each.source.path, enrolled, (each,)) for enrolled in (True, False) for each in chosen]
-    records, faults, digests = compute_sides(system, sides, pool, lenient=True) if chosen else (np.empty(0), [], {})
+    records, faults, digests = compute_sides(system, sides, pool, lenient=True)[:3] if chosen else (np.empty(0), [], {})
     for fault in faults[::2]:
         log.warning("%s; it is left out", fault)
     rows = list({digests[each]: row for row, each in enumerate(chosen) if records[row]["seconds"]}.values())

@@ -113,7 +113,7 @@ def _score_made_trials(
     """One set's trials for each band. Wide-band pairs serve the narrow one too, as telephone audio with no codec."""
     assert data.targets is not None
     made, speakers = make_trials(data, policy, channels, seed + number), _speakers(data)
-    sides, faults, _ = compute_sides(system, [each.side for each in made.variants], pool, SHORTEST_SPEECH, lenient=True)
+    sides, faults, *_ = compute_sides(system, [each.side for each in made.variants], pool, SHORTEST_SPEECH, True)
     log.info("%s: %d trials between %d versions of the audio", data.name, len(made.rows), len(sides))
     if len(faults) > len(sides) / 2:
         log.warning("%s: most versions of the audio have too little speech; for example, %s", data.name, faults[0])
