@@ -63,6 +63,27 @@ def test_a_voice_that_is_neither_refused_nor_confirmed_gets_a_note(store, people
     assert "not clearly that of 'Al'" in store.enroll("Al", people.al[1]).notes[0]
 
 
+def test_a_second_name_that_is_too_unsure_to_refuse_gets_a_note(store, people, monkeypatch):
+    monkeypatch.setattr(doubts, "allowance", lambda speakers: 99)
+    (note,) = store.enroll("Bob", people.bo[1]).notes
+    assert "a little like 'Bo'" in note
+
+
+def test_an_intruders_recording_does_not_vouch_for_the_next(store, people):
+    store.remove("Bo")
+    store.enroll("Al", people.bo[:2], weigh=False)
+    assert store.verify("Al", people.bo[2]).finding == "same"
+    assert "not clearly that of 'Al'" in store.enroll("Al", people.bo[2], weigh=False).notes[0]
+    assert not store.remove_recording("Al", 4).notes
+    assert "now has that voice" in store.remove_recording("Al", 1).notes[0]
+
+
+def test_two_people_who_are_given_together_as_a_new_speaker_get_a_note(small, people):
+    store = Store("store", small.system)
+    (note,) = store.enroll("Al", [*people.al[:2], people.bo[0]]).notes
+    assert str(people.bo[0]) in note and str(people.al[1]) not in note
+
+
 def test_renaming_keeps_the_voice_and_erases_the_old_name(store, people):
     expected = store.verify("Al", people.al[1]).llr
     for old, new in (("Al", "Alfred Mistyped"), ("Alfred Mistyped", "Alf")):

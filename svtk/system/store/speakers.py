@@ -76,12 +76,12 @@ def add(
     new = [recording for _, recording in added]
     system.require_speech(stored + new, min_speech)
     own = doubts.own_voice(tables, system, name, stored, added)
-    others = list(doubts.other_speakers(tables, system, name, added, doubted=weigh and bool(own.objections)))
-    if not force and (refusals := others or (own.objections if weigh else [])):
+    others = doubts.other_speakers(tables, system, name, added, doubted=weigh and bool(own.objections))
+    if not force and (refusals := others.objections or (own.objections if weigh else [])):
         reasons = "; ".join(refusals[:3])
         raise InputError(f"{reasons}. Nothing was added. Check the name, and if it is right, add --force")
     result = save_model(tables, system, name, stored + new, len(new))
-    notes = *others, *own.objections, *own.notes
+    notes = *others.objections, *own.objections, *others.notes, *own.notes
     return replace(result, other_voices=with_files(result.other_voices, files), notes=notes)
 
 
@@ -121,9 +121,11 @@ def remove_recordings(tables: Tables, system: System, name: str, numbers: Collec
     if (seconds := sum(each.seconds for each in kept)) < system.min_speech:
         raise InputError(f"that would leave {name!r} with {seconds:.1f} s of speech; use remove-speaker")
     foreign = sum(each.end - each.start for each in tables.other_voices(speaker) if each.recording not in numbers)
+    first_voice = {number for number, known in enumerate(doubts.of_first_voice(system, stored), 1) if known}
+    changed = foreign > seconds / 2 or first_voice <= set(numbers)
     tables.remove([speaker])
-    note = f"most of what remains sounded like someone else, and {name!r} now has that voice"
-    return replace(save_model(tables, system, name, kept, len(kept)), notes=(note,) if foreign > seconds / 2 else ())
+    note = f"what remains was not clearly the speaker who was enrolled, and {name!r} now has that voice"
+    return replace(save_model(tables, system, name, kept, len(kept)), notes=(note,) if changed else ())
 
 
 def list_recordings(tables: Tables, system: System, name: str) -> list[StoredRecording]:
