@@ -45,7 +45,7 @@ class Cepstra(TransformerMixin, BaseEstimator):
     def transform(self, X: Iterable[AudioLike]) -> list[np.ndarray]:
         """Recordings, as `svtk.read_audio` takes them -> a (speech frames, D) matrix for each."""
         front_end, recordings = FrontEnd(**self.settings or {}), []
-        for name, audio in load_all(list(X) if isinstance(X, np.ndarray) else X):
+        for name, audio in load_all(list(X) if hasattr(X, "__array__") else X):
             with located(name):
                 recordings.append(extract(audio.samples, audio.rate, front_end))
         return recordings

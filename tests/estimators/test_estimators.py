@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 from helpers import load, noise, save, scores_of, text, wav
 from in_process import svtk
@@ -105,6 +106,7 @@ def test_frames_a_ubm_and_supervectors_are_the_stages():
         steps = clone(make_pipeline(front_end, MapSupervectors(ubm, num_gauss=4, relevance=4, root_lengths=True)))
         fitted = pickle.loads(pickle.dumps(steps.fit(np.array(paths))))
         np.testing.assert_allclose(fitted.transform(paths), list(load("ark:v.ark").values()), atol=1e-5)
+    np.testing.assert_array_equal(fitted.transform(pl.Series(map(str, paths))), fitted.transform(paths))
 
 
 @pytest.mark.parametrize("at", ["ubm", "model"])
