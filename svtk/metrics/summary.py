@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from svtk.errors import InputError
 from svtk.metrics.bootstrap import MIN_SPEAKERS, holm, interval, p_value, resample, target_speakers
 from svtk.metrics.detection import Costs, Curve
 from svtk.metrics.partitions import equal_weights
@@ -146,6 +147,16 @@ def difference(first: Figures, second: Figures, paired_draws: np.ndarray) -> Fig
             f"{name}_clear": low > 0 or high < 0,
         }
     return result
+
+
+def draws_for(systems: int, given: int | None = None) -> int:
+    """The draws for comparing this many systems with a baseline: by default 1000, or 200 for each if that is more.
+
+    A corrected p-value is at least 2 * systems / (draws + 1), so with too few draws no difference could be clear.
+    """
+    if given and given < (fewest := round(2 * systems / SIGNIFICANCE)):
+        raise InputError(f"with {systems} systems, no difference could be clear in under {fewest} draws")
+    return max(1000, 200 * systems) if given is None else given
 
 
 def differences(systems: Sequence[tuple[Figures, np.ndarray]], baseline: tuple[Figures, np.ndarray]) -> list[Figures]:

@@ -30,7 +30,7 @@ def corpus(tmp_path_factory):
 
 
 def sweep(corpus, *words, system="gmm"):
-    options = f"--system={system}", "--nj=1", "--bootstrap=100", "--allow-commands"
+    options = f"--system={system}", "--nj=1", "--bootstrap=200", "--allow-commands"
     result = run("svtk", "sweep", "run.sh", *options, *words, corpus, "my sweep")
     return result, Counter(line.split(": ")[1] for line in result.stderr.splitlines() if "done in" in line)
 
@@ -70,6 +70,12 @@ def test_a_system_that_is_not_there_or_does_not_depend_on_the_setting(corpus):
     assert result.returncode and "scores/dev/gmm" in result.stderr and "feats/mine/train" not in steps
     result, _ = sweep(corpus, "--set=final-map.relevance=1,2", "--set=ubm.num-gauss=2")
     assert result.returncode and "gmm does not depend on final-map.relevance" in result.stderr
+
+
+def test_a_large_grid_needs_enough_draws_for_any_point_to_be_clearly_worse(corpus):
+    text("run.sh", RECIPE)
+    result, steps = sweep(corpus, "--set=ubm.num-gauss=2,4,8", "--set=score-gmm.top-c=1,2,3")
+    assert result.returncode and "under 320 draws" in result.stderr and not steps
 
 
 def test_values_are_split_at_commas_outside_brackets():

@@ -31,7 +31,9 @@ _MEASURES = {"eer": "eer_percent", "min-dcf": "min_dcf_raw"}
 @click.option(
     "--choose-by", type=click.Choice(list(_MEASURES)), default="eer", help="What the best point has least of."
 )
-@click.option("--bootstrap", type=COUNT, default=1000, help="Draws of speakers for the intervals.")
+@click.option(
+    "--bootstrap", type=COUNT, help="Draws of speakers. Default: 1000, or 200 for each point but the best if more."
+)
 @job_options
 @cost_options
 def sweep(corpus: str, folder: str, choose_by: str, **given: Any) -> None:

@@ -15,7 +15,7 @@ from svtk.errors import InputError
 from svtk.io.trials import read_scores_of, read_trials
 from svtk.jobs.points import Point, PointScores, spelt
 from svtk.metrics.detection import Costs
-from svtk.metrics.summary import RESAMPLED, Figures, assess, differences
+from svtk.metrics.summary import RESAMPLED, Figures, assess, differences, draws_for
 from svtk.stages.jobs.recipes import recipe_command, sole_use
 from svtk.stages.scores.evaluation import read_labelled
 
@@ -93,7 +93,8 @@ def _measure(key: str, paths: list[str], costs: Costs, bootstrap: int) -> list[t
 
 def sweep(
     recipe: str, corpus: str, folder: str, settings: Sequence[str], costs: Costs, *, options: Sequence[str] = (),
-    system: str | None = None, measure: str = "eer_percent", bootstrap: int = 1000, nj: int = 0, cmd: str = "",
+    system: str | None = None, measure: str = "eer_percent", bootstrap: int | None = None, nj: int = 0,
+    cmd: str = "",
 ) -> SweepResult:  # fmt: skip
     """Run a recipe, with its own `options`, at each point of the grid `settings`, as far as one system's scores.
 
@@ -101,7 +102,7 @@ def sweep(
     """
     grid, (command, environment) = parse_grid(settings), recipe_command(recipe)
     swept, points = {name: values for name, values in grid.items() if len(values) > 1}, _points(grid)
-    system = system or _main_system(command[-1])
+    system, bootstrap = system or _main_system(command[-1]), draws_for(len(points) - 1, bootstrap)
     if not os.path.isdir(corpus):
         raise InputError(f"{corpus}: expected the folder of a corpus")
     scores = PointScores([*command, *options], [f"--nj={nj}", f"--cmd={cmd}"], environment, corpus, folder, system)

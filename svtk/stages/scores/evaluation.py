@@ -14,7 +14,7 @@ from svtk.metrics.bootstrap import MIN_SPEAKERS, target_speakers
 from svtk.metrics.detection import Costs, require_both_classes
 from svtk.metrics.partitions import FACTORS, VAST_COSTS, partition, vast_trials
 from svtk.metrics.speakers import find_speakers
-from svtk.metrics.summary import SIGNIFICANCE, Figures, Truth, assess, differences
+from svtk.metrics.summary import Figures, Truth, assess, differences, draws_for
 from svtk.trials import Trials
 
 Masks = dict[str, np.ndarray]
@@ -127,14 +127,8 @@ def compare(
     bootstrap: int | None = None,
     seed: int = 0,
 ) -> tuple[list[Figures], list[Figures]]:
-    """The figures of each score file and last the baseline's; and each system's `differences` from the baseline.
-
-    By default there are 1000 draws, or 200 for each system if that is more, since a corrected p-value is at least
-    2 * systems / (draws + 1).
-    """
-    bootstrap = bootstrap or max(1000, 200 * len(systems))
-    if bootstrap < (fewest := round(2 * len(systems) / SIGNIFICANCE)):
-        raise InputError(f"with {len(systems)} systems, no difference could be clear in under {fewest} draws")
+    """The figures of each score file and last the baseline's; and each system's `differences` from the baseline."""
+    bootstrap = draws_for(len(systems), bootstrap)
     measured = []
     for name in (*systems, baseline):
         figures, draws = assess(read_scores_of(name, key.trials), key.truth, costs, bootstrap=bootstrap, seed=seed)
