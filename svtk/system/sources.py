@@ -168,11 +168,14 @@ def read_audio(source: AudioLike, rate: int | None = None, *, side: str | None =
 
 
 def load_all(
-    sources: AudioLike | Iterable[AudioLike], rate: int | None = None, enough: int | None = None
+    sources: AudioLike | Iterable[AudioLike], rate: int | None = None, enough: int | None = None, chunks: bool = True
 ) -> Iterator[tuple[str, Audio]]:
-    """The name and the audio of one source, or of each of several. A long file is brought down to `enough` Hz."""
+    """The name and the audio of one source, or of each of several. A long file is brought down to `enough` Hz.
+
+    With `chunks`, a list of very short arrays is one recording.
+    """
     one = isinstance(sources, str) or _in_memory(sources) or hasattr(sources, "__array__")
-    one = one or bool(_pair(sources)) or _are_chunks(sources, rate)
+    one = one or bool(_pair(sources)) or (chunks and _are_chunks(sources, rate))
     several: Iterable[Any] = sources if isinstance(sources, Iterable) and not one else [sources]
     for number, source in enumerate(several, 1):
         if _in_memory(source):

@@ -146,7 +146,7 @@ class System(Ensemble):
         if not (networks := [each for each in self.analysers if isinstance(each, NetworkAnalyser)]):
             raise InputError("this system has no speaker network, so it gives no embeddings; svtk add-network adds one")
         network, rows = (max if wide else min)(networks, key=lambda each: each.rate), []
-        for name, audio in load_all(sources, rate, self.highest_rate):
+        for name, audio in load_all(sources, rate, self.highest_rate, chunks=False):
             with located(name):
                 rows.append(network.directions([Speech(audio, [network], self.detector, False).whole().summaries])[0])
         return np.array(rows, np.float32).reshape(-1, network.size)

@@ -41,3 +41,8 @@ def test_embeddings_are_the_rows_that_the_system_scores(system, voices):
         system.embeddings(np.zeros(8000), rate=8000)
     with pytest.raises(InputError, match="no speaker network"):
         replace(system, branches=(), cohorts=()).embeddings(voices)
+
+
+def test_short_clips_of_one_length_each_get_an_embedding(system, voices):
+    clips = [voices[0][0][start : start + 7200] for start in (0, 4000, 8000)]
+    np.testing.assert_array_equal(system.embeddings(clips, rate=8000), system.embeddings([(c, 8000) for c in clips]))
