@@ -9,6 +9,7 @@ from pathlib import Path
 
 import against_bob
 import against_kaldi
+import conversations
 import ivectors
 import lists
 import stages
@@ -27,6 +28,8 @@ BENCHMARKS = {
     "trials": lambda given: lists.fifty_million(given.size),
     "network": lambda given: systems.against_network(given.network, given.speech or Path("data/dev")),
     "verify": lambda given: systems.verify(),
+    "diarize": lambda given: conversations.diarize(given.network, given.size),
+    "cluster": lambda given: conversations.cluster(given.size),
     "stages": lambda given: stages.run(given.size),
     "jobs": lambda given: whole_recipes.two_jobs(),
     "sweep": lambda given: whole_recipes.sweep(),
@@ -45,11 +48,11 @@ def existing(name: str) -> Path:
 parser = argparse.ArgumentParser("benchmark.sh")
 parser.add_argument("librisre", type=existing)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; voxceleb runs only if named")
-parser.add_argument("--network", type=existing, help="3D-Speaker's CAM++ as ONNX, for `network`")
+parser.add_argument("--network", type=existing, help="3D-Speaker's CAM++ as ONNX, for `network` and `diarize`")
 parser.add_argument("--bob", type=os.path.abspath, help="a Python with bob.learn.em and scikit-learn 1.5.2, for `bob`")
 parser.add_argument("--speech", type=existing, help="a data directory with a key, for `network` (default: dev)")
 parser.add_argument("--earlier", type=existing, help="a checkout of commit 7d29823, installed, for `recipe`")
-parser.add_argument("--size", type=float, default=1.0, help="scales the inputs of lists, trials, stages and voxceleb")
+parser.add_argument("--size", type=float, default=1.0, help="scales the inputs of the benchmarks on large data")
 parser.add_argument(
     "--recipe", action="append", help="a recipe and its options, for `voxceleb` (default: ivector, sre)"
 )

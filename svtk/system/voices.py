@@ -19,9 +19,9 @@ LEAST_SECONDS = {True: 3.0, False: 5.0}  # of speech that is searched, by whethe
 SAMPLE_SECONDS = 12.0  # of a candidate's speech that the system judges it by
 LONGEST_PAUSE = 1.0  # seconds, within a turn
 PAIRS_AT_ONCE = 1 << 16
-# These were chosen on dev.
-ONE_RECORDING = 1.5  # the ratio that shows two stretches of one recording to be one voice, since they share its channel
-EVEN, SURE = 1.5, 3.0  # seconds: the shorter stretch has a ratio near 0 up to EVEN, and must reach all that from SURE
+# Seconds of the shorter of two stretches of one recording -> the ratio from which they are one voice. It is above 0,
+# since they share a channel, and grows, since one voice's ratio does. These were chosen on dev.
+ONE_VOICE = {0.0: -1.5, 3.0: 1.5, 10.0: 1.5, 20.0: 3.0}
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,7 @@ def ratio_matrix(system: CalibratedSystem, models: np.ndarray, tests: np.ndarray
 
 def needed_ratios(system: CalibratedSystem, seconds: np.ndarray) -> np.ndarray:
     """The (N, N) ratios from which two of N stretches of one recording, with (N,) seconds of speech, are one voice."""
-    shorter = np.minimum.outer(seconds, seconds).clip(max=SURE)
-    return ONE_RECORDING * system.separates * (shorter - EVEN) / (SURE - EVEN)
+    return system.separates * np.interp(np.minimum.outer(seconds, seconds), list(ONE_VOICE), list(ONE_VOICE.values()))
 
 
 def _sample(speech: Speech, chunks: np.ndarray) -> np.ndarray:

@@ -77,7 +77,9 @@ def _section(
     with suppress(NoSpeech):  # a front end may be stricter than the detector
         if networks:
             vectors, edges = _embeddings(networks[-1], sound(networks[-1].analyser.rate), activity, blocks)
-            parts, cosines = [similarity(vectors, edges, count)], of_blocks(vectors @ vectors.T, edges, count)
+            parts.append(similarity(vectors, edges, count))
+            if networks[-1].projection:  # only then are they centred; a common part would make all voices doubles
+                cosines = of_blocks(vectors @ vectors.T, edges, count)
         if gmms:
             parts.append(_by_gmm(gmms[0], sound(gmms[0].rate), activity, blocks))
     if not parts:

@@ -51,7 +51,7 @@ def search(**given: Any) -> None:
 @stage("cluster recordings/ > utt2spk", reads_audio=True)
 @arguments("AUDIO...")
 @click.option(
-    "--threshold", type=ANY_NUMBER, default=1.0, help="The mean log-likelihood ratio from which two groups are merged."
+    "--threshold", type=ANY_NUMBER, default=2.0, help="The mean log-likelihood ratio from which two groups are merged."
 )
 @speakers_option
 @system_option
