@@ -16,7 +16,7 @@ from svtk.system.training import design
 
 ROOT = Path(__file__).parents[2]
 PARTS = {"tutorials": "Tutorials", "how-to": "How-to", "reference": "Reference", "explanation": "Explanation"}
-NUMERICS = "frontend", "augment", "gmm", "vectors", "svm", "ivector", "backend", "metrics", "diarization"
+NUMERICS = "frontend", "augment", "gmm", "vectors", "svm", "ivector", "backend", "metrics", "diarization", "diarization"
 RECIPES = "sre", "taylor", "fsvm", "ivector", "xvector", "ablation"
 # Members that other modules call, and that are no part of the public API.
 INTERNAL = {
