@@ -38,6 +38,7 @@ from svtk.system.verdict import (
 from svtk.system.voices import SpeakerTurn, as_pieces, find_voices, turns_of
 
 SHORTEST_SPEECH = 0.5  # seconds: the speech in a word or two
+SHORT_GREETING = 5.0  # seconds: one so short can pass unnoticed in an enrolment
 
 
 class NamedSide(NamedTuple):
@@ -53,6 +54,11 @@ class NamedSide(NamedTuple):
     def doubt(self) -> Doubt:
         """About which voice of an enrolment is meant."""
         return doubt_of(self.main_voice, self.other_voices)
+
+    @property
+    def greetings(self) -> np.ndarray:
+        """The (V,) mask of a test's voices that are heard only in its first seconds, before another voice."""
+        return np.array([len(self.spans) > 1 and bool(own) and own[-1][1] <= SHORT_GREETING for own in self.spans])
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,13 +118,15 @@ class System(Ensemble):
         tested = [self.test_side(source, rate, min_speech) for source in tests]
         models, records = (np.concatenate([side.record for side in sides]) for sides in (known, tested))
         owners = np.repeat(np.arange(len(tested)), [len(test.record) for test in tested])
-        doubts = np.array([own.doubt for own in known])
+        doubts, unsplit = np.array([own.doubt for own in known]), np.array([not own.other_voices for own in known])
+        greetings = np.concatenate([test.greetings for test in tested])
         copied = np.array([[not own.names.keys().isdisjoint(test.names) for test in tested] for own in known])
         result = np.empty(copied.shape)
         for guarded in (True, False):  # as in `verdict`
             rows, columns = np.nonzero(copied != guarded)
             trials = VoiceTrials.of((rows, columns), owners)
             values = self.compare(models, records, trials.pairs, guarded=guarded).values
+            values = np.where(unsplit[trials.pairs[0]] & greetings[trials.pairs[1]], held_below_zero(values), values)
             result[rows, columns] = self.any_voice(trials, values, doubts[rows])
         return result
 
@@ -294,6 +302,9 @@ class System(Ensemble):
         copied = known.names.keys() & test.names.keys()  # however strange a recording is, it has its own speaker
         compared = self.compare(known.record, test.record, trials.pairs, guarded=not copied)
         values = compared.values if voice is None else np.where(np.arange(voices) == voice, compared.values, -np.inf)
+        # Where no other voice was found in the enrolment, it may still open with the test's greeting.
+        greetings = test.greetings & (bool(self.calibrations) and not known.other_voices)
+        greeted, values = (values[greetings] >= threshold).any(), np.where(greetings, held_below_zero(values), values)
         value, best = self.any_voice(trials, values, one + known.doubt).item(), int(values.argmax())
         trial, outside, wide = (known.record, test.record, (one, one + best)), *(a[best].item() for a in compared[1:])
         notes, calibrated, (test_name,) = [], bool(self.calibrations), test.names.values()
@@ -315,11 +326,16 @@ class System(Ensemble):
                 "it is unclear which voice of the enrolment is meant, and a greeting or an interviewer may be in both "
                 "recordings, so the pair is not accepted. Name the speaker's seconds, as in call.wav@5-20"
             )
+        if greeted:
+            notes.append(
+                "the voice that matches only opens the test, as a recorded greeting would, so it decides nothing. If "
+                "it is the speaker, name its seconds, as in call.wav@0-4"
+            )
         if voices > 1:
             notes.append(f"the test holds {voices} voices, and the ratio is that any of them is the speaker")
         decides, accepted = calibrated and not self.synthetic, value >= threshold and not (outside or doubted)
         return Verdict(
-            finding=finding_of(value, accepted, outside or doubted) if decides else None,
+            finding=finding_of(value, accepted, outside or doubted or greeted) if decides else None,
             score=value,
             llr=value if calibrated else None,
             threshold=threshold if decides else None,

@@ -138,6 +138,14 @@ def test_a_shared_greeting_accepts_nobody(system, say, greeting, own):
     assert system.verify(f"{known}@{greeting}-", say("again.wav", (3, greeting), (0, 10)))
 
 
+def test_a_greeting_that_stays_in_the_model_decides_nothing(system, say):
+    known, test = say("known.wav", (3, 8)), say("test.wav", (3, 4), (0, 10))
+    verdict = system.verify(known, test)
+    assert verdict.finding == "inconclusive" and "only opens the test" in verdict.notes[0]
+    assert system.ratios([known], [test]).item() == pytest.approx(verdict.llr, abs=1e-3)
+    assert system.verify(known, f"{test}@0-4")
+
+
 @synthetic
 def test_the_record_of_a_comparison(system, say, capfd):
     known, test = say("ann.wav", (0, 10)), say("test.wav", (0, 6))
