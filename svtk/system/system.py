@@ -240,9 +240,9 @@ class System(Ensemble):
 
     @property
     def weighs(self) -> bool:
-        """Whether it weighs enrolments. That takes ratios that hold for a few seconds, and for other channels.
+        """Whether the system counts enrolled speech for less where it sounds like someone else.
 
-        So it needs a network or a cohort, and the calibration of `calibrate-system`. A store must also be allowed to
+        That needs a network or a cohort, and the calibration of `calibrate-system`. A store must also be allowed to
         keep the summaries of pieces.
         """
         robust = any(self.cohorts) or any(isinstance(each, NetworkAnalyser) for each in self.analysers)
@@ -254,7 +254,7 @@ class System(Ensemble):
 
     @property
     def min_speech(self) -> float:
-        """The seconds of speech that a side needs. A calibration that does not know durations needs more."""
+        """The seconds of speech that each side needs by default: 0.5, or 3 if the calibration ignores durations."""
         return SHORTEST_SPEECH if self._knows_durations else 3.0
 
     def require_speech(self, recordings: Sequence[Recording], min_speech: float | None = None) -> None:
@@ -350,7 +350,7 @@ class System(Ensemble):
         )
 
     def describe(self) -> dict[str, Any]:
-        """What the system is made of."""
+        """A dictionary of the system's front ends and branches, as `svtk describe` prints them."""
         facts = {"kind": "system", "calibrated": bool(self.calibrations), "detector": self.detector}
         facts |= {"synthetic": True} if self.synthetic else {}
         facts |= {"weighs_enrolments": True} if self.weighs else {}

@@ -24,10 +24,10 @@ class Stretch:
     """Seconds of an enrolment that sound like someone else."""
 
     recording: int  # counted from 1, in the order that the speaker's recordings were given
-    start: float  # seconds into it
-    end: float
+    start: float  # seconds from the start of that recording
+    end: float  # where it ends, in the same seconds
     weight: float  # how much it counts in the model: under 0.5, or 1 if no voice has most of the speech
-    file: str | None = field(default=None, compare=False)  # None where only a store knows the recording
+    file: str | None = field(default=None, compare=False)  # the recording's name, or None if it is in a store
 
 
 def with_files(stretches: Sequence[Stretch], files: Mapping[int, str]) -> tuple[Stretch, ...]:
@@ -90,15 +90,15 @@ class Verdict:
     """What `System.verify` returns. A system with no calibration gives a score, and no ratio or decision."""
 
     finding: str | None  # "same", "different" or "inconclusive"; None where there is no decision
-    score: float  # the ratio, or the mean of the branches' scores
+    score: float  # `llr`, or with no calibration the mean of the branches' scores
     llr: float | None  # natural log of p(audio | same speaker) / p(audio | different speakers)
-    threshold: float | None
-    decision: str | None  # "accept" or "reject"
-    enroll_speech_seconds: float
-    test_speech_seconds: float
-    sample_rate: int  # Hz: half of it is the top of the band that was compared
+    threshold: float | None  # the lowest LLR that is accepted; None where there is no decision
+    decision: str | None  # "accept" or "reject"; None if the system is uncalibrated or synthetic
+    enroll_speech_seconds: float  # the enrolment's speech, with each second counted by its weight
+    test_speech_seconds: float  # how much of the test's speech was compared
+    sample_rate: int  # twice the top of the band that was compared, in Hz
     notes: tuple[str, ...]  # why the finding is inconclusive, why there is no decision, or what the enrolment holds
-    other_voices: tuple[Stretch, ...] = ()  # in the enrolment
+    other_voices: tuple[Stretch, ...] = ()  # the stretches of the enrolment that sound like someone else
     test_voices: int = 1  # how many people speak in the test; with several, the ratio is that any is the speaker
     test_stretches: Spans = ()  # the seconds of the test's best-matching voice, each as (start, end)
 
