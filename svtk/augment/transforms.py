@@ -1,6 +1,7 @@
 """What can happen to a recording. Each transform is its parameters; `rng` gives only what differs from take to take."""
 
 from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -40,13 +41,19 @@ def _convolve(audio: Audio, response: np.ndarray) -> Audio:
     from scipy import fft
 
     count, overlap, delay = len(audio.samples), len(response) - 1, int(np.abs(response).argmax())
-    size = fft.next_fast_len(min(4 * len(response), count + delay + overlap), real=True)
+    # SciPy transforms four rows at once, in little more time than one.
+    size = fft.next_fast_len(overlap + min(7 * len(response), -(-(count + delay) // 4)), real=True)
     step = size - overlap
     padded = np.zeros(-(-(count + delay) // step) * step + overlap, np.float32)
     padded[overlap : overlap + count] = audio.samples
     spectra = fft.rfft(np.lib.stride_tricks.sliding_window_view(padded, size)[::step])
     spectra *= fft.rfft(response.astype(np.float32), size)
     return _like(audio, fft.irfft(spectra, size)[:, overlap:].ravel()[delay : delay + count])
+
+
+@cache
+def _taper(length: int) -> np.ndarray:
+    return np.hanning(2 * length + 1)[length:-1] ** 0.25
 
 
 def _filter(audio: Audio, gains: np.ndarray) -> Audio:
@@ -57,7 +64,7 @@ def _filter(audio: Audio, gains: np.ndarray) -> Audio:
     cepstrum = np.fft.irfft(np.maximum(gains, gains.max() - _DEEPEST_DB) * np.log(10) / 20)
     cepstrum[1 : len(gains) - 1] *= 2
     response = np.fft.irfft(np.exp(np.fft.rfft(cepstrum[: len(gains)], len(cepstrum))))
-    return _convolve(audio, response * np.hanning(2 * len(response) + 1)[len(response) : -1] ** 0.25)
+    return _convolve(audio, response * _taper(len(response)))
 
 
 def _hertz(rate: int) -> np.ndarray:

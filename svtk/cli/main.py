@@ -79,7 +79,7 @@ def keep_freed_memory() -> None:
     """glibc gives each freed block of frames back to the kernel, and faulting it in again costs a tenth of the time."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         trim_threshold, mmap_threshold = -1, -3
-        mallopt(trim_threshold, 64 << 20)
+        mallopt(trim_threshold, 512 << 20)  # one step of training a network frees 300 MB
         mallopt(mmap_threshold, 32 << 20)
 
 

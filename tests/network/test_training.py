@@ -60,11 +60,16 @@ def eer(data, model):
     return measure("scores", data / "eval/trials").eer_percent
 
 
-def test_training_lowers_the_eer_of_other_speakers(data):
+def test_training_lowers_the_eer_of_other_speakers_and_a_later_run_starts_from_it(data):
     svtk("train-network", *TINY, "--steps=1", data / "train", "untrained.onnx")
-    assert "step 20 of 200" in svtk("train-network", *TINY, "--steps=200", data / "train", "trained.onnx").stderr
+    words = "train-network", *TINY, data / "train"
+    assert "step 20 of 200" in svtk(*words, "--steps=200", "--weights=trained.pt", "trained.onnx").stderr
     assert eer(data, "trained.onnx") < 0.7 * eer(data, "untrained.onnx")
     assert not list(Path().glob("*.checkpoint"))
+    svtk(*words, "--steps=1", "--learning-rate=1e-5", "--speeds=1", "--start-from=trained.pt", "tuned.onnx")
+    assert eer(data, "tuned.onnx") < 0.7 * eer(data, "untrained.onnx")
+    for wrong in ["--start-from=trained.pt", "--width=16"], ["--start-from=trained.onnx"]:
+        refused(*words, *wrong, "other.onnx", says=["what --weights wrote"])
 
 
 def test_a_killed_run_ends_where_an_unbroken_one_does(data, cold):

@@ -19,6 +19,8 @@ workers_option = click.option(
 @stage("train-network --noise-folder musan/noise data/train speaker.onnx", reads_audio=True)
 @arguments("DATA MODEL")
 @settings_options(Schedule)
+@click.option("--weights", metavar="FILE", help="Also write the trainable weights here, for a later --start-from.")
+@click.option("--start-from", metavar="FILE", help="Go on from an earlier run's --weights. The speakers may differ.")
 @workers_option
 @settings_options(SpeakerTask)
 @settings_options(POLICY)

@@ -8,11 +8,11 @@ from pathlib import Path
 from svtk.augment.policy import Policy
 from svtk.corpus.sessions import Session, list_sessions
 from svtk.errors import InputError, located
-from svtk.io.files import all_or_nothing, open_output, remove_output
+from svtk.io.files import all_or_nothing, open_input, open_output, remove_output
 from svtk.network.settings import DETECTOR_SCHEDULE, POLICY, Schedule, SpeakerTask
 from svtk.stages.system.batch import load_with_audio
 
-Trainer = Callable[[list[Session], Path], bytes | None]
+Trainer = Callable[[list[Session], Path], dict[str, bytes]]  # the files to write, by their paths
 
 
 @all_or_nothing()
@@ -26,24 +26,34 @@ def _train(data: str, model: str, seed: int, settings: object, run: Trainer) -> 
     checkpoint = Path(f"{model}.{hashlib.sha256(repr((settings, sessions)).encode()).hexdigest()[:8]}.checkpoint")
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     with located(data):
-        content = run(sessions, checkpoint)
-    if content:
-        with open_output(model) as file:
+        files = run(sessions, checkpoint)
+    for path, content in files.items():
+        with open_output(path) as file:
             file.write(content)
+    if files:
         remove_output(str(checkpoint))
 
 
 def train_network(
     data: str, model: str, *, policy: Policy = POLICY, task: SpeakerTask | None = None,
-    schedule: Schedule | None = None, workers: int = 0,
+    schedule: Schedule | None = None, start_from: str | None = None, weights: str | None = None, workers: int = 0,
 ) -> None:  # fmt: skip
-    """Train a speaker network on a data directory, and write it as the ONNX file `model`."""
-    settings = policy, task or SpeakerTask(), schedule or Schedule()
+    """Train a speaker network on a data directory, and write it as the ONNX file `model`.
 
-    def run(sessions: list[Session], checkpoint: Path) -> bytes | None:
+    `weights` names a file for its trainable weights, which a later run can take as `start_from`.
+    """
+    start = None
+    if start_from:
+        with open_input(start_from) as file:
+            start = file.read()
+    settings = policy, task or SpeakerTask(), schedule or Schedule(), start
+
+    def run(sessions: list[Session], checkpoint: Path) -> dict[str, bytes]:
         from svtk.network.training.speaker import train_speaker_network
 
-        return train_speaker_network(sessions, *settings, checkpoint, workers)
+        if not (trained := train_speaker_network(sessions, *settings, checkpoint, workers)):
+            return {}
+        return {model: trained[0]} | ({weights: trained[1]} if weights else {})
 
     _train(data, model, settings[2].seed, settings, run)
 
@@ -59,10 +69,11 @@ def train_detector(
 ) -> None:
     """Train a speech detector on data directories of sentences and of single words, and folders of other sounds."""
 
-    def run(sessions: list[Session], checkpoint: Path) -> bytes | None:
+    def run(sessions: list[Session], checkpoint: Path) -> dict[str, bytes]:
         from svtk.network.training import detector
 
         single = list_sessions(load_with_audio(words), schedule.seed)
-        return detector.train_detector(sessions, single, list(sounds), schedule, checkpoint, workers)
+        trained = detector.train_detector(sessions, single, list(sounds), schedule, checkpoint, workers)
+        return {model: trained} if trained else {}
 
     _train(data, model, schedule.seed, (words, sounds, schedule), run)
