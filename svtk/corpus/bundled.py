@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from copy import deepcopy
 from pathlib import Path
 
 from svtk.audio.reading import probe
@@ -20,6 +21,7 @@ REPORT_LANGUAGES = "br cnh el en fi ga-IE hi hu ka lv pa-IN rw sv-SE ta th vi".s
 DEV_LANGUAGES = "ar", "cs", "fy-NL", "id", "kab", "mn", "ru", "tr"
 DEV_WORDS = range(6, 14)  # of a speaker in Speech Commands; those with fewer train the detector, and with more report
 DEV_LEARNERS = 8  # one in so many of speechocean762's speakers calibrates
+_CLIENT_DIGITS = 12  # of a Common Voice speaker's id, which tell them apart
 _ENROLLED, _TESTED = 8, 6  # utterances of a dev model, and how many of those are tests
 
 
@@ -50,7 +52,7 @@ def _common_voice(speech: Path) -> dict[str, tuple[str, str, list[Path]]]:
                 reported.add(fields[0])
             elif (clip := folder / "clips" / fields[1]).exists():
                 speakers.setdefault(fields[0], (folder.name, fields[6], []))[2].append(clip)
-    return {f"cv-{name[:12]}": about for name, about in speakers.items() if name not in reported}
+    return {f"cv-{name[:_CLIENT_DIGITS]}": about for name, about in speakers.items() if name not in reported}
 
 
 def _librispeech_train(speech: Path) -> DataSet:
@@ -88,6 +90,17 @@ def _halved_dev(name: str, speakers: dict[str, tuple[str, list[Path]]]) -> DataS
     return with_trials(data, groups, _TESTED)
 
 
+def _with_more(train: DataSet, speech: Path) -> DataSet:
+    """`train`, and the speakers of more/CORPUS/SPEAKER, unless Common Voice's sample has them too."""
+    data = deepcopy(train)
+    lists = speech.glob("commonvoice/*/validated.tsv")
+    sampled = {line[:_CLIENT_DIGITS] for path in lists for _, line in read_lines(str(path))}
+    for folder, paths in _sessions(speech / "more", "*/*/*.*").items():
+        if folder.name[:_CLIENT_DIGITS] not in sampled:
+            _enrol(data, speaker := f"{folder.parent.name}-{folder.name}", speaker, paths)
+    return data
+
+
 def _sets(speech: Path) -> dict[str, DataSet]:
     """By their folders in the output."""
     train, learners, voices = _librispeech_train(speech), {}, {}
@@ -110,13 +123,17 @@ def _sets(speech: Path) -> dict[str, DataSet]:
     for speaker, paths in words.items():
         if len(paths) < DEV_WORDS.start:
             _enrol(single, speaker, speaker, paths)
-    halved = {"commonvoice": voices, "speechocean": learners, "commands": commands}
+    # AN4's speakers spell and count at length, so its impostors share their words. A name starts with its sex.
+    spellers = {folder.name: (folder.name[0], paths) for folder, paths in _sessions(speech / "an4", "*/*.wav").items()}
+    halved = {"commonvoice": voices, "speechocean": learners, "commands": commands, "an4": spellers}
     dev = [_librispeech_dev(speech), *(_halved_dev(name, speakers) for name, speakers in halved.items())]
-    return {"train": train, "words": single} | {f"dev/{data.name}": data for data in dev}
+    return {"train": train, "train-more": _with_more(train, speech), "words": single} | {
+        f"dev/{data.name}": data for data in dev
+    }
 
 
 def write_sets(speech: str, out: str) -> None:
-    """Write OUT/train, OUT/words, OUT/dev/CORPUS and OUT/noise, from the corpora of docs/how-to/rebuild.md."""
+    """Write OUT/train, OUT/train-more, OUT/words, OUT/dev/CORPUS and OUT/noise. See docs/how-to/rebuild.md."""
     with output_folder(out):
         for paths in _sessions(Path(speech, "esc10"), "*/[123]-*.ogg").values():  # the other two folds are for tests
             for path in paths:

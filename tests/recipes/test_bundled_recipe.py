@@ -31,10 +31,15 @@ def test_the_recipe_trains_on_the_speakers_and_noises_that_the_manual_names():
     for who, count in (30, 2), (31, 2), (32, 6), (33, 6), (34, 14):
         for take in range(count):
             wav(f"speech/commands/word{take}/{who}_nohash_0.wav", said(who, take, 1))
+    for who, take in np.ndindex(2, 2):
+        wav(f"speech/an4/f{who}/{take}.wav", said(50 + who, take))
+        wav(f"speech/more/voices/00000000000{who}/{take}.wav", said(60 + who, take))
+    text("speech/commonvoice/fi/validated.tsv", "000000000001ab\tnone.mp3\t\t\t\t\tmale\tx")
     for path in "esc10/001 - Dog bark/3-1-A.ogg", "esc10/001 - Dog bark/4-1-A.ogg", "music/tune.wav":
         wav(f"speech/{path}")
     text("conf/bundled.toml", (ROOT / "conf/demo.toml").read_text())
-    text("conf/bundled-network.conf", "--steps=2", "--batch=4", "--planes=2", "--width=8", "--blocks=0", "--size=8")
+    for name in "bundled-network", "bundled-network-more":
+        text(f"conf/{name}.conf", "--steps=2", "--batch=4", "--planes=2", "--width=8", "--blocks=0", "--size=8")
     small = "--set=bundled-calibration.channels=12", "--set=bundled-detector.steps=1"
     svtk("recipe", "bundled", "--nj=1", "--conf=conf", *small, "speech", "exp")
 
@@ -42,6 +47,8 @@ def test_the_recipe_trains_on_the_speakers_and_noises_that_the_manual_names():
         return {line.split()[1] for line in lines_of(f"exp/data/{name}/model2spk")}
 
     assert speakers("train") == {*"0123", *(f"SPEAKER{number}" for number in range(1, 8)), "cv-20"}
+    assert speakers("train-more") == speakers("train") | {"voices-000000000000"}
+    assert speakers("dev/an4") == {"f0", "f1"}
     assert "3-0 3-0-0000-0" in lines_of("exp/data/train/spk2utt")
     assert (speakers("words"), speakers("dev/commands")) == ({"30", "31"}, {"32", "33"})
     assert (speakers("dev/commonvoice"), speakers("dev/speechocean")) == ({"cv-22", "cv-23"}, {"SPEAKER0", "SPEAKER8"})

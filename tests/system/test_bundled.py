@@ -67,8 +67,9 @@ def test_a_version_2_calibration_on_telephone_audio_still_doubts_a_wide_band_pai
     assert calls.verify(known, unknown).llr == pytest.approx(system.verify(known, unknown).llr / 3)
 
 
-def test_two_people_who_share_a_small_loudspeaker_are_not_accepted(bundled):
-    assert not bundled.verify(*(shared("faults/everyday") / f"loudspeaker-{who}.flac" for who in "xy"))
+@pytest.mark.parametrize("kind", ["loudspeaker", "fast"])
+def test_two_people_who_share_a_small_loudspeaker_or_a_wrong_sample_rate_are_not_accepted(bundled, kind):
+    assert not bundled.verify(*(shared("faults/everyday") / f"{kind}-{who}.flac" for who in "xy"))
 
 
 def test_one_woman_in_two_sessions_is_accepted_and_a_file_against_itself_is_named(bundled):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from svtk.audio.sound import Audio
-from svtk.frontend.speech import speech_frames
+from svtk.frontend.speech import speech_frames, widen
 from svtk.network.embedder import Network
 from svtk.network.inputs import FRAMES_A_SECOND
 from svtk.system.protocols import QUALITIES
@@ -39,9 +39,8 @@ class NetworkAnalyser:
     def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
         """(1 + R,)."""
         bands, log_energy = self.network.input.bands(audio.at(self.rate))
-        speech = heard = speech_frames(log_energy, self.network.input.front_end, activity)
-        if reach := round(self.margin * FRAMES_A_SECOND):
-            heard = np.convolve(speech, np.ones(2 * reach + 1))[reach:-reach] > 0
+        speech = speech_frames(log_energy, self.network.input.front_end, activity)
+        heard = widen(speech, round(self.margin * FRAMES_A_SECOND))
         return np.append(np.float32(speech.sum() / FRAMES_A_SECOND), self.network.embed(bands, heard))
 
     def scaled(self, summary: np.ndarray, weight: float) -> np.ndarray:

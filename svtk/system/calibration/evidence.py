@@ -9,7 +9,6 @@ from svtk.system.branches.network import EmbeddingBranch
 from svtk.system.ensemble import Ensemble
 
 Pairs = tuple[np.ndarray, np.ndarray]  # N trials, as (N,) rows of models and (N,) rows of tests
-_FIT = "voices or words"  # what the analysers' fit and the cohorts' scores tell of
 
 
 class Evidence(NamedTuple):
@@ -52,11 +51,16 @@ def qualities(system: Ensemble, sides: np.ndarray, wide: bool) -> np.ndarray:
     return np.column_stack([side_measures(system, sides, wide), sides["wide"]])
 
 
+def _fit_columns(system: Ensemble, wide: bool) -> np.ndarray:
+    """The columns of `qualities` that hold the analysers' fit and the cohorts' scores."""
+    count = side_measures(system, np.zeros(0, system.side_type), wide).shape[1]
+    return np.arange(1 + (len(MEASURES) if wide else NARROW_MEASURES), count)
+
+
 def quality_names(system: Ensemble, wide: bool) -> list[str]:
     """What each column of `qualities` tells of, in a user's words."""
-    names = ["amount of speech", *MEASURES[: None if wide else NARROW_MEASURES]]
-    others = qualities(system, np.zeros(0, system.side_type), wide).shape[1] - len(names) - 1
-    return [*names, *[_FIT] * others, "bandwidth"]
+    fit = ["voices or words"] * len(_fit_columns(system, wide))
+    return ["amount of speech", *MEASURES[: None if wide else NARROW_MEASURES], *fit, "bandwidth"]
 
 
 class Roles(NamedTuple):
@@ -69,4 +73,4 @@ class Roles(NamedTuple):
 def roles(system: Ensemble, wide: bool) -> Roles:
     """The channel's measures only name what is strange: a calibration that used them learnt dev's microphones."""
     networks = np.array([isinstance(system.branches[number], EmbeddingBranch) for number in system.used(wide)])
-    return Roles(np.flatnonzero(np.array(quality_names(system, wide)) == _FIT), ~networks & networks.any())
+    return Roles(_fit_columns(system, wide), ~networks & networks.any())

@@ -29,6 +29,10 @@ class FitSettings:
     real_weight: float = setting(
         12.0, "Weight of dev's own trials; the altered and shared-channel ones have 1.", 1e-3, 1e3
     )
+    # Only a corpus with several sessions of each speaker shows how far a true speaker's score can fall.
+    first_weight: float = setting(1.0, "Weight of the first dev set; each other one has 1.", 1e-3, 1e3)
+    # Only a system for other people's files needs these.
+    wrong_rates: int = setting(0, "More shared channels, on which both sides have a wrong sample rate.", 0, 100000)
     # GMM branches hear a shared line or script as a shared voice. A system for other corpora needs a higher penalty.
     gmm_penalty: float = setting(1e-3, "Penalty on GMM branches that stand beside a network.", 1e-6, 1e3)
     # Heavier than the scores', since quality measures also tell dev's few microphones apart.
@@ -63,7 +67,7 @@ class Fusion:
         Such a pair gets log(sigmoid(LLR)), which is below 0 and so accepts nobody, but keeps the order of the pairs.
         """
         ratios = self.linear.apply(_inputs(evidence, self.fused, self.limits))
-        outside = self.domain.outside(self.within_durations(evidence.sides)) & guarded
+        outside = self.domain.outside(self.within_durations(evidence.sides)) if guarded else np.zeros(len(ratios), bool)
         return np.where(outside, -np.logaddexp(0, -ratios), ratios), outside
 
     def within_durations(self, sides: np.ndarray) -> np.ndarray:

@@ -48,6 +48,10 @@ def adapt_to_records(system: System, models: np.ndarray, tests: np.ndarray) -> S
     for wide, usable in enumerate([models["seconds"] > 0, models["wide"] > 0][: len(calibrations)]):
         if usable.sum() >= FEWEST:
             calibrations[wide] = _adapted(system, models[usable], tests[usable], bool(wide))
+        elif usable.any():
+            log.warning(
+                "the wide band is not adapted: that needs %d wide-band recordings, not %d", FEWEST, usable.sum()
+            )
     return replace(system, calibrations=tuple(calibrations))
 
 

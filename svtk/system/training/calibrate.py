@@ -18,7 +18,7 @@ from svtk.system.calibration.evidence import Evidence, gather, roles
 from svtk.system.calibration.fusion import FitSettings, Fusion, fit_fusion
 from svtk.system.sides import compute_sides
 from svtk.system.system import SHORTEST_SPEECH, System
-from svtk.system.training.conditions import AS_GIVEN, make_trials
+from svtk.system.training.conditions import AS_GIVEN, MadeTrials, make_trials, make_wrong_rate_trials
 
 MIN_SPEAKERS = 10  # with fewer, a calibration learns those few voices, and accepts other impostors
 MIN_TRIALS = 50  # of each class, among those that are made: fewer cannot place the weights of several branches
@@ -60,7 +60,8 @@ class BandTrials:
         """
         real = self.conditions == AS_GIVEN
         cells = (2 * (3 * self.corpora + np.where(real, 2, self.shared)) + self.targets)[chosen]
-        weights = np.where(real, settings.real_weight, 1)[chosen] / np.bincount(cells)[cells]
+        weights = np.where(real, settings.real_weight, 1) * np.where(self.corpora == 0, settings.first_weight, 1)
+        weights = weights[chosen] / np.bincount(cells)[cells]
         return fit_fusion(self.evidence.take(chosen), self.targets[chosen], weights, roles(system, wide), settings)
 
 
@@ -107,12 +108,10 @@ def require_speakers(sets: Sequence[DataSet]) -> None:
         )
 
 
-def _score_made_trials(
-    system: System, data: DataSet, number: int, policy: Policy, channels: int, seed: int, pool: Pool
-) -> list[BandTrials]:
+def _score_made_trials(system: System, data: DataSet, number: int, made: MadeTrials, pool: Pool) -> list[BandTrials]:
     """One set's trials for each band. Wide-band pairs serve the narrow one too, as telephone audio with no codec."""
     assert data.targets is not None
-    made, speakers = make_trials(data, policy, channels, seed + number), _speakers(data)
+    speakers = _speakers(data)
     sides, faults, *_ = compute_sides(system, [each.side for each in made.variants], pool, SHORTEST_SPEECH, True)
     log.info("%s: %d trials between %d versions of the audio", data.name, len(made.rows), len(sides))
     if len(faults) > len(sides) / 2:
@@ -139,7 +138,7 @@ def _narrow_only(system: System) -> System:
 def calibrate_system(
     system: System, sets: Sequence[DataSet], policy: Policy, channels: int, seed: int, settings: FitSettings, pool: Pool
 ) -> Calibrated:
-    """Fit the system's calibrations again. The sets share the `channels`, and count equally.
+    """Fit the system's calibrations again. The sets share the `channels`.
 
     Without wide-band audio in them, the system's wide-band branches are dropped.
     """
@@ -147,8 +146,12 @@ def calibrate_system(
     for data in sets if system.trained_on is not None else ():
         refuse_overlap(system.trained_on, data)  # type: ignore[arg-type]
     system, names = replace(system, measures=len(MEASURES), telephone_only=False), ", ".join(each.name for each in sets)
-    share = -(-channels // len(sets))
-    parts = [_score_made_trials(system, data, number, policy, share, seed, pool) for number, data in enumerate(sets)]
+    makers = [(make_trials, channels), *[(make_wrong_rate_trials, settings.wrong_rates)] * bool(settings.wrong_rates)]
+    parts = [
+        _score_made_trials(system, data, number, make(data, policy, -(-count // len(sets)), seed + number), pool)
+        for make, count in makers
+        for number, data in enumerate(sets)
+    ]
     trials = [BandTrials.joined(own) for own in zip(*parts, strict=True)]
     if not trials[0].enough():
         raise InputError(f"{names}: too few trials with speech on both sides to calibrate on")

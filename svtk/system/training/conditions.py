@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svtk.augment.policy import KINDS, Policy
-from svtk.augment.transforms import Augmentation, BandLimit, Crop, Transform
+from svtk.augment.transforms import Augmentation, BandLimit, Crop, Speed, Transform
 from svtk.corpus.dataset import DataSet
 from svtk.system.sides import Side, sides_of
 
@@ -18,6 +18,7 @@ _MODELS, _TESTS = 10, 20  # that share one channel
 # The ranges of a model's crop and of a test's, in seconds.
 Lengths = tuple[tuple[float, float], tuple[float, float]]
 _DEGRADED, _CLEAN, _LONG = ((3, 30), (2.5, 20)), ((1.5, 60), (1.2, 25)), ((30, 150), (25, 150))
+_WRONG_SPEED = 0.2, 0.42  # the range of |log speed|; 16,000 Hz taken for 22,050 is 0.32, and for 24,000 it is 0.41
 _JOINED = 8  # utterances of a model that its crops come from
 
 
@@ -163,4 +164,20 @@ def make_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> Made
     for models, tests, share in (clean, degraded, 200), (degraded, clean, 60), (degraded, degraded, 60):
         parts.append(maker.pair(models, tests, share * channels))
     models, tests, rows = np.unique(np.hstack(parts), axis=1)
+    return MadeTrials(maker.variants, (models, tests), rows)
+
+
+def make_wrong_rate_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> MadeTrials:
+    """Trials on `channels` shared channels that play too fast or too slowly, as under a wrong sample rate.
+
+    No cohort has such voices, so two of them look alike unless the calibration has met them.
+    """
+    maker, parts = _Maker(data, policy, seed), []
+    for number in range(channels):
+        start, speed = len(maker.variants), np.exp((-1) ** number * maker.rng.uniform(*_WRONG_SPEED))
+        transforms = [Speed(float(speed)), *maker.codec()]
+        for source in maker.group(_MODELS, _TESTS):
+            maker.add(source, _DEGRADED, transforms, "wrong rate", number)
+        parts.append(maker.pair(own := list(range(start, len(maker.variants))), own))
+    models, tests, rows = np.hstack(parts)
     return MadeTrials(maker.variants, (models, tests), rows)

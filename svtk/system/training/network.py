@@ -28,7 +28,9 @@ from svtk.vectors.projections import train_wccn
 
 TASK = 50  # crops in one task
 FEWEST_CROPS = 20
-PUBLISHED_MARGIN = 0.5  # seconds: published networks learn from speech with its pauses, and do worse without them
+# Seconds that a network hears around the speech. It does best with pauses like those in its training, which were
+# shortened for ours and whole for published ones.
+OUR_MARGIN, PUBLISHED_MARGIN = 0.15, 0.5
 POLICY = Policy(min_seconds=3.0, max_seconds=8.0, clean_share=0.2, band_share=0.35, hum_share=0.15, codec_share=0.5)
 log = logging.getLogger(__name__)
 
@@ -73,7 +75,8 @@ def _analysers(system: System, network: Network) -> list[NetworkAnalyser]:
     """One for each band in which the system's other branches work, or for both bands if it has none."""
     rates = sorted({analyser.rate for analyser in system.analysers}) or [TELEPHONE_RATE, RATE]
     rates = [rates[0], rates[-1]] if system.two_bands or not system.branches else rates[-1:]
-    return [NetworkAnalyser(network.content, network.kind, network.size(), rate) for rate in rates]
+    margin = OUR_MARGIN if network.kind == OURS else PUBLISHED_MARGIN
+    return [NetworkAnalyser(network.content, network.kind, network.size(), rate, margin) for rate in rates]
 
 
 def _extended(system: System, added: Sequence[tuple[EmbeddingBranch, Cohort | None]]) -> System:
@@ -86,9 +89,7 @@ def _extended(system: System, added: Sequence[tuple[EmbeddingBranch, Cohort | No
 
 def add_cosine(system: System, network: Network) -> System:
     """The system with no calibration, and with the network's plain cosine for each band. It learns from no data."""
-    margin = 0.0 if network.kind == OURS else PUBLISHED_MARGIN
-    branches = [EmbeddingBranch(replace(each, margin=margin)) for each in _analysers(system, network)]
-    return _extended(system, [(branch, None) for branch in branches])
+    return _extended(system, [(EmbeddingBranch(each), None) for each in _analysers(system, network)])
 
 
 def add_network(
