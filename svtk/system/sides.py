@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,15 @@ from svtk.io.scratch import scratch_file
 from svtk.jobs.pool import Pool
 from svtk.system.recordings import Recording
 from svtk.system.system import System
-from svtk.system.verdict import Doubt, doubt_of, other_voice_notes
+from svtk.system.verdict import (
+    Doubt,
+    Stretch,
+    as_spans,
+    doubt_of,
+    may_be_greetings,
+    may_keep_greeting,
+    other_voice_notes,
+)
 from svtk.system.weighing import main_stretches, weigh
 
 TASK = 96  # recordings to analyse in one task
@@ -47,6 +55,7 @@ class ComputedSides(NamedTuple):
     digests: dict[Utterance, str]  # of the samples of each utterance that was analysed unaltered
     owners: np.ndarray  # the number of each record's side
     doubts: np.ndarray  # (N,) the `Doubt` of each model
+    greetings: np.ndarray  # for each record, whether its model may keep a greeting, or its voice may be one
 
 
 def sides_of(
@@ -70,10 +79,11 @@ def _analyse_sides(
     min_speech: float | None,
     lenient: bool,
     digests: dict[Utterance, str],
-) -> Iterator[tuple[list[Recording], Doubt] | str]:
-    """Each side's recordings or voices, or why it has none. These sides share audio, which is analysed once.
+) -> Iterator[tuple[list[Recording], Doubt, Sequence[Stretch]] | str]:
+    """Each side's recordings or voices, with a model's doubt and other voices; or why it has none.
 
-    The digest of each unaltered utterance with speech is added to `digests`.
+    These sides share audio, which is analysed once. The digest of each unaltered utterance with speech is added to
+    `digests`.
     """
     read = cache(lambda utterance: Audio(*utterance.read()))
     weighed = {utterance for side in sides if side.weighed for utterance in side.utterances}
@@ -109,7 +119,7 @@ def _analyse_sides(
             kept, others = weigh(system, analysed) if side.weighed else (analysed, ())
             for note in other_voice_notes(others):
                 log.warning("the model %r: %s", side.name, note)
-            yield kept, doubt_of(main_stretches(analysed, others), others) if others else Doubt.NONE
+            yield kept, doubt_of(main_stretches(analysed, others), others) if others else Doubt.NONE, others
 
 
 def _compute(
@@ -125,7 +135,14 @@ def _compute(
     result[tests] = system.tests([usable[row][0] for row in tests])
     result[len(sides) :] = system.tests([voice for row in tests for voice in usable[row][1:]])
     doubts = np.array([Doubt.NONE if isinstance(each, str) else each[1] for each in analysed])
-    return ComputedSides(result, [each for each in analysed if isinstance(each, str)], digests, owners, doubts)
+    greetings = np.zeros(len(owners), bool)
+    for row, each in enumerate(analysed):
+        if not isinstance(each, str) and sides[row].enrolled:
+            greetings[row] = may_keep_greeting(each[2])
+        elif row in usable and sides[row].summed:
+            greetings[owners == row] = may_be_greetings([as_spans(voice.spans) for voice in usable[row]])
+    faults = [each for each in analysed if isinstance(each, str)]
+    return ComputedSides(result, faults, digests, owners, doubts, greetings)
 
 
 def _tasks(sides: Sequence[Side]) -> list[list[list[int]]]:
@@ -158,6 +175,7 @@ def compute_sides(
     """
     tasks, faults, digests = _tasks(sides), [], dict[Utterance, str]()
     size, owners, doubts = system.side_type.itemsize, list(range(len(sides))), np.zeros(len(sides), int)
+    greetings = list[int]()  # the rows of the records
     compute = partial(_compute, system, diarizer or system, min_speech, lenient)
     with scratch_file(pool.scratch_folder(), size * len(sides)) as file:
         for start in range(0, len(tasks), WAVE):
@@ -166,8 +184,10 @@ def compute_sides(
             for task, computed in zip(wave, pool.map(compute, work, "batches of recordings"), strict=True):
                 numbers, first = np.concatenate(task), len(owners)
                 owners += numbers[computed.owners[len(numbers) :]].tolist()
+                rows = [*numbers.tolist(), *range(first, len(owners))]
+                greetings += compress(rows, computed.greetings)
                 # Written, and only then mapped: a store into a map of a full disk ends the process with SIGBUS.
-                for row, record in zip([*numbers.tolist(), *range(first, len(owners))], computed.records, strict=True):
+                for row, record in zip(rows, computed.records, strict=True):
                     file.seek(row * size)
                     file.write(record.tobytes())
                 faults += computed.faults
@@ -175,4 +195,4 @@ def compute_sides(
                 doubts[numbers] = computed.doubts
         file.flush()
         records = np.asarray(np.memmap(file, system.side_type, "r+", shape=len(owners)))
-        return ComputedSides(records, faults, digests, np.array(owners), doubts)
+        return ComputedSides(records, faults, digests, np.array(owners), doubts, np.isin(range(len(owners)), greetings))

@@ -11,6 +11,14 @@ import numpy as np
 from svtk.system.calibration.evidence import Pairs
 
 
+class AnyVoice(NamedTuple):
+    """What `System.any_voice` returns, for N trials that are M trials of single voices."""
+
+    values: np.ndarray  # (N,) log-likelihood ratios, or with no calibration the highest scores
+    of_voices: np.ndarray  # (M,) what each voice counted for
+    greeted: np.ndarray  # (M,) whether the voice may be a greeting that the model holds too, and so is held below 0
+
+
 class VoiceTrials(NamedTuple):
     """N trials as M trials of single voices, in which those of one trial are consecutive."""
 

@@ -19,7 +19,7 @@ from svtk.system.ensemble import Ensemble
 from svtk.system.protocols import revealing
 from svtk.system.recordings import Recording, Speech
 from svtk.system.sources import AudioLike, load_all
-from svtk.system.summed import VoiceTrials
+from svtk.system.summed import AnyVoice, VoiceTrials
 from svtk.system.verdict import (
     Comparison,
     Doubt,
@@ -31,6 +31,8 @@ from svtk.system.verdict import (
     finding_of,
     held_below_zero,
     in_doubt,
+    may_be_greetings,
+    may_keep_greeting,
     other_voice_notes,
     threshold_for,
     with_files,
@@ -38,7 +40,6 @@ from svtk.system.verdict import (
 from svtk.system.voices import SpeakerTurn, as_pieces, find_voices, turns_of
 
 SHORTEST_SPEECH = 0.5  # seconds: the speech in a word or two
-SHORT_GREETING = 5.0  # seconds: one so short can pass unnoticed in an enrolment
 
 
 class NamedSide(NamedTuple):
@@ -54,11 +55,6 @@ class NamedSide(NamedTuple):
     def doubt(self) -> Doubt:
         """About which voice of an enrolment is meant."""
         return doubt_of(self.main_voice, self.other_voices)
-
-    @property
-    def greetings(self) -> np.ndarray:
-        """The (V,) mask of a test's voices that are heard only in its first seconds, before another voice."""
-        return np.array([len(self.spans) > 1 and bool(own) and own[-1][1] <= SHORT_GREETING for own in self.spans])
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,16 +114,16 @@ class System(Ensemble):
         tested = [self.test_side(source, rate, min_speech) for source in tests]
         models, records = (np.concatenate([side.record for side in sides]) for sides in (known, tested))
         owners = np.repeat(np.arange(len(tested)), [len(test.record) for test in tested])
-        doubts, unsplit = np.array([own.doubt for own in known]), np.array([not own.other_voices for own in known])
-        greetings = np.concatenate([test.greetings for test in tested])
+        doubts = np.array([own.doubt for own in known])
+        keeping = np.array([may_keep_greeting(own.other_voices) for own in known])
+        greetings = np.concatenate([may_be_greetings(test.spans) for test in tested])
         copied = np.array([[not own.names.keys().isdisjoint(test.names) for test in tested] for own in known])
         result = np.empty(copied.shape)
         for guarded in (True, False):  # as in `verdict`
             rows, columns = np.nonzero(copied != guarded)
             trials = VoiceTrials.of((rows, columns), owners)
             values = self.compare(models, records, trials.pairs, guarded=guarded).values
-            values = np.where(unsplit[trials.pairs[0]] & greetings[trials.pairs[1]], held_below_zero(values), values)
-            result[rows, columns] = self.any_voice(trials, values, doubts[rows])
+            result[rows, columns] = self.any_voice(trials, values, doubts[rows], keeping, greetings).values
         return result
 
     def diarize(self, audio: AudioLike, *, rate: int | None = None, speakers: int | None = None) -> list[SpeakerTurn]:
@@ -288,12 +284,18 @@ class System(Ensemble):
                     result.values[rows] = branch_scores(*trials).mean(1)
         return result
 
-    def any_voice(self, trials: VoiceTrials, values: np.ndarray, doubts: np.ndarray) -> np.ndarray:
-        """The (N,) results of trials, from the values of their tests' voices and their enrolments' (N,) `Doubt`s."""
+    def any_voice(
+        self, trials: VoiceTrials, values: np.ndarray, doubts: np.ndarray, keeping: np.ndarray, greetings: np.ndarray
+    ) -> AnyVoice:
+        """The results of N trials, from the values of their tests' voices and their enrolments' (N,) `Doubt`s.
+
+        `keeping` marks the (K,) models that `may_keep_greeting`, and `greetings` the (V,) voices that may be one.
+        """
         if not self.calibrations:
-            return trials.highest(values)
-        ratios = trials.ratios(values)
-        return np.where(in_doubt(doubts, trials.counts), held_below_zero(ratios), ratios)
+            return AnyVoice(trials.highest(values), values, np.zeros(len(values), bool))
+        greeted = keeping[trials.pairs[0]] & greetings[trials.pairs[1]]
+        ratios = trials.ratios(values := np.where(greeted, held_below_zero(values), values))
+        return AnyVoice(np.where(in_doubt(doubts, trials.counts), held_below_zero(ratios), ratios), values, greeted)
 
     def verdict(self, known: NamedSide, test: NamedSide, threshold: float, voice: int | None = None) -> Verdict:
         """The result of one trial. With `voice`, only that voice of the test may be the speaker, at its own prior."""
@@ -302,10 +304,10 @@ class System(Ensemble):
         copied = known.names.keys() & test.names.keys()  # however strange a recording is, it has its own speaker
         compared = self.compare(known.record, test.record, trials.pairs, guarded=not copied)
         values = compared.values if voice is None else np.where(np.arange(voices) == voice, compared.values, -np.inf)
-        # Where no other voice was found in the enrolment, it may still open with the test's greeting.
-        greetings = test.greetings & (bool(self.calibrations) and not known.other_voices)
-        greeted, values = (values[greetings] >= threshold).any(), np.where(greetings, held_below_zero(values), values)
-        value, best = self.any_voice(trials, values, one + known.doubt).item(), int(values.argmax())
+        keeping = np.array([may_keep_greeting(known.other_voices)])
+        found = self.any_voice(trials, values, one + known.doubt, keeping, may_be_greetings(test.spans))
+        value, best = found.values.item(), int(found.of_voices.argmax())
+        greeted = (values[found.greeted] >= threshold).any()
         trial, outside, wide = (known.record, test.record, (one, one + best)), *(a[best].item() for a in compared[1:])
         notes, calibrated, (test_name,) = [], bool(self.calibrations), test.names.values()
         if self.synthetic:
@@ -333,7 +335,8 @@ class System(Ensemble):
             )
         if voices > 1:
             notes.append(f"the test holds {voices} voices, and the ratio is that any of them is the speaker")
-        decides, accepted = calibrated and not self.synthetic, value >= threshold and not (outside or doubted)
+        held = outside or doubted or found.greeted[best]  # a ratio held below 0 still passes a negative threshold
+        decides, accepted = calibrated and not self.synthetic, value >= threshold and not held
         return Verdict(
             finding=finding_of(value, accepted, outside or doubted or greeted) if decides else None,
             score=value,

@@ -15,6 +15,7 @@ from svtk.metrics.detection import PRESETS, Costs
 SAME = math.log(9.9)  # the default threshold
 DIFFERENT = -math.log(100)  # further from 0, since a cold or another telephone lowers a true speaker's ratio
 LONGEST_GREETING = 15.0  # seconds
+SHORT_GREETING = 5.0  # seconds: one so short can pass unnoticed in an enrolment
 
 Spans = tuple[tuple[float, float], ...]  # the seconds at which stretches of one recording start and end
 
@@ -65,6 +66,16 @@ def doubt_of(main: Sequence[Stretch], others: Sequence[Stretch]) -> Doubt:
 def in_doubt(doubts: np.ndarray | Doubt, voices: np.ndarray | int) -> np.ndarray:
     """Whether trials must not be accepted, from their enrolments' doubts and the numbers of their tests' voices."""
     return np.asarray(doubts >= np.where(voices > 1, Doubt.OPENING, Doubt.CONVERSATION))
+
+
+def may_keep_greeting(others: Sequence[Stretch]) -> bool:
+    """Whether a model may hold a greeting: of the stretches that sound like someone else, none was left out."""
+    return all(each.weight == 1 for each in others)
+
+
+def may_be_greetings(voices: Sequence[Spans]) -> np.ndarray:
+    """The (V,) mask of a test's voices that are heard only in its first seconds, before another voice."""
+    return np.array([len(voices) > 1 and bool(own) and own[-1][1] <= SHORT_GREETING for own in voices])
 
 
 def held_below_zero(ratios: np.ndarray) -> np.ndarray:

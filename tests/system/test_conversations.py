@@ -15,6 +15,7 @@ from svtk.audio.rttm import read_rttm
 from svtk.corpus.synthetic import Voice
 from svtk.system import archive, windows
 from svtk.system.summed import VoiceTrials
+from svtk.system.verdict import Stretch, may_keep_greeting
 
 FORMANTS = Voice.draw(np.random.default_rng(0), "m").formants
 ANN, BO, CY = Voice(FORMANTS * 1.3, 260.0), Voice(FORMANTS * 0.8, 85.0), Voice(FORMANTS * 1.05, 150.0)
@@ -144,6 +145,19 @@ def test_a_greeting_that_stays_in_the_model_decides_nothing(system, say):
     assert verdict.finding == "inconclusive" and "only opens the test" in verdict.notes[0]
     assert system.ratios([known], [test]).item() == pytest.approx(verdict.llr, abs=1e-3)
     assert system.verify(known, f"{test}@0-4")
+    assert verdict.llr > -5 and not system.verify(known, test, threshold=-5)
+
+    later = say("later.wav", (0, 5), (3, 5), (0, 5))
+    text("data/wav.scp", f"a {known}", f"l {later}", f"t {test}"), text("data/spk2utt", "m a")
+    text("data/trials", "m l", "m t")
+    svtk("apply-system", "--nj=1", "--summed", "data", "scores")
+    assert scores_of("scores")["m", "t"] == pytest.approx(verdict.llr, abs=2e-3)
+    assert scores_of("scores")["m", "l"] > 0 > verdict.llr
+
+
+def test_a_model_may_keep_a_greeting_unless_a_voice_was_left_out():
+    assert may_keep_greeting([]) and may_keep_greeting([Stretch(2, 0, 9, weight=1)])
+    assert not may_keep_greeting([Stretch(1, 0, 3, weight=0)])
 
 
 @synthetic

@@ -171,7 +171,8 @@ def apply_system(
     listed, diarizer = sides_of(dataset, trials.models, trials.tests, weigh, summed), loaded
     if summed:
         diarizer = diarizer_for(loaded)
-    sides, faults, digests, owners, doubts = compute_sides(loaded, listed, pool, min_speech, allow_no_speech, diarizer)
+    computed = compute_sides(loaded, listed, pool, min_speech, allow_no_speech, diarizer)
+    sides, faults, digests, owners, doubts, greetings = computed
     _refuse_leaks(dataset, digests)
     for fault in faults:
         log.warning("%s; its trials get 0", fault)
@@ -179,6 +180,7 @@ def apply_system(
         log.warning("it is unclear which voice is meant in %s, so those ratios are held below 0", some(unclear))
     count = len(trials.models)
     models, tests, owners = sides[:count], sides[count:], owners[count:] - count
+    keeping, greetings = greetings[:count], greetings[count:]
     rows = np.flatnonzero((models["seconds"][trials.model_index] > 0) & (tests["seconds"][trials.test_index] > 0))
     values, cosines, outside = np.zeros(len(trials)), np.zeros(len(trials)), 0
     for part in np.split(rows, range(TRIALS_AT_ONCE, len(rows), TRIALS_AT_ONCE)):
@@ -188,7 +190,7 @@ def apply_system(
         for wide, number in plain.items() if network_scores else ():
             own = result.wide == wide
             own_cosines[own] = loaded.branch_scores(number, models, tests, (pairs[0][own], pairs[1][own]))
-        ratios = loaded.any_voice(voices, result.values, doubts[trials.model_index[part]])
+        ratios = loaded.any_voice(voices, result.values, doubts[trials.model_index[part]], keeping, greetings).values
         values[part], cosines[part] = voices.highest(result.values) if raw else ratios, voices.highest(own_cosines)
         outside += int(voices.highest(result.outside).sum())
     if outside:
