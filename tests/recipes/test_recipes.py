@@ -164,6 +164,20 @@ def test_verify_gives_the_recipes_score_after_the_folder_has_moved(home, finishe
     refused("verify", "moved", *enrol, "--test", short, says=["arrays.npz"])
 
 
+def test_summed_tests_are_scored_by_their_voices_in_eval_alone(home):
+    shutil.copytree(home / "corpus", "corpus")
+    call, other = "corpus/audio/eval/eval02-2-0.wav", "corpus/audio/eval/eval09-2-0.wav"
+    wav(call, np.concatenate([soundfile.read(each, dtype="int16")[0] for each in (other, call)]))
+    options = "--nj=1", "--summed", "--no-baselines", "--no-network"
+    assert "eval" in ok(*recipe(home, "sre", "exp", *options, corpus="corpus")).stdout
+    svtk("apply-system", "--nj=1", "--summed", "--system=exp/system", "exp/data/eval", "summed")
+    assert scores_of("exp/scores/eval/final") == pytest.approx(scores_of("summed"), abs=1e-4)
+    svtk("apply-system", "--nj=1", "--system=exp/system", "exp/data/eval", "whole")
+    assert scores_of("summed")["eval02-1", "eval02-2-0_A"] > scores_of("whole")["eval02-1", "eval02-2-0_A"]
+    given = {name: "--summed" in Path(f"exp/steps/scores/{name}/final.json").read_text() for name in ("dev", "eval")}
+    assert given == {"dev": False, "eval": True}
+
+
 def test_kaldi_directories_with_commands_that_lose_dev_and_most_trials_and_their_labels(home, finished):
     for name in ("train", "dev", "eval"):
         shutil.copytree(finished / "data" / name, f"kaldi/{name}")
