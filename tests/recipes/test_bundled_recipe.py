@@ -41,7 +41,10 @@ def test_the_recipe_trains_on_the_speakers_and_noises_that_the_manual_names():
     for name in "bundled-network", "bundled-network-more":
         text(f"conf/{name}.conf", "--steps=2", "--batch=4", "--planes=2", "--width=8", "--blocks=0", "--size=8")
     small = "--set=bundled-calibration.channels=12", "--set=bundled-detector.steps=1"
-    svtk("recipe", "bundled", "--nj=1", "--conf=conf", *small, "speech", "exp")
+    svtk(
+        "recipe", "bundled", "--nj=1", "--conf=conf", *small, "--set=bundled-calibration.wrong-rates=5", "speech", "exp"
+    )
+    assert any(line.startswith("shared: wrong rate") for line in lines_of("exp/conditions.tsv"))
 
     def speakers(name):
         return {line.split()[1] for line in lines_of(f"exp/data/{name}/model2spk")}
