@@ -74,8 +74,9 @@ def may_keep_greeting(others: Sequence[Stretch]) -> bool:
 
 
 def may_be_greetings(voices: Sequence[Spans]) -> np.ndarray:
-    """The (V,) mask of a test's voices that are heard only in its first seconds, before another voice."""
-    return np.array([len(voices) > 1 and bool(own) and own[-1][1] <= SHORT_GREETING for own in voices])
+    """The (V,) mask of a test's voices that are heard only as its speech begins, before another voice."""
+    start = min((own[0][0] for own in voices if own), default=0.0)  # a call may ring first
+    return np.array([len(voices) > 1 and bool(own) and own[-1][1] <= start + SHORT_GREETING for own in voices])
 
 
 def held_below_zero(ratios: np.ndarray) -> np.ndarray:

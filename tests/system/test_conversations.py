@@ -10,7 +10,7 @@ from helpers import ROOT, scores_of, shared, text, wav
 from in_process import svtk
 from sounds import pcm
 
-from svtk import InputError, Store, __version__, load_system, read_audio
+from svtk import Audio, InputError, Store, __version__, load_system, read_audio
 from svtk.audio.rttm import read_rttm
 from svtk.corpus.synthetic import Voice
 from svtk.system import archive, windows
@@ -153,6 +153,12 @@ def test_a_greeting_that_stays_in_the_model_decides_nothing(system, say):
     svtk("apply-system", "--nj=1", "--summed", "data", "scores")
     assert scores_of("scores")["m", "t"] == pytest.approx(verdict.llr, abs=2e-3)
     assert scores_of("scores")["m", "l"] > 0 > verdict.llr
+
+
+def test_a_greeting_after_a_long_silence_decides_nothing_either(system, say):
+    known, test = say("known.wav", (3, 8)), read_audio(say("test.wav", (3, 4), (0, 10)))
+    verdict = system.verify(known, Audio(np.r_[np.zeros(8 * test.rate, np.float32), test.samples], test.rate))
+    assert not verdict and "only opens the test" in verdict.notes[0]
 
 
 def test_a_model_may_keep_a_greeting_unless_a_voice_was_left_out():
