@@ -74,7 +74,10 @@ def test_narrow_ratios_are_halved_only_where_the_telephone_was_simulated(small, 
     )
     for system, rate, share in (both, 8000, 0.5), (both, 16000, 1), (calls, 8000, 1):
         pair = [read_audio(small.files(speaker)[0]).at(rate) for speaker in (2, 3)]
-        assert for_other_corpora(system).verify(*pair).llr == pytest.approx(share * system.verify(*pair).llr)
+        # The same sides for both, since the ratios also decide which voices are found in a recording.
+        trial = system.enrolment(pair[0]).record, system.test_side(pair[1]).record, (np.zeros(1, int),) * 2
+        cautious, plain = (each.compare(*trial, guarded=False).values for each in (for_other_corpora(system), system))
+        assert cautious == pytest.approx(share * plain)
 
 
 def test_a_published_network_hears_half_a_second_around_the_speech(made):

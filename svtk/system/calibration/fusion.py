@@ -26,9 +26,9 @@ class FitSettings:
     """Options of `calibrate-system`. The defaults suit one dev set, and a system for audio of that set's kind."""
 
     # The dev set's own trials are the only ones that nothing simulated, so they count for most.
-    real_weight: float = setting(
-        12.0, "Weight of dev's own trials; the altered and shared-channel ones have 1.", 1e-3, 1e3
-    )
+    real_weight: float = setting(12.0, "Weight of dev's own trials; the altered ones have 1.", 1e-3, 1e3)
+    # Impostors score highest there, so more of this weight accepts fewer impostors and fewer true speakers.
+    shared_weight: float = setting(1.0, "Weight of the trials whose two sides share a channel.", 1e-3, 1e3)
     # Only a corpus with several sessions of each speaker shows how far a true speaker's score can fall.
     first_weight: float = setting(1.0, "Weight of the first dev set; each other one has 1.", 1e-3, 1e3)
     # Only a system for other people's files needs these.

@@ -58,9 +58,10 @@ class BandTrials:
         Each corpus's trials fall into three groups: as given, on a shared channel, and the other altered ones. A group
         has its weight whatever its size.
         """
-        real = self.conditions == AS_GIVEN
-        cells = (2 * (3 * self.corpora + np.where(real, 2, self.shared)) + self.targets)[chosen]
-        weights = np.where(real, settings.real_weight, 1) * np.where(self.corpora == 0, settings.first_weight, 1)
+        groups = np.where(self.conditions == AS_GIVEN, 2, self.shared)
+        cells = (2 * (3 * self.corpora + groups) + self.targets)[chosen]
+        weights = np.array([1, settings.shared_weight, settings.real_weight])[groups]
+        weights[self.corpora == 0] *= settings.first_weight
         weights = weights[chosen] / np.bincount(cells)[cells]
         return fit_fusion(self.evidence.take(chosen), self.targets[chosen], weights, roles(system, wide), settings)
 
