@@ -3,8 +3,8 @@
 #define VARIANT(name) name##_baseline
 #include "kernels.h"
 
-/* Raised whenever a kernel's arguments change, together with INTERFACE in __init__.py. */
-int interface(void) { return 3; }
+/* Raised whenever a kernel is added or its arguments change, together with INTERFACE in __init__.py. */
+int interface(void) { return 4; }
 
 /* The lanes of the widest variant that this processor and its operating system can run. */
 int widest_lanes(void) {
