@@ -266,6 +266,18 @@ class Codec:
 
 
 @dataclass(frozen=True)
+class Imaging:
+    """Telephone audio that was upsampled with no proper filter, so that its spectrum is mirrored above 4 kHz."""
+
+    blend: float  # from 0, which repeats each sample, to 0.5, which interpolates in a straight line
+
+    def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
+        """The audio at 16 kHz."""
+        held = np.repeat(audio.at(TELEPHONE_RATE).samples, 2)
+        return Audio(held + np.float32(self.blend) * (np.append(held[1:], held[-1:]) - held), 2 * TELEPHONE_RATE)
+
+
+@dataclass(frozen=True)
 class Augmentation:
     """Transforms in order, and the seed of their takes. Another seed is another recording over the same channel."""
 

@@ -101,3 +101,11 @@ def test_a_response_is_convolved_without_the_delay_of_its_peak(count, taps, rng)
     expected = np.convolve(given, response)[taps // 3 :][:count]
     found = t.RecordedRoom("room.wav").apply(Audio(given, 8000), rng).samples
     np.testing.assert_allclose(found * expected.std(), expected * given.std(), atol=1e-4 * expected.std() * given.std())
+
+
+def test_crude_upsampling_repeats_or_interpolates_the_samples(rng):
+    given = Audio(rng.normal(0, 99, 50).astype("f4"), 8000)
+    held, straight = (t.Imaging(blend).apply(given, rng) for blend in (0, 0.5))
+    np.testing.assert_array_equal(held.samples, np.repeat(given.samples, 2))
+    np.testing.assert_allclose(straight.samples, np.interp(np.arange(100) / 2, range(50), given.samples), atol=1e-3)
+    assert held.rate == 16000

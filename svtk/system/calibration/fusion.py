@@ -32,7 +32,7 @@ class FitSettings:
     # Only a corpus with several sessions of each speaker shows how far a true speaker's score can fall.
     first_weight: float = setting(1.0, "Weight of the first dev set; each other one has 1.", 1e-3, 1e3)
     # Only a system for other people's files needs these.
-    wrong_rates: int = setting(0, "More shared channels, on which both sides have a wrong sample rate.", 0, 100000)
+    wrong_rates: int = setting(0, "More shared channels, on which both sides have a mishandled sample rate.", 0, 100000)
     # GMM branches hear a shared line or script as a shared voice. A system for other corpora needs a higher penalty.
     gmm_penalty: float = setting(1e-3, "Penalty on GMM branches that stand beside a network.", 1e-6, 1e3)
     # Heavier than the scores', since quality measures also tell dev's few microphones apart.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svtk.augment.policy import KINDS, Policy
-from svtk.augment.transforms import Augmentation, BandLimit, Crop, Speed, Transform
+from svtk.augment.transforms import Augmentation, BandLimit, Crop, Imaging, Speed, Transform
 from svtk.corpus.dataset import DataSet
 from svtk.system.sides import Side, sides_of
 
@@ -168,7 +168,7 @@ def make_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> Made
 
 
 def make_wrong_rate_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> MadeTrials:
-    """Trials on `channels` shared channels that play too fast or too slowly, as under a wrong sample rate.
+    """Trials on `channels` shared channels of mishandled sample rates: too fast, too slow, or crudely upsampled.
 
     No cohort has such voices, so two of them look alike unless the calibration has met them.
     """
@@ -176,6 +176,8 @@ def make_wrong_rate_trials(data: DataSet, policy: Policy, channels: int, seed: i
     for number in range(channels):
         start, speed = len(maker.variants), np.exp((-1) ** number * maker.rng.uniform(*_WRONG_SPEED))
         transforms = [Speed(float(speed)), *maker.codec()]
+        if number % 5 == 4:
+            transforms = [*transforms[1:], Imaging(maker.rng.uniform(0, 0.5))]
         for source in maker.group(_MODELS, _TESTS):
             maker.add(source, _DEGRADED, transforms, "wrong rate", number)
         parts.append(maker.pair(own := list(range(start, len(maker.variants))), own))
