@@ -1,4 +1,4 @@
-"""Diarization against CAM++ and over ten hours, and the clustering of 20,000 recordings."""
+"""Diarization against CAM++ and over nine hours, and the clustering of 20,000 recordings."""
 
 import os
 import time
@@ -16,6 +16,7 @@ from svtk.io.text import read_map, write_lines
 from svtk.network.inputs import FRAMES_A_SECOND
 from svtk.network.onnx_file import load_network
 
+HOURS = 9  # a recording may have 2^29 samples, which is 9.3 hours at 16 kHz
 TIMED_WINDOWS = 400  # of the peer's, whose time for the others follows from their number
 
 
@@ -46,7 +47,7 @@ def _peer_seconds(network: Path, path: str) -> float:
 
 def diarize(network: Path | None, size: float) -> None:
     costs = []
-    for hours in (1, 10 * size):
+    for hours in (1, HOURS * size):
         _talk("talk.wav", hours)
         costs.append(measure("svtk diarize --nj 1 talk.wav >talk.rttm"))
         print(f"Diarizing {hours:g} h: {costs[-1]}", flush=True)
@@ -54,7 +55,7 @@ def diarize(network: Path | None, size: float) -> None:
         if network and len(costs) == 1:
             peer = _peer_seconds(network, "talk.wav")
             print(f"CAM++ on the same windows: {peer:.1f} s, ratio {peer / costs[0].seconds:.1f}", flush=True)
-    print(f"{10 * size:g} times the audio takes {costs[1].seconds / costs[0].seconds:.1f} times as long")
+    print(f"{HOURS * size:g} times the audio takes {costs[1].seconds / costs[0].seconds:.1f} times as long")
     os.remove("talk.wav")
 
 
