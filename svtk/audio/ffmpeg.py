@@ -22,7 +22,7 @@ _JITTER_SECONDS = 0.1  # recorders stamp frames by the wall clock, so a smaller 
 
 def _decode_packet(packet: "av.Packet[av.AudioStream]") -> list[av.AudioFrame]:
     """In a pause, AMR sends frames that FFmpeg cannot decode. Each becomes 20 ms of silence, so that times hold."""
-    if packet.size and (codec := packet.stream.codec_context.name) in _AMR:
+    if packet.size and packet.stream and (codec := packet.stream.codec_context.name) in _AMR:
         first_pause, rate = _AMR[codec]
         if bytes(packet)[0] >> 3 & 15 >= first_pause:
             silence = av.AudioFrame.from_ndarray(np.zeros((1, rate // 50), np.float32), "fltp", "mono")
@@ -126,7 +126,7 @@ def decoder(file: IO[bytes], kind: Container, track: int | None = None) -> Itera
     file, stated = _mp3_frames(file) if kind.demuxer == "mp3" else (file, 0)
     file.seek(0)
     try:
-        with av.open(file, "r", kind.demuxer, {"protocol_whitelist": "none"}, metadata_errors="replace") as container:
+        with av.open(file, "r", kind.demuxer, {"protocol_whitelist": "none"}) as container:
             stream = _stream(container, track)
             if (codec := stream.codec_context) is None:
                 raise InputError("the audio is in a coding that cannot be read: convert it to WAV or FLAC")

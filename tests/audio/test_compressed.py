@@ -27,7 +27,7 @@ def encode(path, codec, rate=16000, hertz=(440,), **options):
     layout = {1: "mono", 2: "stereo", 8: "7.1"}[len(hertz)]
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, rate, layout=layout)
-        stream.bit_rate = 48000 * len(hertz)
+        stream.codec_context.bit_rate = 48000 * len(hertz)
         frame = av.AudioFrame.from_ndarray(tones(rate, *hertz).reshape(1, -1), "s16", layout)
         frame.rate, frame.pts = rate, 0
         container.mux(stream.encode(frame) + stream.encode(None))
@@ -149,6 +149,13 @@ def test_mp3_equals_libsndfiles_whatever_its_tags_and_is_whole_with_no_header():
     assert 96000 <= len(samples("bare.mp3")) < 99000
 
 
+def test_a_tag_that_is_not_utf8_changes_nothing():
+    content = Path(encode("a.webm", "libopus")).read_bytes()
+    assert b"Lavf" in content  # the tag that names the encoder
+    Path("b.webm").write_bytes(content.replace(b"Lavf", "Läüf".encode("latin-1")))
+    np.testing.assert_array_equal(samples("b.webm"), samples("a.webm"))
+
+
 @pytest.mark.parametrize("name", ["list.m3u8", "list.m4a", "list.mp3"])
 def test_a_playlist_is_not_followed(name):
     encode("a.aac", "aac")
@@ -194,7 +201,7 @@ def film(path, codec, delay, gap, clock=0, jitter=0):
     with av.open(path, "w") as container:
         video = container.add_stream("libvpx" if path.endswith(".webm") else "mpeg4", 5, width=16, height=16)
         audio = container.add_stream(codec, 48000, layout="mono")
-        audio.bit_rate = 64000
+        audio.codec_context.bit_rate = 64000
         packets = []
         for index in range(5 * (delay + gap + 3)):
             picture = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8), "rgb24")
