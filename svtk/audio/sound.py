@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svtk.audio.resampling import change_rate
+
 FULL_SCALE = 32768.0
 
 
@@ -24,6 +26,4 @@ class Audio:
         """The same sound at another rate, played `speed` times as fast."""
         if rate == self.rate * speed:
             return Audio(self.samples, rate)
-        import soxr
-
-        return Audio(soxr.resample(self.samples, self.rate * speed, rate), rate)
+        return Audio(change_rate(self.samples, self.rate * speed, rate), rate)

@@ -52,9 +52,12 @@ def _plan(front_end: FrontEnd, dct: bool) -> tuple:
     transform = Stft(_window(front_end.window, front_end.frame_samples), front_end.shift_samples)
     filters = _filters(front_end, transform.bins)
     spans = np.array([(used[0], used[-1] + 1) for used in map(np.flatnonzero, filters)], dtype=np.int32)
-    rows = _dct(front_end) if dct else np.eye(len(filters))
-    padded = single(np.pad(rows.T, ((0, 0), (0, -len(rows) % 8))))
-    return transform.struct, front_end.preemphasis, len(filters), spans, single(filters), len(rows), padded
+    spans[:, 1] += (spans[:, 1] - spans[:, 0]) % 2  # the kernel takes two bins at a time
+    weights = np.concatenate([np.append(row, 0)[first:end] for row, (first, end) in zip(filters, spans, strict=True)])
+    count = front_end.num_ceps if dct else len(filters)
+    padded = single(np.pad(_dct(front_end).T, ((0, 0), (0, -count % 8)))) if dct else 0
+    bank = native.Struct(len(filters), count, spans, single(weights), padded)
+    return transform.struct, front_end.preemphasis, bank
 
 
 def cepstra(samples: np.ndarray, front_end: FrontEnd, dct: bool = True) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +71,8 @@ def cepstra(samples: np.ndarray, front_end: FrontEnd, dct: bool = True) -> tuple
     starts = front_end.frame_starts(len(samples))
     frames = len(starts)
     if front_end.pad_edges:
-        samples = np.pad(samples, front_end.frame_samples, "symmetric")[front_end.frame_samples + starts.start :]
+        length = front_end.frame_samples
+        samples = np.concatenate([samples[:length][::-1], samples, samples[-length:][::-1]])[length + starts.start :]
     result = np.empty((frames, front_end.num_ceps if dct else front_end.num_bands), np.float32)
     log_energy = np.empty(frames, np.float32)
     native.kernels.cepstra(single(samples), frames, *_plan(front_end, dct), result, log_energy)

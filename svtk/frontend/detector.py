@@ -8,6 +8,7 @@ import numpy as np
 
 from svtk.frontend.filter_bank import filter_bank
 from svtk.frontend.settings import FrontEnd
+from svtk.native import single
 from svtk.runtime import open_session
 
 RATE = 16000  # Hz
@@ -22,9 +23,15 @@ FLOOR = -9.0  # the log of a band's energy over a loud chunk's variance, about 6
 _BLOCK, _CONTEXT = 1024, 40  # chunks in one run, and on each side of it; the network sees fewer than that
 
 
+def whole_chunks(samples: np.ndarray) -> np.ndarray:
+    """(N,) samples -> float32 samples, with zeros to fill the last chunk."""
+    missing = -len(samples) % CHUNK
+    return np.concatenate([samples, np.zeros(missing, np.float32)], dtype=np.float32) if missing else single(samples)
+
+
 def log_bands(samples: np.ndarray) -> np.ndarray:
     """(N,) samples at 16 kHz -> (2 C, 48) log energies, for C = ceil(N / 512) chunks."""
-    return filter_bank(np.pad(samples, (0, -len(samples) % CHUNK)), FRONT_END)[0]
+    return filter_bank(whole_chunks(samples), FRONT_END)[0]
 
 
 def network_input(bands: np.ndarray, level: np.ndarray | float) -> np.ndarray:

@@ -12,9 +12,7 @@ class Stft:
     def __init__(self, window: np.ndarray, shift: int) -> None:
         bits = (len(window) - 1).bit_length() - 1
         self.length, self.shift, self.bins = len(window), shift, 1 << bits
-        bit_reversed = np.arange(self.bins, dtype=np.int32).reshape((2,) * bits).T.ravel()
-        roots = np.exp(-1j * np.pi * np.arange(2 * self.bins) / self.bins).astype(np.complex64)
-        self.struct = native.Struct(shift, self.length, self.bins, single(window), bit_reversed, roots)
+        self.struct = native.Struct(*native.fft_tables(self.bins), shift, self.length, single(window / 2))
 
     def power(self, samples: np.ndarray) -> np.ndarray:
         """(N,) samples -> (bins + 1, T) float32 |rfft(frame x window)|^2, with a column for each whole frame."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from svtk import native
 from svtk.audio.sound import FULL_SCALE, Audio
 from svtk.errors import NoSpeech
 from svtk.frontend.cepstra import cepstra
@@ -48,13 +49,18 @@ def without_bangs(activity: np.ndarray, variances: np.ndarray) -> np.ndarray:
     return activity & (variances <= percentile(np.sort(variances[activity]), 75) * 10 ** ((_BANG_DB + 10) / 10))
 
 
+def chunk_statistics(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(N,) samples -> (N // 512,) float32 variances of their whole chunks, and the largest magnitude in each."""
+    variances, peaks = np.empty((2, len(samples) // CHUNK), np.float32)
+    native.kernels.chunk_statistics(native.single(samples), len(peaks), CHUNK, variances, peaks)
+    return variances, peaks
+
+
 def chunk_levels(audio: Audio) -> tuple[np.ndarray, np.ndarray]:
     """The samples at 16 kHz, and the level in dBFS of each chunk of 32 ms. A last, partial chunk counts as silent."""
     samples = audio.at(RATE).samples
-    whole = samples[: len(samples) // CHUNK * CHUNK].reshape(-1, CHUNK)
     power = np.zeros(max(1, -(-len(samples) // CHUNK)))
-    for start in range(0, len(whole), 4096):
-        power[: len(whole)][start : start + 4096] = whole[start : start + 4096].var(axis=1, dtype=np.float32)
+    power[: len(samples) // CHUNK] = chunk_statistics(samples)[0]
     return samples, 10 * np.log10(power / FULL_SCALE**2 + 1e-20)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-INTERFACE = 4  # as in baseline.c
+INTERFACE = 5  # as in baseline.c
 VARIANTS = {16: "avx512", 8: "avx2", 4: "baseline"}  # by the floats in a vector
 
 try:
@@ -74,7 +74,9 @@ class Kernels:
 
         self.lanes = lanes
         self.power_spectra = bind("power_spectra", "FnSF", allocates=True)
-        self.cepstra = bind("cepstra", "FnSfnIFnFFF", allocates=True)
+        self.cepstra = bind("cepstra", "FnSfSFF", allocates=True)
+        self.chunk_statistics = bind("chunk_statistics", "FnnFF")
+        self.resample = bind("resample", "SFnFn", allocates=True)
         self.add_deltas = bind("add_deltas", "FnnnnF", allocates=True)
         self.rasta = bind("rasta", "FnnfF", allocates=True)
         self.subtract_sliding_mean = bind("subtract_sliding_mean", "FnnnDF")
@@ -95,6 +97,12 @@ write_lines.argtypes, write_lines.restype = [_TYPES[letter] for letter in "BLLnn
 def single(array: np.ndarray) -> np.ndarray:
     """The array as the kernels take it: contiguous float32."""
     return np.ascontiguousarray(array, dtype=np.float32)
+
+
+def fft_tables(points: int) -> tuple[int, np.ndarray, np.ndarray]:
+    """The fields of fft.h's `Fft`, for a number of points that is a power of two."""
+    bit_reversed = np.arange(points, dtype=np.int32).reshape((2,) * (points.bit_length() - 1)).T.ravel()
+    return points, bit_reversed, np.exp(-1j * np.pi * np.arange(2 * points) / points).astype(np.complex64)
 
 
 def aligned(array: np.ndarray) -> np.ndarray:

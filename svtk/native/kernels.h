@@ -4,5 +4,6 @@
 
 #include "adapted.h"
 #include "mixture.h"
+#include "resampling.h"
 #include "spectra.h"
 #include "trajectories.h"

@@ -77,20 +77,35 @@ INLINE vec load_fours(const float *const *rows, idx at) {
 #endif
 }
 
+/* Transpose each square that a group of four lanes makes in the four vectors. */
+INLINE void transpose_fours(vec a, vec b, vec c, vec d, vec *out) {
+    vec ab = SHUFFLE(a, b, 0, LANES, 1, LANES + 1), ab_next = SHUFFLE(a, b, 2, LANES + 2, 3, LANES + 3);
+    vec cd = SHUFFLE(c, d, 0, LANES, 1, LANES + 1), cd_next = SHUFFLE(c, d, 2, LANES + 2, 3, LANES + 3);
+    out[0] = SHUFFLE(ab, cd, 0, 1, LANES, LANES + 1), out[1] = SHUFFLE(ab, cd, 2, 3, LANES + 2, LANES + 3);
+    out[2] = SHUFFLE(ab_next, cd_next, 0, 1, LANES, LANES + 1);
+    out[3] = SHUFFLE(ab_next, cd_next, 2, 3, LANES + 2, LANES + 3);
+}
+
 /* out[i][l] = rows[l][at + i], for i < count: each of LANES rows goes into one lane. */
 INLINE void transpose(const float *const *rows, idx at, idx count, vec *out) {
+    for (idx i = 0; i + 4 <= count; i += 4)
+        transpose_fours(load_fours(rows, at + i), load_fours(rows + 1, at + i), load_fours(rows + 2, at + i),
+                        load_fours(rows + 3, at + i), out + i);
+    for (idx i = count & ~3; i < count; i++)
+        for (int l = 0; l < LANES; l++) out[i][l] = rows[l][at + i];
+}
+
+/* out[l step + i] = x[i][l], for i < count and l < live: each lane goes back into a row. */
+INLINE void untranspose(const vec *x, idx count, idx live, idx step, float *out) {
     idx i = 0;
-    for (; i + 4 <= count; i += 4) {
-        vec a = load_fours(rows, at + i), b = load_fours(rows + 1, at + i);
-        vec c = load_fours(rows + 2, at + i), d = load_fours(rows + 3, at + i);
-        vec ab = SHUFFLE(a, b, 0, LANES, 1, LANES + 1), ab_next = SHUFFLE(a, b, 2, LANES + 2, 3, LANES + 3);
-        vec cd = SHUFFLE(c, d, 0, LANES, 1, LANES + 1), cd_next = SHUFFLE(c, d, 2, LANES + 2, 3, LANES + 3);
-        out[i] = SHUFFLE(ab, cd, 0, 1, LANES, LANES + 1), out[i + 1] = SHUFFLE(ab, cd, 2, 3, LANES + 2, LANES + 3);
-        out[i + 2] = SHUFFLE(ab_next, cd_next, 0, 1, LANES, LANES + 1);
-        out[i + 3] = SHUFFLE(ab_next, cd_next, 2, 3, LANES + 2, LANES + 3);
+    for (vec turned[4]; live == LANES && i + 4 <= count; i += 4) {
+        transpose_fours(x[i], x[i + 1], x[i + 2], x[i + 3], turned);
+#pragma GCC unroll 16
+        for (int l = 0; l < LANES; l++)
+            memcpy(out + l * step + i, (float *)(turned + l % 4) + l / 4 * 4, 4 * sizeof *out);
     }
     for (; i < count; i++)
-        for (int l = 0; l < LANES; l++) out[i][l] = rows[l][at + i];
+        for (int l = 0; l < live; l++) out[l * step + i] = x[i][l];
 }
 
 INLINE float sum_lanes(vec a) {

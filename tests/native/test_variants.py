@@ -9,17 +9,20 @@ import sysconfig
 
 import numpy as np
 import pytest
+import soxr
 from helpers import ROOT, draw, log_densities, noise
 from scipy import stats
 from scipy.fft import dct
 from scipy.special import logsumexp, softmax
 
 from svtk import native
+from svtk.audio.resampling import COMMON_RATIOS, change_rate
 from svtk.errors import InputError
 from svtk.frontend import trajectories
 from svtk.frontend.cepstra import cepstra
 from svtk.frontend.settings import FrontEnd
 from svtk.frontend.spectra import Stft
+from svtk.frontend.speech import chunk_statistics
 from svtk.gmm.model import Gmm
 from svtk.gmm.scoring import AdaptedModels
 from svtk.gmm.statistics import accumulate
@@ -109,7 +112,7 @@ def test_adapted_scores_and_taylor_orders(kernels, rng, size, dim):
         np.testing.assert_allclose(orders[row], np.ravel([term.mean(0) for term in terms]), atol=1e-4)
 
 
-@pytest.mark.parametrize("length", [5, 8, 160, 256, 400, 551, 1200])
+@pytest.mark.parametrize("length", [5, 8, 14, 30, 160, 256, 400, 551, 1200])
 def test_power_spectra(kernels, length):
     samples, window = noise(0.4), np.hamming(length)
     transform = Stft(window, 83)
@@ -129,7 +132,24 @@ def test_cepstra(kernels, rate, bands, count):
     triangles = 1 - np.abs(np.linspace(0, bands + 1, power.shape[1])[:, None] - np.arange(1, bands + 1))
     ours, log_energy = cepstra(samples, front_end)
     np.testing.assert_allclose(ours, dct(np.log(power @ triangles.clip(0)), norm="ortho")[:, :count], atol=1e-4)
+    np.testing.assert_allclose(cepstra(samples, front_end, False)[0], np.log(power @ triangles.clip(0)), atol=1e-4)
     np.testing.assert_allclose(log_energy, np.log((frames**2).sum(1)), atol=1e-5)
+
+
+def test_chunk_statistics(kernels, rng):
+    samples = rng.normal(-3000, 2, 5 * 512 + 77).astype(np.float32)
+    chunks, (variances, peaks) = samples[: 5 * 512].reshape(5, 512), chunk_statistics(samples)
+    np.testing.assert_allclose(variances, chunks.var(1, dtype=float), rtol=1e-5)
+    assert np.array_equal(peaks, np.abs(chunks).max(1))
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), COMMON_RATIOS)
+def test_resampling_gives_what_soxr_does(kernels, rng, inputs, outputs):
+    for count in 0, 1, 2, 3, 200, 10240 * inputs, 100_001:
+        samples = rng.normal(size=count).astype(np.float32)
+        expected = soxr.resample(samples, 16000 * inputs, 16000 * outputs)
+        found = change_rate(samples, 16000 * inputs, 16000 * outputs)
+        np.testing.assert_allclose(found, expected, rtol=0, atol=4e-6, strict=True)
 
 
 def test_filters_along_time(kernels, rng):
