@@ -13,7 +13,8 @@ _POINTS = 512  # samples at the lower rate in one block
 _REACH = 96  # on each side of an impulse, at the lower rate: beyond them soxr's response is only rounding
 
 
-def _with_soxr(samples: np.ndarray, rate: float, wanted: float) -> np.ndarray:
+def with_soxr(samples: np.ndarray, rate: float, wanted: float) -> np.ndarray:
+    """Like `change_rate`, but rounded the same way whichever of our kernels the processor runs."""
     import soxr
 
     return soxr.resample(samples, rate, wanted)
@@ -24,7 +25,7 @@ def _resampler(inputs: int, outputs: int) -> native.Struct:
     """The kernel's `Resampler`, from what soxr makes of an impulse in each phase of its input."""
     impulses = np.zeros((_POINTS * inputs, inputs), np.float32)
     np.fill_diagonal(impulses[_POINTS // 2 * inputs :], 1)
-    taps = _with_soxr(impulses, inputs, outputs).reshape(_POINTS, outputs, inputs).astype(np.float64)
+    taps = with_soxr(impulses, inputs, outputs).reshape(_POINTS, outputs, inputs).astype(np.float64)
     taps[np.abs(np.arange(_POINTS) - _POINTS // 2) > _REACH] = 0
     responses = np.fft.fft(np.fft.ifftshift(taps, 0), axis=0, norm="forward").transpose(1, 0, 2)
     return native.Struct(*native.fft_tables(_POINTS), inputs, outputs, _REACH, responses.astype(np.complex64, "C"))
@@ -39,4 +40,4 @@ def change_rate(samples: np.ndarray, rate: float, wanted: int) -> np.ndarray:
                 plan = _resampler(inputs, outputs)
                 native.kernels.resample(plan, native.single(samples), len(samples), result, len(result))
                 return result
-    return _with_soxr(samples, rate, wanted)
+    return with_soxr(samples, rate, wanted)

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from svtk.audio.resampling import with_soxr
 from svtk.audio.sound import Audio
 from svtk.augment.codecs import through_codec
 from svtk.augment.sounds import read_sound, smooth_curve
@@ -254,6 +255,11 @@ class Clipping:
         return _like(audio, np.tanh(driven) if self.soft else driven.clip(-1, 1))
 
 
+def _for_telephone(audio: Audio) -> np.ndarray:
+    """The samples at 8 kHz. A codec turns a change in their last bit into other noise, which a seed must not allow."""
+    return audio.samples if audio.rate == TELEPHONE_RATE else with_soxr(audio.samples, audio.rate, TELEPHONE_RATE)
+
+
 @dataclass(frozen=True)
 class Codec:
     """The telephone: 8 kHz, through one of its codecs."""
@@ -262,7 +268,7 @@ class Codec:
 
     def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
         """The coded audio, at 8 kHz."""
-        return Audio(through_codec(audio.at(TELEPHONE_RATE).samples, self.name), TELEPHONE_RATE)
+        return Audio(through_codec(_for_telephone(audio), self.name), TELEPHONE_RATE)
 
 
 @dataclass(frozen=True)
@@ -273,7 +279,7 @@ class Imaging:
 
     def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
         """The audio at 16 kHz."""
-        held = np.repeat(audio.at(TELEPHONE_RATE).samples, 2)
+        held = np.repeat(_for_telephone(audio), 2)
         return Audio(held + np.float32(self.blend) * (np.append(held[1:], held[-1:]) - held), 2 * TELEPHONE_RATE)
 
 
