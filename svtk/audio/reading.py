@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from itertools import chain
 from typing import IO
 
 import numpy as np
 
-from svtk.audio import containers, sndfile, sphere
+from svtk.audio import containers, plain_wav, sndfile, sphere
 from svtk.audio.channels import ChannelMeter, choose_channel
 from svtk.audio.decoder import Decoder, Shape, choose_track
 from svtk.audio.excerpts import cut
@@ -66,6 +67,9 @@ def _open_bytes(source: Source) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _decoder(file: IO[bytes], source: Source) -> Iterator[Decoder]:
+    if not source.track and (plain := plain_wav.decoder(file)):
+        yield plain
+        return
     file.seek(0)
     if file.read(len(sphere.MAGIC)) == sphere.MAGIC:
         choose_track(source.track, 1)
@@ -139,6 +143,17 @@ def _resampled(blocks: Iterator[np.ndarray], rate: int, wanted: int) -> Iterator
     yield stream.resample_chunk(np.empty(0, np.float32), last=True)
 
 
+def _joined(blocks: Iterator[np.ndarray], dtype: type | None) -> np.ndarray:
+    """(N,) samples in an array of their own. With no `dtype`, they keep the blocks'."""
+    first = np.array(next(blocks, np.empty(0, np.int16)), dtype)
+    if (second := next(blocks, None)) is None:
+        return first
+    data = bytearray(first.data)  # it grows in place, so that nothing is held twice
+    for block in chain([second], blocks):
+        data += np.ascontiguousarray(block, first.dtype).data
+    return np.frombuffer(data, first.dtype)
+
+
 def _read_channel(
     decoder: Decoder, channel: int, dtype: type | None, enough: int | None, meter: ChannelMeter | None = None
 ) -> tuple[np.ndarray, int]:
@@ -148,14 +163,10 @@ def _read_channel(
                 meter.add(block)
             yield block[:, channel]
 
-    data, kind = bytearray(), np.dtype(dtype or np.int16)  # it grows in place, so that nothing is held twice
     blocks, rate = own_blocks(), decoder.shape.rate
     if enough and rate > enough and decoder.shape.frames > LONG:
         blocks, rate = _resampled(blocks, rate, enough), enough
-    for block in blocks:
-        kind = np.dtype(dtype or block.dtype)
-        data += np.ascontiguousarray(block, kind).data
-    return np.frombuffer(data, kind), rate
+    return _joined(blocks, dtype), rate
 
 
 def read_audio(source: Source, dtype: type | None = None, enough: int | None = None) -> tuple[np.ndarray, int]:

@@ -8,7 +8,7 @@ import soundfile
 from helpers import load, noise, refused, shared, sphere_bytes, svtk, text, wav
 from sounds import voice
 
-from svtk.audio import gsm
+from svtk.audio import gsm, plain_wav
 from svtk.audio.reading import check_length, read_audio
 from svtk.audio.source import Source
 from svtk.errors import InputError
@@ -321,3 +321,18 @@ def test_gsm_ends_where_the_recording_did_and_not_in_its_padding(length):
     for unfilled in (bytes(4), b"\xff" * 4):
         Path("piped.wav").write_bytes(content[:at] + unfilled + content[at + 4 :])
         assert len(samples("piped.wav")) == -(-length // 320) * 320
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_plain_wav_is_read_as_libsndfile_reads_it(rng, channels):
+    soundfile.write("a.wav", rng.integers(-32768, 32768, (300_001, channels), np.int16), 22050)
+    expected, content = soundfile.read("a.wav", dtype="int16", always_2d=True)[0], Path("a.wav").read_bytes()
+    assert np.array_equal(samples("a.wav", channels - 1), expected[:, -1])
+    decoder = plain_wav.decoder(file := io.BytesIO(content))
+    assert (decoder.shape.frames, decoder.shape.rate) == (300_001, 22050)
+    assert np.array_equal(np.concatenate(list(decoder.blocks(70))), expected[:70])
+    file.truncate(len(content) - 4)
+    with pytest.raises(InputError, match="truncated"):
+        list(decoder.blocks(None))
+    changed = [content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :] for at in range(44)]
+    assert not any(plain_wav.decoder(io.BytesIO(each)) for each in [*changed, content[:-4], content + bytes(4)])
