@@ -158,8 +158,7 @@ begin() {
   export SVTK_CODE SVTK_CMD_DIRECTORY=$origin
   mkdir -p steps
   : >steps/order
-  trap 'interrupted 130' INT
-  trap 'interrupted 143' TERM HUP
+  start_server
 }
 
 # setting VARIABLE FILE.KEY: a value from conf/FILE.conf that the recipe itself needs, such as a number of passes.

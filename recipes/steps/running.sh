@@ -81,19 +81,38 @@ run_step() {
   [[ -z $stop_after || " ${words[*]} " != *" $stop_after "* ]] || exit 0
 }
 
-run_and_wait() {
-  # In the background, because bash runs a trap only between foreground commands.
-  svtk run-step "$check" --position "$steps_begun" "$steps_total" --cmd-directory "$origin" "$@" &
-  running=$!
-  wait "$running" || return
-  running=
+# One Python runs all the steps, since starting one for each would take longer than most of them do. It reads requests
+# from descriptor 7, in the form that svtk/jobs/serving.py gives, and writes each exit status to descriptor 8.
+start_server() {
+  local folder
+  folder=$(mktemp -d)
+  mkfifo "$folder/requests" "$folder/replies"
+  svtk serve-steps <"$folder/requests" >"$folder/replies" &
+  server=$!
+  disown # a recipe's own `wait` must not wait for it
+  exec 7>"$folder/requests" 8<"$folder/replies"
+  rm -r "$folder"
+  trap stop_server EXIT
+  trap 'exit 130' INT
+  trap 'exit 143' TERM HUP
 }
 
-interrupted() {
+# The server ends its step's jobs before it ends itself.
+stop_server() {
   trap '' INT TERM HUP
-  [[ -z ${running:-} ]] || kill "$running" 2>/dev/null || true
-  wait
-  exit "$1"
+  kill "$server" 2>/dev/null || true
+  while kill -0 "$server" 2>/dev/null; do sleep 0.02; done
+}
+
+run_and_wait() {
+  local status words=(run-step "$check" --position "$steps_begun" "$steps_total" --cmd-directory "$origin" "$@")
+  if ((BASH_SUBSHELL)); then # it may be one of several that run at once
+    svtk "${words[@]}"
+  else
+    { printf '%s\0' ${#words[@]} "${words[@]}" && env -0 && printf '\0'; } >&7
+    read -r status <&8 || die "the process that runs the steps has ended"
+    return "$status"
+  fi
 }
 
 # The steps depend on the corpus's sets. Once those are known, the recipe is read through again, running nothing.

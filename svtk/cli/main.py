@@ -10,6 +10,7 @@ import signal
 import sys
 import warnings
 from types import FrameType
+from typing import NoReturn
 
 import click
 
@@ -25,6 +26,7 @@ _MODULES = {
     for module, names in group.STAGES.items()
     for name in names.split()
 }
+log = logging.getLogger("svtk")
 
 
 class _Stages(click.Group):
@@ -98,10 +100,16 @@ def main() -> None:
         signal.signal(signal.SIGHUP, _stop)
     # Overflow is reported where it matters: no writer accepts a value that is not finite.
     warnings.filterwarnings("ignore", ".* encountered in ", RuntimeWarning)
-    log, handler = logging.getLogger("svtk"), logging.StreamHandler()
+    handler = logging.StreamHandler()
     handler.setFormatter(_Format())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    run(sys.argv[1:])
+
+
+def run(words: list[str]) -> NoReturn:
+    """Run the command with these arguments, in a process that `main` has set up or a fork of it, and exit."""
+    sys.argv[1:] = words
     try:
         sys.exit(svtk.main(prog_name="svtk", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -3,21 +3,29 @@
 import os
 import re
 import shlex
+import sys
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NoReturn
 
 from svtk.errors import InputError
 
 MAX_JOBS = 100_000
-_OPERATORS = {"|", "&&", "||", ";", "<", ">", ">>", "2>", "2>&1", ">&2"}
+OPERATORS = {"|", "&&", "||", ";", "<", ">", ">>", "2>", "2>&1", ">&2"}
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment that holds the numeric libraries to this many threads."""
+    return dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
 
 def shell_line(words: Sequence[str]) -> str:
     """A word that is a shell operator stays one. Every other word is text, whatever it holds."""
-    return " ".join(word if word in _OPERATORS else shlex.quote(word) for word in words)
+    return " ".join(word if word in OPERATORS else shlex.quote(word) for word in words)
 
 
 def refresh(folder: str) -> None:
@@ -79,7 +87,7 @@ class JobArray:
         line = shell_line([self._fill(word, number) for word in self.command])
         return f"""\
 exec >{shlex.quote(self.log(number))} 2>&1 </dev/null || exit
-export {" ".join(f"{name}={self.threads}" for name in _THREAD_VARIABLES)}
+export {" ".join(map("=".join, thread_limits(self.threads).items()))}
 printf '# %s\\n' {shlex.quote(line)} "Started on $HOSTNAME at $(date)"
 SECONDS=0
 (set -o pipefail; {line})
@@ -87,6 +95,19 @@ status=$?
 echo "# Ended (code $status) at $(date), elapsed time $SECONDS seconds"
 exit $status
 """
+
+    def become(self, number: int, work: Callable[[int], int]) -> NoReturn:
+        """Make this process the job, as `script` would. `work` stands in for the command, and returns its status."""
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(os.open(self.log(number), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), 1)
+        os.dup2(1, 2)
+        os.environ.update(thread_limits(self.threads))
+        print(f"# Started on {os.uname().nodename} at {time.ctime()}", file=sys.stderr)
+        start = time.monotonic()
+        status = work(number)
+        seconds = time.monotonic() - start
+        print(f"# Ended (code {status}) at {time.ctime()}, elapsed time {seconds:.0f} seconds", file=sys.stderr)
+        sys.exit(status)
 
     def status(self, number: int) -> int | None:
         """The exit status at the end of the job's log; None while there is none."""

@@ -69,18 +69,19 @@ class Launcher:
                 local.stop([process], grace=CANCEL_SECONDS)
 
     def run(
-        self, folder: str, script: str, log: str, jobs: int, count: Callable[[], int], total: int, unit: str
-    ) -> Callable[[int], InputError]:
+        self, folder: str, script: str, log: str, jobs: int, count: Callable[[], int], total: int, unit: str,
+        start: local.Start = local.in_shell,
+    ) -> Callable[[int], InputError]:  # fmt: skip
         """Run `bash SCRIPT N` for N from 1 to `jobs`, with the log LOG.N.log. Both paths are within `folder`.
 
         `count` tells how many of `total` units are done. Some launchers hide a job's failure, so the caller must check
-        what each job left; the function that is returned makes the error for job N.
+        what each job left; the function that is returned makes the error for job N. `start` is for local jobs.
         """
         mark = "\0"  # stands for the job's number, as JOB may be part of a path
         paths = [str(Path(folder, path)) for path in (f"{log}.{mark}.log", script)]
         array = JobArray(mark, range(1, jobs + 1), paths[0], ["bash", paths[1], mark])
         array.prepare()
-        polls = self._launch(folder, script, log, jobs) if self.cmd.strip() else local.run(array)
+        polls = self._launch(folder, script, log, jobs) if self.cmd.strip() else local.run(array, start=start)
         with closing(polls):
             for _ in progress(local.count_up(count() for _ in polls), unit, total):
                 pass

@@ -3,10 +3,30 @@
 import os
 import subprocess
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
+from typing import Protocol
 
 from svtk.jobs.array import JobArray
+
+
+class Process(Protocol):
+    """A child process, such as a `subprocess.Popen`."""
+
+    @property
+    def pid(self) -> int | None:
+        """Its id."""
+
+    def poll(self) -> int | None:
+        """Its exit status, or None while it runs."""
+
+
+Start = Callable[[JobArray, int], Process]  # starts the job with this number
+
+
+def in_shell(jobs: JobArray, number: int) -> Process:
+    """Start a job's script. It inherits the recipe's lock, so a job that outlives a run still keeps a second out."""
+    return subprocess.Popen(["bash", "-c", jobs.script(number)], close_fds=False)
 
 
 def allowed_cores() -> int:
@@ -18,7 +38,7 @@ def allowed_cores() -> int:
     return cores
 
 
-def stop(processes: Iterable["subprocess.Popen[bytes]"], grace: float = 5) -> None:
+def stop(processes: Iterable[Process], grace: float = 5) -> None:
     """End these processes and all that they started."""
     running = [process for process in processes if process.poll() is None]
     if not running:
@@ -49,7 +69,7 @@ def polls(longest: float = 0.1) -> Iterator[None]:
         time.sleep(min(longest, 0.002 + (time.monotonic() - start) / 20))
 
 
-def run(jobs: JobArray, most: int = 0) -> Generator[int, None, None]:
+def run(jobs: JobArray, most: int = 0, start: Start = in_shell) -> Generator[int, None, None]:
     """Run at most `most` jobs at once (0: what the cores allow). A failure stops the rest, and so does closing this.
 
     Several times a second, it yields how many have ended. The caller's other child processes are left alone.
@@ -57,17 +77,16 @@ def run(jobs: JobArray, most: int = 0) -> Generator[int, None, None]:
     most = most or max(1, allowed_cores() // jobs.threads)
     jobs.prepare()
     waiting = list(reversed(jobs.numbers))
-    running: dict[int, subprocess.Popen[bytes]] = {}
+    running: dict[int, Process] = {}
     try:
         while waiting or running:
             while waiting and len(running) < most:
                 number = waiting.pop()
-                # Jobs inherit the recipe's lock, so a job that outlives it still keeps a second run out.
-                running[number] = subprocess.Popen(["bash", "-c", jobs.script(number)], close_fds=False)
+                running[number] = start(jobs, number)
             for _ in polls():
                 ended = [number for number, process in running.items() if process.poll() is not None]
                 for number in ended:
-                    if running.pop(number).returncode:
+                    if running.pop(number).poll():
                         raise jobs.failure(number)
                 yield len(jobs.numbers) - len(waiting) - len(running)
                 if ended:

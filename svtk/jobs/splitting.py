@@ -68,7 +68,7 @@ def _split_pairs(kind: str, path: str, frames: Callable[[str], float], parts: in
     work_of_pair = np.array([frames(test) for test in pairs.tests])[pairs.test_index]
     groups = list((pairs.rows_by_model if kind == "pairs-by-model" else pairs.rows_by_test).values())
     partners = pairs.test_index if kind == "pairs-by-model" else pairs.model_index
-    seams = [n for n in range(1, len(groups)) if not np.isin(partners[groups[n][0]], partners[groups[n - 1]])]
+    seams = [n for n in range(1, len(groups)) if partners[groups[n][0]] not in partners[groups[n - 1]]]
     runs = balance([work_of_pair[rows].sum() for rows in groups], parts, seams)
     for run in runs:
         write_trials(next(names), pairs.subset(np.concatenate(groups[run.start : run.stop])))
@@ -82,7 +82,7 @@ def split(kind: str, path: str, sizes: str | None, parts: int, names: Iterator[s
     entries' rows measure an utterance's work.
     """
     if kind.startswith("pairs"):
-        return _split_pairs(kind, path, _frame_counter(sizes), parts, names)
+        return _split_pairs(kind, path, _frame_counter(sizes if parts > 1 else None), parts, names)
     if kind == "segments":
         from svtk.audio.utterances import read_segments
 

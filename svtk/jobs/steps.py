@@ -16,14 +16,18 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import count, groupby
 from pathlib import Path
 
 from svtk.errors import InputError
 from svtk.io import ledger
 from svtk.io.files import open_output, transaction
-from svtk.jobs.array import shell_line, tail
+from svtk.jobs.array import JobArray, shell_line, tail
+from svtk.jobs.forking import Fork, Main, pipeline_of, result_of, run_pipeline
 from svtk.jobs.launcher import SCRATCH, Launcher
+from svtk.jobs.local import Process, in_shell
+from svtk.jobs.splitting import split
 
 CODE = "SVTK_CODE"  # a recipe works code_digest() out once, and passes it to its steps in this variable
 _NUMERIC_LIBRARIES = "numpy scipy scikit-learn libsvm-official soundfile soxr av onnxruntime torch"
@@ -83,11 +87,15 @@ class Step:
             )
         return False
 
+    def _marks(self, job: str) -> dict[str, str]:
+        """What the words in braces stand for in one job's command."""
+        return {"{part}": f"{self.work}/{job}.part", "{out}": f"{self.work}/{job}", "{job}": job}
+
     def _script(self) -> str:
         """Bash for job $1. Its ledger gets the name *.done only if the whole command succeeds."""
         line = shell_line(self.command)
-        for mark, value in (("{part}", f"{self.work}/%s.part"), ("{out}", f"{self.work}/%s"), ("{job}", "%s")):
-            line = line.replace(mark, value % "'\"$1\"'")  # the braces made shlex quote the word
+        for mark, value in self._marks("'\"$1\"'").items():  # the braces made shlex quote the word
+            line = line.replace(mark, value)
         return f"""\
 set -eo pipefail
 cd {shlex.quote(os.getcwd())}
@@ -100,6 +108,26 @@ echo "# on $HOSTNAME:" {shlex.quote(shell_line(self.command))} >&2
 mv "${ledger.VARIABLE}" {self.work}/"$1".done
 """
 
+    def _run_job(self, commands: list[list[str]], main: Main, job: int) -> int:
+        """What `_script` does, in forks of this process, for a pipeline of svtk's `commands`. Returns its status."""
+        if os.path.exists(done := f"{self.work}/{job}.done"):
+            return 0
+        notes = Path(self.work, f"{job}.{os.getpid()}.ledger").absolute()
+        notes.write_bytes(b"")
+        os.environ.update({ledger.VARIABLE: str(notes), SCRATCH: str(notes.parent)})
+        print(f"# {shell_line(self.command)}", file=sys.stderr)
+        for mark, value in self._marks(str(job)).items():
+            commands = [[word.replace(mark, value) for word in command] for command in commands]
+        if not (status := run_pipeline(commands, main)):
+            notes.rename(done)
+        return status
+
+    def _split(self, jobs: int) -> int:
+        """Write the parts of the list, and return how many there are."""
+        assert self.split
+        with transaction(ledger_path=f"{self.work}/split.done"):
+            return split(*self.split, self.sizes, jobs, (f"{self.work}/{number}.part" for number in count(1)))
+
     def _prepare(self, jobs: int) -> int:
         """Split the list, and keep the jobs of an interrupted attempt whose files still hold."""
         work, plan = Path(self.work), f"{self.signature()} {jobs}"
@@ -109,17 +137,13 @@ mv "${ledger.VARIABLE}" {self.work}/"$1".done
         (work / "plan").write_text(plan)
         for name in ("split.done", "merge.done"):
             (work / name).unlink(missing_ok=True)
-        if self.split:
-            from svtk.jobs.splitting import split
-
-            with transaction(ledger_path=str(work / "split.done")):
-                jobs = split(*self.split, self.sizes, jobs, (f"{self.work}/{number}.part" for number in count(1)))
+        jobs = result_of(partial(self._split, jobs)) if self.split else 1
         for done in work.glob("[0-9]*.done"):
             if not all(entry.holds() for entry in ledger.read(str(done))):
                 done.unlink()
-        return jobs if self.split else 1
+        return jobs
 
-    def _launch(self, launcher: Launcher, jobs: int) -> list[str]:
+    def _launch(self, launcher: Launcher, jobs: int, main: Main) -> list[str]:
         """Run the jobs, and return their logs."""
         Path(script := f"{self.work}/job.sh").write_text(self._script(), errors="surrogateescape")
         logs = [f"log/{self.name}.{number}.log" for number in range(1, jobs + 1)]
@@ -132,7 +156,12 @@ mv "${ledger.VARIABLE}" {self.work}/"$1".done
                 due = time.monotonic() + 30
             return sum(name.removesuffix(".done").isdigit() for name in os.listdir(self.work))
 
-        failure = launcher.run(".", script, f"log/{self.name}", jobs, count_done, jobs, f"jobs of {self.name}")
+        def start(array: JobArray, number: int) -> Process:
+            if commands := pipeline_of(self.command):
+                return Fork(partial(array.become, number, partial(self._run_job, commands, main)))
+            return in_shell(array, number)
+
+        failure = launcher.run(".", script, f"log/{self.name}", jobs, count_done, jobs, f"jobs of {self.name}", start)
         if failed := [number for number in range(1, jobs + 1) if not os.path.exists(f"{self.work}/{number}.done")]:
             raise failure(failed[0])
         return logs
@@ -153,15 +182,15 @@ mv "${ledger.VARIABLE}" {self.work}/"$1".done
                 if (shard := re.fullmatch(r"(\d+)\.ark(\.meta)?", path.name)) and int(shard[1]) > jobs:
                     path.unlink()
 
-    def run(self, launcher: Launcher, jobs: int, run_here: RunHere) -> tuple[float, list[str]]:
+    def run(self, launcher: Launcher, jobs: int, main: Main, run_here: RunHere) -> tuple[float, list[str]]:
         """Returns the seconds that it took, and the warnings in its logs.
 
-        `run_here` must keep its ledger in `work`/merge.done.
+        `main` runs a local job's stages. `run_here` merges, and must keep its ledger in `work`/merge.done.
         """
         start = time.monotonic()
         Path(self.stamp).unlink(missing_ok=True)
         jobs = self._prepare(jobs)
-        logs = self._launch(launcher, jobs)
+        logs = self._launch(launcher, jobs, main)
         self._merge(jobs, run_here)
         files: dict[str, list[int] | None] = {}
         outputs = set()

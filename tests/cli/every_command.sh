@@ -157,6 +157,7 @@ refuses absent svtk sweep taylor --set taylor-svm.cost=1,10 absent sweep
 svtk run-local JOB=1:2 log/JOB.log true
 refuses "range of jobs" svtk run-slurm JOB=2:1 log/JOB.log true
 svtk code-digest
+printf '%s\0' 1 code-digest '' | svtk serve-steps
 svtk gather-settings --set ubm.num-gauss=2 --set demo.seed=1 copy/conf copy/conf settings
 svtk lock-folder 9 . 9>.lock
 svtk run-step --nj=1 --split table eval.scp step svtk copy-table 'scp:{part}' ark:feats/copy.ark

@@ -42,7 +42,7 @@ def test_every_stage_is_documented_and_has_an_example_that_parses(name, command,
 
 def test_the_help_lists_every_command_but_those_that_only_recipes_call():
     listed = {line.split()[0] for line in svtk("--help").stdout.splitlines() if line.startswith("  ")}
-    hidden = {"run-step", "run-tasks", "lock-folder", "gather-settings", "code-digest", "remove-results"}
+    hidden = {"run-step", "serve-steps", "run-tasks", "lock-folder", "gather-settings", "code-digest", "remove-results"}
     assert hidden <= set(main.svtk.list_commands(None)) - listed and {"verify", "run-slurm", "describe"} <= listed
     assert "Example:" in svtk("run-step", "--help").stdout
 

@@ -5,5 +5,5 @@ STAGES = {
     "recipes": "demo recipe copy-recipes clean-exp",
     "sweeps": "sweep",
     "launchers": "run-local run-slurm run-tasks",
-    "steps": "run-step lock-folder gather-settings code-digest remove-results",
+    "steps": "run-step serve-steps lock-folder gather-settings code-digest remove-results",
 }

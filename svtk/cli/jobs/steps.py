@@ -4,11 +4,15 @@ import fcntl
 import logging
 import os
 import re
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 
 import click
 
+from svtk.cli import main
 from svtk.cli.stage import COUNT, PATH, arguments, log, stage
 from svtk.errors import InputError, located
 from svtk.io import ledger
@@ -16,11 +20,15 @@ from svtk.io.files import PARTIAL, note_input
 from svtk.jobs import local
 from svtk.jobs.array import MAX_JOBS, shell_line
 from svtk.jobs.launcher import Launcher
+from svtk.jobs.serving import serve
 from svtk.jobs.steps import CODE, Step
 from svtk.jobs.steps import code_digest as digest
 
 _COMMAND_FOLLOWS = {"allow_interspersed_args": False}
 _KINDS = ["wavs", "segments", "table", "models", "pairs-by-model", "pairs-by-test"]
+# What stages import only once they are at work: in most steps, and in those of one stage.
+_COMMON_IMPORTS = "numpy.ma", "numpy.random", "polars", "svtk.io.trials", "svtk.io.tables.reading"
+_LATE_IMPORTS = {"train-svm": "libsvm.svm", "train-fsvm": "sklearn.svm", "train-lda": "scipy.linalg"}
 
 
 def _merge(step: Step, words: list[str]) -> None:
@@ -81,10 +89,28 @@ def run_step(
         return
     if check:
         raise InputError(f"{name}: is missing or out of date, and --stage skips it; start from an earlier stage")
-    seconds, warnings = step.run(Launcher(cmd, cmd_directory), nj or local.allowed_cores(), partial(_merge, step))
+    launcher, jobs = Launcher(cmd, cmd_directory), nj or local.allowed_cores()
+    seconds, warnings = step.run(launcher, jobs, main.run, partial(_merge, step))
     for line in warnings:
         log.warning("%s: %s", name, line.partition("warning: ")[2])
     log.info("%s: done in %.1f s%s", name, seconds, where)
+
+
+def _import_for(words: list[str]) -> None:
+    """Import what the stages in a step's words will need, so that no later step imports it again."""
+    for module in _COMMON_IMPORTS:
+        import_module(module)
+    for name in (name for before, name in pairwise(words) if before == "svtk"):
+        with suppress(ImportError):  # the stage itself will report that, in its log
+            main.svtk.get_command(click.get_current_context(), name)
+            if name in _LATE_IMPORTS:
+                import_module(_LATE_IMPORTS[name])
+
+
+@stage("serve-steps <requests >replies", hidden=True)
+def serve_steps() -> None:
+    """Run the svtk commands that a recipe sends, one after another, without starting Python anew for each."""
+    serve(main.run, _import_for)
 
 
 @stage("lock-folder 9 exp/sre 9>exp/sre/.lock", hidden=True)
