@@ -1,16 +1,16 @@
 """Confidence intervals from a bootstrap over speakers, because the trials of one speaker are not independent."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from svtk.errors import InputError
-from svtk.metrics.detection import Costs, Curve
+from svtk.metrics.detection import Costs, equal_error_rate, error_rates
 from svtk.metrics.speakers import Speakers
 
 MIN_SPEAKERS = 5
+BATCH_VALUES = 1 << 16  # in each array of the draws that are worked on together, so that those stay in the cache
 
 
 def target_speakers(speakers: Speakers, targets: np.ndarray) -> int:
@@ -18,15 +18,33 @@ def target_speakers(speakers: Speakers, targets: np.ndarray) -> int:
     return len(np.unique(speakers.of_model[targets]))
 
 
-def _drawn_curves(
+def _binned(scores: np.ndarray, targets: np.ndarray, thresholds: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    """The rising lower ends of K bins, and the (N,) bin of each score.
+
+    Neighbouring scores of one class share a bin unless a threshold parts them: no figure depends on their order.
+    """
+    # At first, bin 2 k + 1 holds the scores equal to level k, and bin 2 k those just below.
+    levels = np.unique(np.append(scores[targets], thresholds))
+    floors = np.append(-np.inf, np.column_stack([levels, np.nextafter(levels, np.inf)]))
+    bins = np.searchsorted(floors[1:], scores, "right").astype(np.int32)
+    has_nontargets = np.zeros(len(floors), bool)
+    has_nontargets[bins[~targets]] = True
+    kept = has_nontargets | np.append(True, has_nontargets[:-1]) | np.isin(floors, thresholds)
+    return floors[kept], (np.cumsum(kept, dtype=np.int32) - 1)[bins]
+
+
+def _drawn_rates(
     scores: np.ndarray,
     targets: np.ndarray,
     speakers: Speakers,
+    draws: int,
     seed: int,
     weights: np.ndarray | None,
     thresholds: Sequence[float] = (),
-) -> Iterator[Curve]:
-    """The error rates in one draw of speakers after another. They are exact at the target scores and the thresholds.
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Batches of draws of speakers: K rising scores, and the (B, K + 1) Pmiss and Pfa of a `Curve` for each draw.
+
+    The rates are exact at the curve's corners and at the thresholds.
 
     Speakers are drawn with replacement. A target trial counts as often as its speaker was drawn, a nontarget trial as
     the product for its two speakers, and each times its weight. The draws depend on the speakers and the seed alone, so
@@ -36,12 +54,8 @@ def _drawn_curves(
         raise InputError(f"a bootstrap needs at least {MIN_SPEAKERS} speakers with target trials, found {found}")
     from scipy.sparse import csr_array
 
-    # Nontargets between the same two target scores can be pooled: no figure depends on their order.
-    # Bin 2 k + 1 holds the scores equal to level k, and bin 2 k those just below.
-    levels = np.unique(np.append(scores[targets], thresholds))
-    edges = np.column_stack([levels, np.nextafter(levels, np.inf)]).ravel()
-    bins, size = np.searchsorted(edges, scores, "right").astype(np.int32), len(edges) + 1
-    floors = np.append(-np.inf, edges)
+    floors, bins = _binned(scores, targets, thresholds)
+    size = len(floors)
     codes = speakers.pairs()[~targets]
     if speakers.count**2 <= len(codes):
         pairs = np.arange(speakers.count**2)
@@ -52,11 +66,15 @@ def _drawn_curves(
     hits = csr_array((weights[targets], (bins[targets], speakers.of_model[targets])), (size, speakers.count))
     others = csr_array((weights[~targets], (bins[~targets], codes)), (size, len(pairs)))
     rng = np.random.default_rng(seed)
-    while True:
-        times = np.bincount(rng.integers(speakers.count, size=speakers.count), minlength=speakers.count)
-        counts = hits @ times, others @ (times[first] * np.where(first == second, 1, times[second]))
-        if counts[0].any() and counts[1].any():
-            yield Curve.from_counts(floors, *counts)
+    while draws:
+        batch = min(draws, max(1, BATCH_VALUES // max(size, len(pairs))))
+        cells = rng.integers(speakers.count, size=(batch, speakers.count)) * batch + np.arange(batch)[:, None]
+        times = np.bincount(cells.ravel(), minlength=cells.size).reshape(-1, batch).astype(float)  # (speakers, B)
+        products = times[first] * np.where((first == second)[:, None], 1, times[second])
+        of_targets, of_others = (hits @ times).T, (others @ products).T
+        usable = of_targets.any(1) & of_others.any(1)
+        draws -= int(usable.sum())
+        yield floors, *error_rates(of_targets[usable], of_others[usable])
 
 
 def resample(
@@ -75,10 +93,11 @@ def resample(
     The draws depend on the speakers and the seed alone, so those of two systems are paired.
     """
     results = []
-    for curve in islice(_drawn_curves(scores, targets, speakers, seed, weights, thresholds), draws):
-        rates = [100 * rate[point] for point in map(curve.point_at, thresholds) for rate in (curve.p_miss, curve.p_fa)]
-        results.append([100 * curve.eer(), curve.min_dcf(costs, normalised=False), *rates])
-    return np.array(results)
+    for floors, p_miss, p_fa in _drawn_rates(scores, targets, speakers, draws, seed, weights, thresholds):
+        rates = [100 * rate[:, point] for point in np.searchsorted(floors, thresholds) for rate in (p_miss, p_fa)]
+        lowest = np.mean([(miss * p_miss + fa * p_fa).min(1) for miss, fa in costs.weights()], axis=0)
+        results.append(np.column_stack([100 * equal_error_rate(p_miss, p_fa), lowest, *rates]))
+    return np.concatenate(results)
 
 
 def miss_band(
@@ -92,8 +111,9 @@ def miss_band(
     weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """(2, F): the ends of the 95% interval of Pmiss at each of F false-alarm rates. Each interval holds by itself."""
-    curves = islice(_drawn_curves(scores, targets, speakers, seed, weights), draws)
-    return np.array(interval([curve.p_miss[np.searchsorted(-curve.p_fa, -false_alarm_rates)] for curve in curves]))
+    batches = _drawn_rates(scores, targets, speakers, draws, seed, weights)
+    curves = (curve for _, *rates in batches for curve in zip(*rates, strict=True))
+    return np.array(interval([p_miss[np.searchsorted(-p_fa, -false_alarm_rates)] for p_miss, p_fa in curves]))
 
 
 def interval(draws: ArrayLike) -> list:

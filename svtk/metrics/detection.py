@@ -53,6 +53,23 @@ def require_both_classes(targets: np.ndarray) -> None:
             raise InputError(f"expected both classes, found no {name} trial among {len(targets)}")
 
 
+def error_rates(targets: np.ndarray, nontargets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (..., K) weight of each class at K rising scores -> (..., K + 1) Pmiss and Pfa, as in a `Curve`."""
+    below, passed = sums = np.zeros((2, *targets.shape[:-1], targets.shape[-1] + 1))
+    for weights, own in zip((targets, nontargets), sums, strict=True):
+        np.cumsum(weights, axis=-1, out=own[..., 1:])
+    return below / below[..., -1:], (passed[..., -1:] - passed) / passed[..., -1:]
+
+
+def equal_error_rate(p_miss: np.ndarray, p_fa: np.ndarray) -> np.ndarray:
+    """(..., K + 1) rates -> (...) where the straight line between two neighbouring points crosses Pmiss = Pfa."""
+    after = np.argmax(p_miss >= p_fa, axis=-1, keepdims=True)
+    miss0, miss1, fa0, fa1 = (
+        np.take_along_axis(p, at, -1)[..., 0] for p in (p_miss, p_fa) for at in (after - 1, after)
+    )
+    return miss0 + (miss1 - miss0) * (fa0 - miss0) / (fa0 - miss0 + miss1 - fa1)
+
+
 @dataclass(frozen=True, eq=False)
 class Curve:
     """Error rates at K + 1 thresholds: below every score, between each two distinct scores, and above them all."""
@@ -64,8 +81,7 @@ class Curve:
     @classmethod
     def from_counts(cls, scores: np.ndarray, targets: np.ndarray, nontargets: np.ndarray) -> "Curve":
         """From the (K,) weight of each class at each distinct score."""
-        below, passed = np.append(0, np.cumsum(targets)), np.append(0, np.cumsum(nontargets))
-        return cls(scores, below / below[-1], (passed[-1] - passed) / passed[-1])
+        return cls(scores, *error_rates(targets, nontargets))
 
     @classmethod
     def of(cls, scores: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None) -> "Curve":
@@ -84,10 +100,8 @@ class Curve:
         return int(np.argmax(self.p_miss >= self.p_fa))
 
     def eer(self) -> float:
-        """Where the straight line between two neighbouring points crosses Pmiss = Pfa."""
-        after = self.eer_point()
-        (miss0, miss1), (fa0, fa1) = self.p_miss[after - 1 : after + 1], self.p_fa[after - 1 : after + 1]
-        return float(miss0 + (miss1 - miss0) * (fa0 - miss0) / (fa0 - miss0 + miss1 - fa1))
+        """The `equal_error_rate`, from 0 to 1."""
+        return float(equal_error_rate(self.p_miss, self.p_fa))
 
     def eer_threshold(self) -> float:
         """The threshold of whichever point beside the crossing has the closer error rates."""
