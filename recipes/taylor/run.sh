@@ -11,31 +11,16 @@ begin "$@"
 [[ $channels =~ ^[0-9]+$ ]] || die "--channels: expected a whole number, found '$channels'"
 
 ubm=ubm/taylor/final.npz
+orders=(svtk taylor-orders --config "$conf/taylor-orders.conf" --order "0,1,2,3")
 
-# merges_for NAME SET ORDERS: sets `merge_orders` to the commands that write each scores/SET/NAME-ORDER from the jobs'.
+# merges_for SET SYSTEM...: sets `merges` to the commands that write each scores/SET/SYSTEM from the jobs' {out}.SYSTEM.
 merges_for() {
-  local name=$1 set=$2 order
-  merge_orders=()
-  for order in ${3//,/ }; do
-    ((order == 0)) || merge_orders+=('&&')
-    merge_orders+=(svtk merge-scores --output "scores/$set/$name-$order" "data/$set/trials" "{out}.$order")
+  local set=$1 system
+  merges=()
+  for system in "${@:2}"; do
+    [[ $system == "$2" ]] || merges+=('&&')
+    merges+=(svtk merge-scores --output "scores/$set/$system" "data/$set/trials" "{out}.$system")
   done
-}
-
-# svms_at_model_means NAME SET IMPOSTORS ORDERS: every pair has its own vectors, so all but the targets' stay in pipes.
-svms_at_model_means() {
-  local name=$1 set=$2 impostors=$3 means=means/$2/gmm-ubm.scp feats=feats/taylor/$2.scp
-  local orders=(svtk taylor-orders --config "$conf/taylor-orders.conf" --order "$4")
-  parallel vectors/$name/$set-models --split-pairs pairs/$set/targets \
-    "${orders[@]}" --spk2utt data/$set/spk2utt $ubm scp:$means scp:$feats {part} {table}
-  parallel svm/$set/$name --split-pairs $impostors \
-    "${orders[@]}" --spk2utt data/train/spk2utt $ubm scp:$means scp:feats/taylor/train.scp {part} ark:- \| \
-    svtk train-svm --config $conf/taylor-svm.conf --only {part} scp:vectors/$name/$set-models.scp ark:- {svms}
-  merges_for $name $set $4
-  parallel scores/$set/$name --split-trials data/$set/trials --sizes $feats \
-    "${orders[@]}" $ubm scp:$means scp:$feats {part} ark:- \| \
-    svtk score svm svm/$set/$name.npz ark:- {part} {out}.{order} \
-    ::: "${merge_orders[@]}"
 }
 
 stage 1 "check and import the corpus, and choose impostors"
@@ -48,6 +33,8 @@ for set in "${test_sets[@]}"; do
     svtk make-pairs --config $conf/taylor-impostors.conf --same-sex data/$set/spk2gender data/train/spk2gender pairs/$set/same-sex
   step pairs/$set/all \
     svtk make-pairs --config $conf/taylor-tuned-impostors.conf data/$set/spk2utt data/train/spk2utt pairs/$set/all
+  step pairs/$set/either svtk make-pairs --config $conf/taylor-tuned-impostors.conf --include pairs/$set/same-sex \
+    data/$set/spk2utt data/train/spk2utt pairs/$set/either
 done
 
 stage 2 "the baselines: GMM-UBM and KL-SVM"
@@ -66,9 +53,22 @@ for set in "${test_sets[@]}"; do
 done
 
 stage 3 "the paper's system: an SVM for each order, and their fusion"
+# Every pair has its own vectors, so all but the targets' stay in pipes. They are most of the recipe's work, and stage 5's
+# variant needs the same ones, so its SVMs are trained and scored here too.
 for set in "${test_sets[@]}"; do
-  svms_at_model_means taylor $set pairs/$set/same-sex 0,1,2,3
-  out=scores/$set/taylor
+  means=means/$set/gmm-ubm.scp feats=feats/taylor/$set.scp out=scores/$set/taylor
+  parallel vectors/taylor/$set-models --split-pairs pairs/$set/targets \
+    "${orders[@]}" --spk2utt data/$set/spk2utt $ubm scp:$means scp:$feats {part} {table}
+  parallel svm/$set/taylor --split-pairs pairs/$set/either \
+    "${orders[@]}" --spk2utt data/train/spk2utt $ubm scp:$means scp:feats/taylor/train.scp {part} ark:- \| \
+    svtk train-svm --config $conf/taylor-svm.conf --only {part} --impostors pairs/$set/same-sex \
+    --also pairs/$set/all {out}.tuned.npz scp:vectors/taylor/$set-models.scp ark:- {out}.npz \
+    ::: svtk merge-svms {out}.npz svm/$set/taylor.npz '&&' svtk merge-svms {out}.tuned.npz svm/$set/tuned.npz
+  merges_for $set taylor-{0,1,2,3} tuned-{0,1,2}
+  parallel $out --split-trials data/$set/trials --sizes $feats \
+    "${orders[@]}" $ubm scp:$means scp:$feats {part} ark:- \| \
+    svtk score svm --also svm/$set/tuned.npz {out}.tuned-{order} svm/$set/taylor.npz ark:- {part} {out}.taylor-{order} \
+    ::: "${merges[@]}"
   step $out-01 svtk fuse --config $conf/taylor-fuse-01.conf --output $out-01 $out-{0,1}
   step $out-012 svtk fuse --config $conf/taylor-fuse-012.conf --output $out-012 $out-{0,1,2}
   step $out-0123 svtk fuse --config $conf/taylor-fuse-0123.conf --output $out-0123 $out-{0,1,2,3}
@@ -85,18 +85,17 @@ for set in "${test_sets[@]}"; do
   parallel svm/$set/at-ubm --split-pairs pairs/$set/same-sex \
     svtk train-svm --config $conf/taylor-svm.conf --impostors {part} \
     scp:vectors/at-ubm/$set-models.scp scp:vectors/at-ubm/train-models.scp {svms}
-  merges_for at-ubm $set 0,1,2,3
+  merges_for $set at-ubm-{0,1,2,3}
   out=scores/$set/at-ubm
   parallel $out --split-trials data/$set/trials --sizes feats/taylor/$set.scp \
     svtk taylor-orders --config $conf/taylor-orders.conf --at ubm $ubm ark:unused scp:feats/taylor/$set.scp {part} ark:- \| \
-    svtk score svm svm/$set/at-ubm.npz ark:- {part} {out}.{order} \
-    ::: "${merge_orders[@]}"
+    svtk score svm svm/$set/at-ubm.npz ark:- {part} {out}.at-ubm-{order} \
+    ::: "${merges[@]}"
   step $out-0123 svtk fuse --config $conf/taylor-fuse-0123.conf --output $out-0123 $out-{0,1,2,3}
 done
 
 stage 5 "the variant tuned on dev: impostors of both sexes"
 for set in "${test_sets[@]}"; do
-  svms_at_model_means tuned $set pairs/$set/all 0,1,2
   out=scores/$set/tuned
   step $out-012 svtk fuse --config $conf/taylor-fuse-012.conf --output $out-012 $out-{0,1,2}
   step $out-kl svtk fuse --config $conf/taylor-fuse-kl.conf --output $out-kl $out-012 scores/$set/kl-svm

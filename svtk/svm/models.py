@@ -34,9 +34,14 @@ class LinearSvms:
 
     def score(self, vectors: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """(P, N) parts of one test -> (len(chosen), B) mean scores."""
-        mean = _as_rows(vectors, self.weights.shape[1]).mean(0, dtype=np.float64)
-        weights = self.weights[chosen]
-        return np.column_stack([weights[:, a:b] @ mean[a:b] for a, b in pairwise(self.edges)]) + self.biases[chosen]
+        parts = _as_rows(vectors, self.weights.shape[1])
+        mean = parts[0] if len(parts) == 1 else parts.mean(0, dtype=np.float64).astype(parts.dtype)
+        scores = self.biases[chosen].astype(np.float64)
+        # A view saves copying the weights, and one product for each model keeps a score from showing its neighbours.
+        weights = self.weights[chosen[0], None] if len(chosen) == 1 else self.weights[chosen]
+        for block, (start, end) in enumerate(pairwise(self.edges.tolist())):
+            scores[:, block] += np.vecdot(weights[:, start:end], mean[start:end])
+        return scores
 
 
 @dataclass(frozen=True, eq=False)

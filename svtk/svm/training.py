@@ -60,7 +60,7 @@ class Background:
 
     def __init__(self, vectors: np.ndarray, settings: Settings) -> None:
         check_vector_count(len(vectors))
-        # Standardising makes a float64 copy of its own for each SVM.
+        # Standardising makes a copy of its own for each SVM.
         self.vectors = np.asarray(vectors, None if settings.standardise else np.float64)
         self.settings = settings
 
@@ -78,11 +78,11 @@ class Background:
             raise InputError(
                 f"expected the background's {self.vectors.shape[1]} dimensions, found {positives.shape[1]}"
             )
-        rows = np.arange(len(self.vectors)) if rows is None else rows
-        check_vector_count(len(positives) + len(rows))
-        positives, count = positives.astype(np.float64), len(positives)
+        check_vector_count(len(positives) + len(self.vectors if rows is None else rows))
         if self.settings.standardise:
-            return _train_standardised(positives, self.vectors[rows], self.settings)
+            return _train_standardised(positives, self.vectors if rows is None else self.vectors[rows], self.settings)
+        rows = np.arange(len(self.vectors)) if rows is None else rows
+        positives, count = positives.astype(np.float64), len(positives)
         across = (positives @ self.vectors.T)[:, rows]
         gram = np.block([[positives @ positives.T, across], [across.T, self._gram[np.ix_(rows, rows)]]])
         coefficients, bias, memberships = _solve(gram, count, self._kernel, self.settings)
@@ -105,25 +105,33 @@ def _solve(
 
 
 def _train_standardised(positives: np.ndarray, impostors: np.ndarray, settings: Settings) -> Machine:
-    """The Taylor paper's kernel x' G^-1 y, with G the diagonal covariance of this SVM's training vectors."""
-    scaled = np.vstack([positives, impostors], dtype=np.float64)  # changed in place: copies cost more than the solver
-    mean = scaled.mean(0)
-    scaled -= mean
-    variances = np.einsum("ij,ij->j", scaled, scaled) / len(scaled)
-    varying = variances > 1e-14 * mean**2 + 1e-60
+    """The Taylor paper's kernel x' G^-1 y, with G the diagonal covariance of this SVM's training vectors.
+
+    The products are in float32, which is all that LIBSVM keeps of them. The machine's one support vector is its w.
+    """
+    # It is changed in place, since copies cost more than the solver. Differences from one of the vectors lose no digits
+    # to a large mean, and are exactly 0 in a dimension that never varies.
+    scaled, origin = np.empty((len(positives) + len(impostors), positives.shape[1]), np.float32), impostors[0]
+    np.subtract(positives, origin, out=scaled[: len(positives)])
+    np.subtract(impostors, origin, out=scaled[len(positives) :])
+    offset = np.full(len(scaled), 1 / len(scaled), np.float32) @ scaled
+    scaled -= offset
+    mean = origin.astype(np.float64) + offset
+    variances = np.einsum("ij,ij->j", scaled, scaled).astype(np.float64) / len(scaled)
+    if not np.isfinite(variances).all():
+        raise InputError("expected vectors that can be standardised, found values whose squares overflow")
+    varying = variances > 1e-14 * mean**2
     if not varying.any():
         raise InputError("expected a target that differs from its impostors, found them all equal")
     # A dimension that never varied in training says nothing, however a test differs in it.
-    precisions = varying / np.maximum(variances, settings.variance_floor * np.median(variances[varying]))
-    scaled *= np.sqrt(precisions)
-    gram = scaled @ scaled.T
+    floored = np.maximum(variances, settings.variance_floor * np.median(variances[varying]))
+    scaled *= (scales := (varying / np.sqrt(floored)).astype(np.float32))
+    gram = (scaled @ scaled.T).astype(np.float64)
     kernel = fit_kernel("linear", gram)
     coefficients, bias, memberships = _solve(gram, len(positives), kernel, settings)
-    used = coefficients != 0
-    support = scaled[used]
-    support *= np.sqrt(precisions)
-    bias -= kernel.gamma * coefficients[used] @ (support @ mean)
-    return Machine(kernel, support, coefficients[used], bias, memberships, used)
+    direction = (coefficients.astype(np.float32) @ scaled).astype(np.float64) * scales
+    bias -= kernel.gamma * direction @ mean
+    return Machine(kernel, direction[None], np.ones(1), bias, memberships, coefficients != 0)
 
 
 class BlockBackground:
@@ -140,19 +148,36 @@ class BlockBackground:
         return [block.train(positives[:, span], rows) for block, span in zip(self._blocks, self._spans, strict=True)]
 
 
-def collect(trained: Iterable[tuple[str, list[Machine]]]) -> Svms:
-    """Gather each target's machines, one for each block. Linear ones are reduced to (w, b) as they arrive."""
-    pool, linear, sizes = None, [], []
-    for key, machines in trained:
+class Collector:
+    """Gathers each target's machines, one for each block. Linear ones are reduced to (w, b) as they arrive."""
+
+    def __init__(self) -> None:
+        self._pool: SupportPool | None = None
+        self._linear: list[tuple[str, np.ndarray, list[float], list[int]]] = []
+        self._sizes: list[int] = []
+
+    def add(self, key: str, machines: list[Machine]) -> None:
+        """Add one target."""
         if machines[0].kernel.name == "linear":
             weights = np.concatenate([machine.weights() for machine in machines], dtype=np.float32)
-            linear.append((key, weights, [m.bias for m in machines], [len(m.support) for m in machines]))
-            sizes = [machine.support.shape[1] for machine in machines]
+            self._linear.append((key, weights, [m.bias for m in machines], [m.used.sum() for m in machines]))
+            self._sizes = [machine.support.shape[1] for machine in machines]
         else:
             (machine,) = machines
-            pool = pool or SupportPool(machine.kernel)
-            pool.add(key, machine.kernel, machine.support, machine.coefficients, machine.bias)
-    if pool:
-        return pool.finish()
-    keys, rows, biases, counts = zip(*linear, strict=True)
-    return LinearSvms(list(keys), np.array(rows), np.array(biases), np.cumsum([0, *sizes]), np.array(counts))
+            self._pool = self._pool or SupportPool(machine.kernel)
+            self._pool.add(key, machine.kernel, machine.support, machine.coefficients, machine.bias)
+
+    def finish(self) -> Svms:
+        """The targets' SVMs, in the order in which they came."""
+        if self._pool:
+            return self._pool.finish()
+        keys, rows, biases, counts = zip(*self._linear, strict=True)
+        return LinearSvms(list(keys), np.array(rows), np.array(biases), np.cumsum([0, *self._sizes]), np.array(counts))
+
+
+def collect(trained: Iterable[tuple[str, list[Machine]]]) -> Svms:
+    """The SVMs of these targets, each given with its machines."""
+    collector = Collector()
+    for key, machines in trained:
+        collector.add(key, machines)
+    return collector.finish()

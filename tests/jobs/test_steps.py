@@ -1,10 +1,13 @@
 import os
+import shlex
 from importlib import metadata
 from pathlib import Path
 
+import psutil
 import pytest
-from helpers import lines_of, load, noise, run, svtk, text, wav
+from helpers import ROOT, lines_of, load, noise, ok, run, svtk, text, wav
 
+from svtk.jobs.forking import pipeline_of
 from svtk.jobs.steps import code_digest
 
 SPLIT = "run-step", "--split", "wavs", "wav.scp", "--nj", "2"
@@ -87,3 +90,39 @@ def test_a_new_numeric_library_makes_steps_out_of_date(monkeypatch, library):
         version = metadata.version
         monkeypatch.setattr(metadata, "version", lambda name: "99" if name == library else version(name))
     assert code_digest() != before
+
+
+@pytest.mark.parametrize("cmd", ["", "svtk run-local"], ids=["forks", "shell"])
+def test_a_pipeline_fails_if_any_of_its_stages_does(cmd):
+    text("wav.scp", f"a {wav('a.wav')}", "b b.wav")
+    first, second = ("svtk", "extract-features", "scp:wav.scp", "ark:-"), ("svtk", "copy-table", "ark:-", "ark:f.ark")
+    words = "run-step", f"--cmd={cmd}", "x", *first, "|", *second
+    failed = run("svtk", *words)
+    assert failed.returncode and "b.wav" in failed.stderr and "# Ended (code 1)" in lines_of("log/x.1.log")[-1]
+    assert not Path("f.ark").exists() and not Path("steps/x.json").exists()
+    wav("b.wav")
+    svtk(*words)
+    assert list(load("ark:f.ark")) == ["a", "b"] and "up to date" in svtk(*words).stderr
+    Path("f.ark").unlink()
+    assert "done in" in svtk(*words).stderr
+
+
+@pytest.mark.parametrize("line", ["cat x | svtk a", "svtk a > x", "svtk a && svtk b", "svtk a |", "svtk a | | svtk b"])
+def test_only_a_plain_pipeline_of_stages_does_without_a_shell(line):
+    assert pipeline_of(line.split()) is None
+
+
+def test_a_recipes_steps_have_its_environment_and_may_run_side_by_side(cold):
+    script = text(
+        "run.sh",
+        f"set -eu; source {shlex.quote(str(ROOT))}/recipes/steps/common.sh",
+        "begin \"$@\"; export LATE=$'two\\nlines='; step set printenv LATE; unset LATE",
+        'step unset printenv LATE || echo "failed with $?"',
+        'step empty printf "[%s]\\n" ""; step input cat',
+        "step a echo a & step b echo b & wait; echo $server",
+    )
+    Path("corpus").mkdir()
+    failure, server = ok("bash", script, "corpus", "exp").stdout.splitlines()
+    assert failure == "failed with 1" and not psutil.pid_exists(int(server))
+    assert lines_of("exp/log/set.1.log")[-3:-1] == ["two", "lines="]
+    assert [lines_of(f"exp/log/{name}.1.log")[-2] for name in ("empty", "a", "b")] == ["[]", "a", "b"]

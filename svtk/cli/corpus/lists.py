@@ -127,6 +127,7 @@ def export_data(data: str, kaldi: str, replace: bool) -> None:
     multiple=True,
     help="An utt2spk: leave out pairs of one speaker. Give it again for a model2spk.",
 )
+@click.option("--include", type=PATH, help="A list of pairs to add to these, each once.")
 @seed_option
 def make_pairs(first: str, second: str, pairs: str, **how: Any) -> None:
     """Pair the ids in the first columns of two lists: models with impostors, or either side with a cohort."""

@@ -6,7 +6,7 @@ import click
 
 from svtk.cli.ivector.factors import isv, jfa
 from svtk.cli.options import cohort_options, spk2utt_option
-from svtk.cli.stage import COUNT, arguments, stage
+from svtk.cli.stage import COUNT, PATH, arguments, stage
 from svtk.cli.vectors.plda import plda
 from svtk.stages.scores.scoring import score_cosine, score_gmm, score_svm
 
@@ -21,6 +21,13 @@ def gmm(**given: Any) -> None:
 
 @stage("score svm svm.npz ark:tests.ark data/dev/trials scores")
 @arguments("MODELS VECTORS: TRIALS SCORES")
+@click.option(
+    "--also",
+    type=(PATH, PATH),
+    multiple=True,
+    metavar="MODELS SCORES",
+    help="Score other SVMs too, in the same pass over VECTORS.",
+)
 def svm(**given: Any) -> None:
     """The SVM's decision value, averaged over a test's parts.
 

@@ -44,6 +44,13 @@ _svm_options = options(
     click.option(
         "--impostors", type=PATH, help="`model impostor` lines: train these models, each on its own impostors."
     ),
+    click.option(
+        "--also",
+        type=(PATH, PATH),
+        multiple=True,
+        metavar="IMPOSTORS MODELS",
+        help="Train the same models on another list of impostors too, in the same pass over BACKGROUND.",
+    ),
     click.option("--only", type=PATH, help="Train only the models in this list's first column."),
 )
 

@@ -15,6 +15,7 @@ from svtk.corpus.problems import Problems
 from svtk.errors import InputError, located, some
 from svtk.io.folders import output_folder
 from svtk.io.text import read_keys, read_map, write_lines
+from svtk.io.trials import read_pairs
 from svtk.seeding import generator
 
 log = logging.getLogger(__name__)
@@ -79,12 +80,14 @@ def draw_partners(sexes: dict[str, str], sex: str, sample: int, sample_male: int
 def make_pairs(
     first: str, second: str, pairs: str, *, same_sex: bool = False, same_id: bool = False, sample: int = 0,
     sample_male: int | None = None, sample_first: int = 0, different_speakers: Sequence[str] = (), seed: int = 0,
+    include: str | None = None,
 ) -> None:  # fmt: skip
     """Pair each id of the list `first` with `sample` ids of `second` (0 for all), which are the same for all of a sex.
 
     With `same_sex` both lists are spk2gender files. With `same_id` each id is paired only with itself.
     `sample_first` draws from `first` in the same way. `different_speakers` are lists such as utt2spk and model2spk.
     Each in turn replaces the ids that it holds, and a pair whose ids end as the same speaker is left out.
+    The pairs of the list `include` are added to those.
     """
     left, right = (read_sexes(name) if same_sex else dict.fromkeys(read_keys(name), "") for name in (first, second))
     if sample_first:
@@ -94,12 +97,20 @@ def make_pairs(
     for step in map(read_map, different_speakers):
         speakers = {key: step.get(speaker, speaker) for key, speaker in speakers.items()}
 
+    included: dict[str, list[str]] = {key: [] for key in left}
+    for key, other in read_pairs(include) if include else ():
+        if key not in left:
+            raise InputError(f"{include}: expected ids of {first} in the first column, found {key!r}")
+        included[key].append(other)
+
     def others(key: str) -> list[str]:
         found = [key] * (key in right) if same_id else partners[left[key]]
-        return [other for other in found if speakers[other] != speakers[key]] if different_speakers else found
+        found = [other for other in found if speakers[other] != speakers[key]] if different_speakers else found
+        return list(dict.fromkeys(found + included[key]))
 
     unpaired = [key for key in left if not others(key)]
     if unpaired or not left:
         raise InputError(f"{second}: expected a partner for each id of {first}, found none for {some(unpaired)}")
     # Models with the same partners stand together, so that taylor-orders shares its work on those partners.
-    write_lines(pairs, (f"{key} {other}" for key in sorted(left, key=left.__getitem__) for other in others(key)))
+    ordered = sorted(left, key=lambda key: (left[key], included[key]))
+    write_lines(pairs, (f"{key} {other}" for key in ordered for other in others(key)))

@@ -9,13 +9,14 @@ from svtk.gmm.scoring import AdaptedModels
 from svtk.io.files import all_or_nothing
 from svtk.io.provenance import require_same
 from svtk.io.score_record import SystemRecord, system_of
+from svtk.io.tables.reading import Table
 from svtk.io.trials import read_pairs
 from svtk.models.svms import load_svms
 from svtk.models.ubm import load_ubm
 from svtk.stages.inputs import open_features, open_means, open_vectors, read_means
 from svtk.stages.trial_loops import save_scores, score_trials, score_vectors
 from svtk.svm.models import LinearSvms
-from svtk.trials import positions
+from svtk.trials import Trials, positions
 from svtk.vectors.supervectors import unit_length
 
 
@@ -30,29 +31,54 @@ def score_gmm(ubm: str, means: str, feats: str, trials: str, scores: str, *, top
     save_scores(scores, wanted, score_trials(wanted, tests, models.score)[:, 0], system)
 
 
+class _SvmFile:
+    """A file of SVMs that has been checked against the trials, and the names of its score files."""
+
+    def __init__(self, models: str, scores: str, tests: Table, wanted: Trials) -> None:
+        loaded = load_svms(models)
+        require_same(loaded, tests)
+        self.record, self._svms, self._wanted = loaded.record, loaded.model, wanted
+        self._index = positions(wanted.models, self._svms.keys)
+        if missing := [wanted.models[i] for i in np.flatnonzero(self._index < 0)]:
+            raise InputError(f"{models}: no entry for the model {some(missing)}; it has {some(self._svms.keys, 2)}")
+        self._orders = orders = self.record.taylor["orders"] if self.record.taylor else []
+        if len(orders) > 1 and "{order}" not in scores:
+            raise InputError(
+                f"{models} has the orders {orders}: expected {{order}} in the name of the scores, found {scores!r}"
+            )
+        self.outputs = [scores.replace("{order}", str(order)) for order in orders] or [scores]
+
+    def score(self, entry: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """A test's entry and K indices into the trials' models -> (K, outputs) scores."""
+        return self._svms.score(entry, self._index[chosen])
+
+    def save(self, values: np.ndarray) -> None:
+        """Write the (N, outputs) scores of all the trials."""
+        kernel = "linear" if isinstance(self._svms, LinearSvms) else self._svms.kernel.name
+        system, orders = system_of("svm", self.record, kernel=kernel), self._orders
+        for number, output in enumerate(self.outputs):
+            # An order scores the same alone as beside others, so its file names no other.
+            own = {"taylor": system["taylor"] | {"orders": [orders[number]], "sizes": None}} if orders else {}
+            save_scores(output, self._wanted, values[:, number], system | own)
+
+
 @all_or_nothing()
-def score_svm(models: str, vectors: str, trials: str, scores: str) -> None:
-    """Write each trial's decision value. With several Taylor orders, `{order}` in `scores` names a file for each."""
-    loaded, tests, wanted = load_svms(models), open_vectors(vectors), read_pairs(trials)
-    require_same(loaded, tests)
+def score_svm(models: str, vectors: str, trials: str, scores: str, *, also: Sequence[tuple[str, str]] = ()) -> None:
+    """Write each trial's decision value. With several Taylor orders, `{order}` in `scores` names a file for each.
+
+    `also` holds further `models` with their `scores`, for which the vectors need not be made or read again.
+    """
+    tests, wanted = open_vectors(vectors), read_pairs(trials)
+    files = [_SvmFile(*names, tests, wanted) for names in [(models, scores), *also]]
     if not tests.record.kind:
-        tests.record = loaded.record
-    index = positions(wanted.models, loaded.model.keys)
-    if missing := [wanted.models[i] for i in np.flatnonzero(index < 0)]:
-        raise InputError(f"{models}: no entry for the model {some(missing)}; it has {some(loaded.model.keys, 2)}")
-    orders = loaded.record.taylor["orders"] if loaded.record.taylor else []
-    if len(orders) > 1 and "{order}" not in scores:
-        raise InputError(
-            f"{models} has the orders {orders}: expected {{order}} in the name of the scores, found {scores!r}"
-        )
-    outputs = [scores.replace("{order}", str(order)) for order in orders] or [scores]
-    values = score_trials(wanted, tests, lambda entry, chosen: loaded.model.score(entry, index[chosen]), len(outputs))
-    kernel = "linear" if isinstance(loaded.model, LinearSvms) else loaded.model.kernel.name
-    system = system_of("svm", loaded.record, kernel=kernel)
-    for number, output in enumerate(outputs):
-        # An order scores the same alone as beside others, so its file names no other.
-        own = {"taylor": system["taylor"] | {"orders": [orders[number]], "sizes": None}} if orders else {}
-        save_scores(output, wanted, values[:, number], system | own)
+        tests.record = files[0].record
+    ends = np.cumsum([len(file.outputs) for file in files])
+
+    def scorer(entry: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        return np.concatenate([file.score(entry, chosen) for file in files], axis=1)
+
+    for file, values in zip(files, np.hsplit(score_trials(wanted, tests, scorer, ends[-1]), ends[:-1]), strict=True):
+        file.save(values)
 
 
 class Cosine:

@@ -20,11 +20,11 @@ from svtk.progress import progress
 from svtk.stages.files.merging import refuse_last_shard
 from svtk.stages.inputs import open_vectors
 from svtk.svm.models import Svms, concatenate
-from svtk.svm.training import BlockBackground, Machine, Settings, collect
+from svtk.svm.training import BlockBackground, Collector, Machine, Settings
 from svtk.trials import pair_key, split_pair_key
 
-# A model, its positives, its background and rows there, and the key behind each of those rows.
-Problem = tuple[str, np.ndarray, BlockBackground, np.ndarray | None, list[str]]
+# A model, its positives, its background, and the key behind each row of that.
+Problem = tuple[str, np.ndarray, BlockBackground, list[str]]
 log = logging.getLogger(__name__)
 
 
@@ -40,24 +40,14 @@ def stack(keyed: Iterator[tuple[str, np.ndarray]]) -> tuple[np.ndarray, list[str
 
 
 def _shared_background(
-    targets: Table, background: Table, settings: Settings, impostors: str | None, only: list[str] | None
+    targets: Table, background: Table, settings: Settings, only: list[str] | None
 ) -> Iterator[Problem]:
     vectors, owners = stack(iter(background))
     targets.expect_columns(vectors.shape[1], background.name)
     with located(background.name):
         shared = BlockBackground(vectors, _edges(background.record), settings)
-    pairs = read_pairs(impostors) if impostors else None
-    if pairs:
-        if unknown := sorted(set(pairs.tests).difference(owners)) or sorted(set(only or ()).difference(pairs.models)):
-            raise InputError(f"{impostors}: {some(unknown)} has no entry in {background.name}, or no impostors")
-        only = only or pairs.models
     for model, positives in targets if only is None else targets.select(only, "model"):
-        if pairs:
-            own = {pairs.tests[test] for test in pairs.test_index[pairs.rows_by_model[model]]}
-            rows = np.flatnonzero([owner in own for owner in owners])
-            yield model, positives, shared, rows, [owners[row] for row in rows]
-        else:
-            yield model, positives, shared, None, owners
+        yield model, positives, shared, owners
 
 
 def _own_backgrounds(
@@ -79,7 +69,7 @@ def _own_backgrounds(
         if model in pending:
             vectors, owners = stack(group)
             positives, _ = stack((key, targets[key]) for key in keys[model])
-            yield model, positives, BlockBackground(vectors, _edges(background.record), settings), None, owners
+            yield model, positives, BlockBackground(vectors, _edges(background.record), settings), owners
     if missing := [model for model in pending if model not in done]:
         raise InputError(f"{background.name}: no impostors for the model {some(missing)}")
 
@@ -107,41 +97,55 @@ def _save(name: str, svms: Svms, record: Record, settings: dict[str, Any]) -> No
     )
 
 
+class _Impostors:
+    """A list of `model impostor` lines, which gives each model its own rows of the background."""
+
+    def __init__(self, name: str, background: Table) -> None:
+        self.pairs, self._name, self._background = read_pairs(name), name, background
+
+    def rows(self, model: str, owners: list[str]) -> np.ndarray:
+        """The rows of the model's impostors, where `owners` is the key behind each row of its background."""
+        if model not in self.pairs.rows_by_model:
+            raise InputError(f"{self._name}: no impostors for the model {model!r}")
+        names = [self.pairs.tests[test] for test in self.pairs.test_index[self.pairs.rows_by_model[model]].tolist()]
+        own = {pair_key(model, name) for name in names} if self._background.record.per_pair else set(names)
+        if unknown := sorted(own.difference(owners)):
+            raise InputError(f"{self._name}: {some(unknown)} has no entry in {self._background.name}")
+        return np.flatnonzero([owner in own for owner in owners])
+
+
 @all_or_nothing()
 def train_svms(
     targets: str, background: str, models: str, *, impostors: str | None = None, only: str | None = None,
-    standardise: bool | None = None, memberships: str | None = None, **choices: Any,
+    also: Sequence[tuple[str, str]] = (), standardise: bool | None = None, memberships: str | None = None,
+    **choices: Any,
 ) -> None:  # fmt: skip
     """Write one SVM for each key of the table `targets`, or for each model of the list `only`, against `background`.
 
     `choices` are fields of `Settings`; its `fuzziness` makes the SVMs fuzzy, and the file `memberships` then lists
-    each vector's. `impostors` gives each model its own part of the background. By default only Taylor orders are
-    standardised.
+    each vector's. `impostors` gives each model its own part of the background. `also` holds further such lists, each
+    with a file for the SVMs of the same models against it. By default only Taylor orders are standardised.
     """
     positive, negative = open_vectors(targets), open_vectors(background)
     require_same(positive, negative)
     record = positive.record if positive.record.kind else negative.record
     settings = Settings(standardise=bool(record.taylor) if standardise is None else standardise, **choices)
-    wanted = read_keys(only) if only else None
+    first = _Impostors(impostors, negative) if impostors else None
+    outputs = [(first, models, Collector()), *((_Impostors(name, negative), file, Collector()) for name, file in also)]
+    wanted = read_keys(only) if only else first.pairs.models if first else None
     if wanted == []:
         raise InputError(f"{only}: expected at least one model, found none")
-    if not record.per_pair:
-        problems = _shared_background(positive, negative, settings, impostors, wanted)
-    elif impostors:
-        raise InputError("--impostors does not apply to vectors of pairs: give the list to taylor-orders")
-    else:
-        problems = _own_backgrounds(positive, negative, settings, wanted)
+    problems = (_own_backgrounds if record.per_pair else _shared_background)(positive, negative, settings, wanted)
     lines: list[str] = []
-
-    def trained() -> Iterator[tuple[str, list[Machine]]]:
-        for model, positives, against, rows, owners in progress(problems, "models", len(wanted) if wanted else None):
+    for model, positives, against, owners in progress(problems, "models", len(wanted) if wanted else None):
+        for chosen, _, collector in outputs:
+            rows = chosen.rows(model, owners) if chosen else None
             with located(f"the model {model!r}"):
-                machines = against.train(np.atleast_2d(positives), rows)
-            if memberships:
-                lines.extend(_membership_lines(model, machines, owners))
-            yield model, machines
-
-    _save(models, collect(trained()), record, asdict(settings))
+                collector.add(model, machines := against.train(np.atleast_2d(positives), rows))
+            if memberships and chosen is first:
+                lines += _membership_lines(model, machines, owners if rows is None else [owners[row] for row in rows])
+    for _, name, collector in outputs:
+        _save(name, collector.finish(), record, asdict(settings))
     if memberships:
         write_lines(memberships, lines)
 
