@@ -107,7 +107,7 @@ def _import_for(words: list[str]) -> None:
                 import_module(_LATE_IMPORTS[name])
 
 
-@stage("serve-steps <requests >replies", hidden=True)
+@stage("serve-steps", hidden=True)
 def serve_steps() -> None:
     """Run the svtk commands that a recipe sends, one after another, without starting Python anew for each."""
     serve(main.run, _import_for)
