@@ -3,6 +3,9 @@
    The standard fixes every rounding and saturation of its 16-bit arithmetic, so the samples are exact. Any bytes are a
    valid stream. */
 #include "common.h"
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 enum { FRAME = 160, SUBFRAME = 40, MAX_LAG = 120, ORDER = 8 };
 
@@ -144,11 +147,10 @@ typedef struct {
     idx written; /* bits */
 } Encoder;
 
-INLINE void put(Encoder *encoder, int32_t value, int width) {
-    int32_t shifted = value << encoder->written % 8;
+INLINE void put(Encoder *encoder, uint64_t value, int width) {
     uint8_t *at = encoder->data + encoder->written / 8;
-    at[0] |= shifted;
-    if (shifted >> 8) at[1] |= shifted >> 8;
+    int used = encoder->written % 8;
+    for (int bit = 0; bit < used + width; bit += 8) *at++ |= value << used >> bit;
     encoder->written += width;
 }
 
@@ -156,16 +158,46 @@ INLINE void put(Encoder *encoder, int32_t value, int width) {
 INLINE int headroom(int32_t x) { return __builtin_clz(x) - 1; }
 
 INLINE int32_t largest(const int16_t *x, int count, int stride) {
-    int32_t found = 0;
-    for (int k = 0; k < count; k++) found = abs(x[k * stride]) > found ? abs(x[k * stride]) : found;
-    return clip(found);
+    int16_t low = 0, high = 0;
+    for (int k = 0; k < count * stride; k += stride) low = x[k] < low ? x[k] : low, high = x[k] > high ? x[k] : high;
+    return clip(-low > high ? -low : high);
 }
 
-INLINE int32_t dot(const int16_t *a, const int16_t *b, int count) {
-    int32_t sum = 0;
-#pragma GCC unroll 1 /* a loop that is unrolled first is not vectorised */
-    for (int k = 0; k < count; k++) sum += a[k] * b[k];
-    return sum;
+/* The next two functions are most of the encoder's work. Compilers do not find SSE2's instructions for them. */
+
+/* sums[j] is the sum of taps[k] x[j + k] over k < length, for j < count. `length` is even, and 8 divides `count`. */
+INLINE void correlate(const int16_t *x, const int16_t *taps, int length, int count, int32_t *sums) {
+#ifdef __x86_64__
+    for (int j = 0; j < count; j += 8) {
+        __m128i even = {0}, odd = {0};
+#pragma GCC unroll 4
+        for (int k = 0; k < length; k += 2) {
+            __m128i pair = _mm_shuffle_epi32(_mm_loadu_si32(taps + k), 0);
+            even = _mm_add_epi32(even, _mm_madd_epi16(pair, _mm_loadu_si128((void *)(x + j + k))));
+            odd = _mm_add_epi32(odd, _mm_madd_epi16(pair, _mm_loadu_si128((void *)(x + j + k + 1))));
+        }
+        _mm_storeu_si128((void *)(sums + j), _mm_unpacklo_epi32(even, odd));
+        _mm_storeu_si128((void *)(sums + j + 4), _mm_unpackhi_epi32(even, odd));
+    }
+#else
+    memset(sums, 0, count * sizeof *sums);
+    for (int k = 0; k < length; k++)
+        for (int j = 0; j < count; j++) sums[j] += taps[k] * x[j + k];
+#endif
+}
+
+/* out[k] = clip(x[k] + times(r[k], y[k])), for the samples of a frame. */
+INLINE void add_times(const int16_t *x, const int16_t *r, const int16_t *y, int16_t *out) {
+#ifdef __x86_64__
+    for (int k = 0; k < FRAME; k += 8) {
+        __m128i a = _mm_loadu_si128((void *)(r + k)), b = _mm_loadu_si128((void *)(y + k));
+        __m128i rounding = _mm_avg_epu16(_mm_srli_epi16(_mm_mullo_epi16(a, b), 14), _mm_setzero_si128());
+        __m128i product = _mm_add_epi16(_mm_slli_epi16(_mm_mulhi_epi16(a, b), 1), rounding);
+        _mm_storeu_si128((void *)(out + k), _mm_adds_epi16(_mm_loadu_si128((void *)(x + k)), product));
+    }
+#else
+    for (int k = 0; k < FRAME; k++) out[k] = clip(x[k] + times(r[k], y[k]));
+#endif
 }
 
 INLINE void emphasise(Encoder *encoder, const int16_t *samples, int16_t *out) {
@@ -179,10 +211,12 @@ INLINE void emphasise(Encoder *encoder, const int16_t *samples, int16_t *out) {
 
 /* Reflection coefficients, by Schur's recursion. A loud frame loses its lowest bits, as the standard has it. */
 INLINE void predict(int16_t *frame, int32_t *r) {
-    int32_t peak = largest(frame, FRAME, 1), shift = peak ? 20 - headroom(peak) : 0, p[ORDER + 1], q[ORDER + 1];
-    for (int k = 0; shift > 0 && k < FRAME; k++) frame[k] = (frame[k] + (1 << shift >> 1)) >> shift;
-    for (int i = 0; i <= ORDER; i++) p[i] = 2 * dot(frame, frame + i, FRAME - i);
-    for (int k = 0; shift > 0 && k < FRAME; k++) frame[k] *= 1 << shift;
+    int32_t peak = largest(frame, FRAME, 1), shift = peak && headroom(peak) < 20 ? 20 - headroom(peak) : 0;
+    int32_t p[2 * ORDER], q[ORDER + 1];
+    int16_t scaled[FRAME + 2 * ORDER] = {0};
+    for (int k = 0; k < FRAME; k++) scaled[k] = (frame[k] + (1 << shift >> 1)) >> shift;
+    for (int k = 0; k < FRAME; k++) frame[k] = scaled[k] * (1 << shift);
+    correlate(scaled, scaled, FRAME, 2 * ORDER, p);
     memset(r, 0, ORDER * sizeof *r);
     if (!p[0]) return;
     for (int i = 0, up = headroom(p[0]); i <= ORDER; i++) q[i] = p[i] = p[i] * ((int64_t)1 << up) >> 16;
@@ -206,18 +240,21 @@ INLINE void write_ratios(Encoder *encoder, const int32_t *r) {
     }
 }
 
-/* The inverse of the vocal tract's filter, in place. It has no feedback, so each stage takes all samples at once. */
-INLINE void whiten(int32_t *lattice, const int32_t *r, int16_t *x, int count) {
-    int16_t backward[FRAME + 1], next[FRAME];
-    memcpy(next, x, count * sizeof *x);
+/* The inverse of the vocal tract's filter, in place. It has no feedback, so each stage takes a whole frame at once. */
+INLINE void whiten(State *state, const int32_t *ratios, int16_t *x) {
+    int32_t r[ORDER];
+    int16_t backward[ORDER + 1][1 + FRAME], coefficients[ORDER][FRAME];
+#pragma GCC unroll 4
+    for (int step = 0; step < 4; step++) {
+        interpolate(state->ratios, ratios, step, r);
+        for (int i = 0; i < ORDER; i++)
+            for (int k = edges[step]; k < edges[step + 1]; k++) coefficients[i][k] = r[i];
+    }
+    memcpy(backward[0] + 1, x, FRAME * sizeof *x);
     for (int i = 0; i < ORDER; i++) {
-        int16_t coefficient = r[i];
-        memcpy(backward + 1, next, count * sizeof *x);
-        backward[0] = lattice[i], lattice[i] = backward[count];
-        for (int k = 0; k < count; k++) {
-            next[k] = clip(backward[k] + times(coefficient, x[k]));
-            x[k] = clip(x[k] + times(coefficient, backward[k]));
-        }
+        backward[i][0] = state->lattice[i], state->lattice[i] = backward[i][FRAME];
+        add_times(backward[i], coefficients[i], x, backward[i + 1] + 1);
+        add_times(x, coefficients[i], backward[i], x);
     }
 }
 
@@ -225,13 +262,13 @@ INLINE void whiten(int32_t *lattice, const int32_t *r, int16_t *x, int count) {
 INLINE void write_pitch(Encoder *encoder, int16_t *x, const int16_t *past) {
     static const int32_t thresholds[3] = {6554, 16384, 26214};
     int32_t peak = largest(x, SUBFRAME, 1), shift = !peak ? 6 : headroom(peak) > 22 ? 0 : 22 - headroom(peak);
-    int32_t best = 0, lag = SUBFRAME, power = 0, gain = 0;
+    enum { LAGS = MAX_LAG - SUBFRAME + 8 }; /* the last seven are not used */
+    int32_t best = 0, lag = SUBFRAME, power = 0, gain = 0, matches[LAGS];
     int16_t scaled[SUBFRAME];
     for (int k = 0; k < SUBFRAME; k++) scaled[k] = x[k] >> shift;
-    for (int each = SUBFRAME; each <= MAX_LAG; each++) {
-        int32_t match = dot(scaled, past - each, SUBFRAME);
-        if (match > best) best = match, lag = each;
-    }
+    correlate(past - MAX_LAG, scaled, SUBFRAME, LAGS, matches);
+    for (int j = 0; j <= MAX_LAG - SUBFRAME; j++) best = matches[j] > best ? matches[j] : best;
+    while (best && matches[MAX_LAG - lag] != best) lag++;
     best = 2 * best >> (6 - shift);
     for (int k = 0; k < SUBFRAME; k++) power += 2 * (past[k - lag] >> 3) * (past[k - lag] >> 3);
     if (best > 0 && best >= power) gain = 3;
@@ -244,15 +281,13 @@ INLINE void write_pitch(Encoder *encoder, int16_t *x, const int16_t *past) {
 
 /* Write the strongest grid of every third sample of the smoothed subframe, its scale, and its 13 pulses. */
 INLINE void write_pulses(Encoder *encoder, const int16_t *x) {
-    static const int16_t taps[11] = {-134, -374, 0, 2054, 5741, 8192, 5741, 2054, 0, -374, -134};
+    static const int16_t taps[12] = {-134, -374, 0, 2054, 5741, 8192, 5741, 2054, 0, -374, -134, 0};
     static const int32_t inverses[8] = {29128, 26215, 23832, 21846, 20165, 18725, 17476, 16384};
-    int16_t padded[SUBFRAME + 10] = {0}, smooth[SUBFRAME];
+    int16_t padded[SUBFRAME + 12] = {0}, smooth[SUBFRAME];
+    int32_t sums[SUBFRAME];
     memcpy(padded + 5, x, SUBFRAME * sizeof *x);
-    for (int k = 0; k < SUBFRAME; k++) {
-        int32_t sum = 4096;
-        for (int i = 0; i < 11; i++) sum += taps[i] * padded[k + i];
-        smooth[k] = clip(sum >> 13);
-    }
+    correlate(padded, taps, 12, SUBFRAME, sums);
+    for (int k = 0; k < SUBFRAME; k++) smooth[k] = clip((sums[k] + 4096) >> 13);
     int32_t grid = 0, best = 0, exponent = 0, shift;
     for (int each = 0; each < 4; each++) {
         int32_t power = 0;
@@ -264,8 +299,10 @@ INLINE void write_pulses(Encoder *encoder, const int16_t *x) {
     peak = (peak >> (exponent + 5)) + 8 * exponent;
     put(encoder, grid, 2), put(encoder, peak, 6);
     int32_t inverse = inverses[unpack_peak(peak, &shift) - 8];
-    for (int k = grid; k < grid + 39; k += 3)
-        put(encoder, ((int16_t)(smooth[k] * (1 << shift)) * inverse >> 27) + 4, 3);
+    int64_t pulses = 0;
+    for (int k = grid + 36; k >= grid; k -= 3)
+        pulses = pulses << 3 | (((int16_t)(smooth[k] * (1 << shift)) * inverse >> 27) + 4);
+    put(encoder, pulses, 39);
 }
 
 INLINE Bits bits_from(const uint8_t *data, idx start) {
@@ -287,10 +324,7 @@ void encode_gsm(const int16_t *samples, idx blocks, uint8_t *data) {
         write_ratios(&encoder, r);
         Bits bits = bits_from(data, start);
         read_ratios(&bits, ratios);
-        for (int step = 0; step < 4; step++) {
-            interpolate(state->ratios, ratios, step, r);
-            whiten(state->lattice, r, x + edges[step], edges[step + 1] - edges[step]);
-        }
+        whiten(state, ratios, x);
         for (int k = 0; k < FRAME; k += SUBFRAME) {
             start = encoder.written;
             write_pitch(&encoder, x + k, residual + k);
