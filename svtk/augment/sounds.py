@@ -1,4 +1,4 @@
-"""The material of transforms: folders of noises or impulse responses, and random spectra."""
+"""The material of transforms: folders of noises or impulse responses."""
 
 import os
 from functools import lru_cache
@@ -50,11 +50,3 @@ def read_sound(path: str, rate: int, seconds: float, place: float) -> np.ndarray
     if not samples[start : start + int(seconds * rate)].any():
         start = int((samples != 0).argmax())
     return samples[start : start + int(seconds * rate)]
-
-
-def smooth_curve(rng: "np.random.Generator", hertz: np.ndarray, deviation: float) -> np.ndarray:
-    """Random gains in dB at these frequencies: cosines along the mel scale up to 8 kHz, the slow ones the strongest."""
-    orders = np.arange(1, 13)[:, None]
-    waves = np.cos(np.pi * orders * np.log1p(hertz / 700) / np.log1p(8000 / 700) + rng.uniform(0, 2 * np.pi, (12, 1)))
-    strengths = orders**-0.8
-    return (rng.standard_normal((12, 1)) * strengths * waves).sum(0) * deviation / np.sqrt((strengths**2).sum() / 2)

@@ -1,7 +1,7 @@
 """What can happen to a recording. Each transform is its parameters; `rng` gives only what differs from take to take."""
 
+import math
 from dataclasses import asdict, dataclass
-from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,10 +9,10 @@ import numpy as np
 from svtk.audio.resampling import with_soxr
 from svtk.audio.sound import Audio
 from svtk.augment.codecs import through_codec
-from svtk.augment.sounds import read_sound, smooth_curve
+from svtk.augment.filters import convolve, frequencies, response_with, smooth_curve
+from svtk.augment.sounds import read_sound
 
 TELEPHONE_RATE = 8000
-_DEEPEST_DB = 80  # that a filter cuts
 
 
 class Transform(Protocol):
@@ -25,51 +25,18 @@ class Transform(Protocol):
 def _deviation(samples: np.ndarray) -> float:
     """`samples.std()`, in a third of its time."""
     centred = samples - samples.sum() / len(samples)
-    return float(np.sqrt(centred @ centred / len(samples)))
+    return math.sqrt(centred @ centred / len(samples))
 
 
-def _like(audio: Audio, samples: np.ndarray) -> Audio:
-    """The samples, at the level of `audio`."""
-    gain = _deviation(audio.samples) / max(_deviation(samples), 1e-12)
-    return Audio(np.multiply(samples, gain, dtype=np.float32), audio.rate)
+def _like(audio: Audio, samples: np.ndarray, decibels: float = 0.0) -> Audio:
+    """The float32 samples, scaled in place to the level of `audio` plus `decibels`."""
+    samples *= 10 ** (decibels / 20) * _deviation(audio.samples) / max(_deviation(samples), 1e-12)
+    return Audio(samples, audio.rate)
 
 
-def _convolve(audio: Audio, response: np.ndarray) -> Audio:
-    """Without the delay of the response's peak, so that speech labels still fit.
-
-    This is overlap-save. On a crop of a few seconds, SciPy's convolutions spend more on their set-up than on this.
-    """
-    from scipy import fft
-
-    count, overlap, delay = len(audio.samples), len(response) - 1, int(np.abs(response).argmax())
-    # SciPy transforms four rows at once, in little more time than one.
-    size = fft.next_fast_len(overlap + min(7 * len(response), -(-(count + delay) // 4)), real=True)
-    step = size - overlap
-    padded = np.zeros(-(-(count + delay) // step) * step + overlap, np.float32)
-    padded[overlap : overlap + count] = audio.samples
-    spectra = fft.rfft(np.lib.stride_tricks.sliding_window_view(padded, size)[::step])
-    spectra *= fft.rfft(response.astype(np.float32), size)
-    return _like(audio, fft.irfft(spectra, size)[:, overlap:].ravel()[delay : delay + count])
-
-
-@cache
-def _taper(length: int) -> np.ndarray:
-    return np.hanning(2 * length + 1)[length:-1] ** 0.25
-
-
-def _filter(audio: Audio, gains: np.ndarray) -> Audio:
-    """Apply (K,) gains in dB, evenly spaced from 0 Hz to half the rate.
-
-    The phase is the minimum one, as a microphone's or a line's nearly is, so the shape of each pitch pulse changes too.
-    """
-    cepstrum = np.fft.irfft(np.maximum(gains, gains.max() - _DEEPEST_DB) * np.log(10) / 20)
-    cepstrum[1 : len(gains) - 1] *= 2
-    response = np.fft.irfft(np.exp(np.fft.rfft(cepstrum[: len(gains)], len(cepstrum))))
-    return _convolve(audio, response * _taper(len(response)))
-
-
-def _hertz(rate: int) -> np.ndarray:
-    return np.fft.rfftfreq(2 * (rate // 32), 1 / rate)
+def _filter(audio: Audio, response: np.ndarray) -> Audio:
+    """The audio through an impulse response, at its own level."""
+    return _like(audio, convolve(audio.samples, response))
 
 
 @dataclass(frozen=True)
@@ -106,13 +73,12 @@ class Room:
     shape: int  # seed of the echoes
 
     def response(self, rate: int) -> np.ndarray:
-        """(t60 x rate,) with the direct sound first."""
-        rng, time = np.random.default_rng(self.shape), np.arange(int(self.t60 * rate) + 2) / rate
-        noise = rng.standard_normal(len(time) + 3)
-        dull, fall = np.convolve(noise, np.full(4, 0.25), "valid"), time * (-3 * np.log(10) / self.t60)
-        tail = (dull * np.exp(fall) + (noise[3:] - dull) * np.exp(fall * rng.uniform(1, 2))) * np.minimum(
-            time / 0.01, 1
-        )
+        """(t60 x rate,) float32, with the direct sound first."""
+        rng, time = np.random.default_rng(self.shape), np.arange(int(self.t60 * rate) + 2, dtype=np.float32) / rate
+        noise, fall = rng.standard_normal(len(time) + 3).astype(np.float32), time * float(-3 * np.log(10) / self.t60)
+        dull = 0.25 * (noise[:-3] + noise[1:-2] + noise[2:-1] + noise[3:])
+        tail = dull * np.exp(fall) + (noise[3:] - dull) * np.exp(fall * rng.uniform(1, 2))
+        tail[: rate // 100 + 1] *= np.minimum(time[: rate // 100 + 1] / 0.01, 1)
         echoes = (rng.uniform(0.001, 0.03, 6) * rate).astype(int).clip(1, len(time) - 1)
         tail[echoes] += rng.uniform(-0.3, 0.3, 6) * np.linalg.norm(tail)
         tail *= 10 ** (-self.direct / 20) / np.linalg.norm(tail)
@@ -121,7 +87,7 @@ class Room:
 
     def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
         """The audio in the room, at its own level."""
-        return _convolve(audio, self.response(audio.rate))
+        return _filter(audio, self.response(audio.rate))
 
 
 @dataclass(frozen=True)
@@ -132,12 +98,12 @@ class RecordedRoom:
 
     def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
         """The audio in the room, at its own level."""
-        return _convolve(audio, read_sound(self.path, audio.rate, 2.0, 0.0))
+        return _filter(audio, read_sound(self.path, audio.rate, 2.0, 0.0))
 
 
 def _mix(audio: Audio, noise: np.ndarray, snr: float) -> Audio:
-    """10 log10 of the audio's variance over the noise's is `snr`."""
-    return Audio(audio.samples + _like(audio, noise).samples * np.float32(10 ** (-snr / 20)), audio.rate)
+    """10 log10 of the audio's variance over the float32 noise's is `snr`. The noise is scaled in place."""
+    return Audio(audio.samples + _like(audio, noise, -snr).samples, audio.rate)
 
 
 @dataclass(frozen=True)
@@ -151,9 +117,9 @@ class Noise:
 
     def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
         """The audio with the noise added."""
-        hertz, count = _hertz(audio.rate), len(audio.samples)
-        gains = self.slope * np.log2(np.maximum(hertz, 80)) + smooth_curve(np.random.default_rng(self.shape), hertz, 4)
-        noise = _filter(Audio(rng.standard_normal(count, np.float32), audio.rate), gains - gains.max()).samples
+        octaves, count = np.log2(np.maximum(frequencies(audio.rate), 80)), len(audio.samples)
+        gains = self.slope * octaves + smooth_curve(np.random.default_rng(self.shape), audio.rate, 4)
+        noise = convolve(rng.standard_normal(count, np.float32), response_with(gains - gains.max()))
         step = audio.rate // 3  # samples between the knots of the level, which is straight from one to the next
         knots = (10 ** (rng.normal(0, self.drift, (-(-count // step) + 1, 1)) / 20)).astype(np.float32)
         level = knots[:-1] + np.diff(knots, axis=0) * (np.arange(step, dtype=np.float32) / step)
@@ -170,11 +136,8 @@ class RecordedNoise:
     def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
         """The audio with the noise added."""
         noise = read_sound(self.path, audio.rate, max(audio.seconds, 10), rng.random())
-        return _mix(
-            audio,
-            np.resize(np.roll(noise, rng.integers(len(noise)))[: len(audio.samples)], len(audio.samples)),
-            self.snr,
-        )
+        rolled = np.roll(noise, rng.integers(len(noise)))[: len(audio.samples)]
+        return _mix(audio, np.resize(rolled, len(audio.samples)), self.snr)
 
 
 @dataclass(frozen=True)
@@ -192,7 +155,7 @@ class Hum:
         strengths = np.arange(1, count + 1) ** -shape.uniform(0, 1.5) * 10 ** (shape.normal(0, 5, count) / 20)
         period = np.fft.irfft(np.append(0, strengths * np.exp(2j * np.pi * rng.random(count))), size)
         phases = (np.arange(len(audio.samples)) * (self.pitch / audio.rate * size)).astype(np.int64)
-        return _mix(audio, period[phases % size], self.snr)
+        return _mix(audio, period.astype(np.float32)[phases & (size - 1)], self.snr)
 
 
 @dataclass(frozen=True)
@@ -204,11 +167,11 @@ class Equaliser:
 
     def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
         """The filtered audio, at its own level."""
-        shape, hertz = np.random.default_rng(self.shape), _hertz(audio.rate)
-        gains = smooth_curve(shape, hertz, self.depth)
+        shape, hertz = np.random.default_rng(self.shape), frequencies(audio.rate)
+        gains = smooth_curve(shape, audio.rate, self.depth)
         for centre in np.exp(shape.uniform(np.log(150), np.log(7500), shape.integers(6))):
             gains += shape.normal(0, self.depth) / (1 + ((hertz - centre) / (centre * shape.uniform(0.04, 0.2))) ** 2)
-        return _filter(audio, gains)
+        return _filter(audio, response_with(gains))
 
 
 @dataclass(frozen=True)
@@ -221,9 +184,9 @@ class BandLimit:
 
     def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
         """The filtered audio, at its own level."""
-        hertz = np.maximum(_hertz(audio.rate), 1)
+        hertz = np.maximum(frequencies(audio.rate), 1)
         beyond = (self.low / hertz) ** (2 * self.order) + (hertz / self.high) ** (2 * self.order)
-        return _filter(audio, -10 * np.log10(1 + beyond))
+        return _filter(audio, response_with(-10 * np.log10(1 + beyond)))
 
 
 @dataclass(frozen=True)
@@ -238,8 +201,8 @@ class Loudspeaker:
         case = Room(shape.uniform(0.01, 0.15), shape.uniform(-10, 8), self.shape).response(audio.rate)
         colour = Equaliser(shape.uniform(3, 11), self.shape)
         band = BandLimit(shape.uniform(80, 800), shape.uniform(2500, 9000), int(shape.integers(1, 5)))
-        response = Audio(np.pad(case, audio.rate // 50).astype(np.float32), audio.rate)
-        return _convolve(audio, band.apply(colour.apply(response, rng), rng).samples)
+        response = Audio(np.pad(case, audio.rate // 50), audio.rate)
+        return _filter(audio, band.apply(colour.apply(response, rng), rng).samples)
 
 
 @dataclass(frozen=True)
@@ -251,7 +214,8 @@ class Clipping:
 
     def apply(self, audio: Audio, rng: "np.random.Generator") -> Audio:
         """The clipped audio, at its own level."""
-        driven = audio.samples * np.float32(10 ** (self.overload / 20) / max(np.abs(audio.samples).max(), 1e-12))
+        gain = 10 ** (self.overload / 20) / max(np.abs(audio.samples).max(), 1e-12)
+        driven = np.multiply(audio.samples, gain, dtype=np.float32)
         return _like(audio, np.tanh(driven) if self.soft else driven.clip(-1, 1))
 
 

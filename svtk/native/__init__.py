@@ -77,6 +77,7 @@ class Kernels:
         self.cepstra = bind("cepstra", "FnSfSFF", allocates=True)
         self.chunk_statistics = bind("chunk_statistics", "FnnFF")
         self.resample = bind("resample", "SFnFn", allocates=True)
+        self.convolve = bind("convolve", "SFnFn", allocates=True)
         self.add_deltas = bind("add_deltas", "FnnnnF", allocates=True)
         self.rasta = bind("rasta", "FnnfF", allocates=True)
         self.subtract_sliding_mean = bind("subtract_sliding_mean", "FnnnDF")

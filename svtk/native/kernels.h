@@ -3,6 +3,7 @@
 #include "simd.h"
 
 #include "adapted.h"
+#include "convolution.h"
 #include "mixture.h"
 #include "resampling.h"
 #include "spectra.h"

@@ -59,3 +59,12 @@ def test_samples_whose_codes_spell_another_formats_signature_are_coded(codec, su
     codes = io.BytesIO(b"wvpk" + bytes(range(256)))
     samples = soundfile.read(codes, dtype="int16", samplerate=8000, channels=1, format="RAW", subtype=subtype)[0]
     np.testing.assert_array_equal(through_codec(samples, codec), samples)
+
+
+@pytest.mark.parametrize("peak", [1024, 32767])
+@pytest.mark.parametrize(("codec", "subtype"), [("mu-law", "ULAW"), ("a-law", "ALAW"), ("adpcm", "IMA_ADPCM")])
+def test_a_codec_is_libsndfiles_to_the_bit(codec, subtype, peak, rng):
+    swell = rng.uniform(-1, 1, 9000) * np.geomspace(1e-4, 1, 9000)  # it meets every step of ADPCM's
+    given = (np.r_[swell, np.zeros(600), np.repeat(rng.choice([-1, 1], 50), 7)] * peak).astype(np.int16)
+    soundfile.write("a.wav", given, 8000, subtype)
+    np.testing.assert_array_equal(through_codec(given, codec), soundfile.read("a.wav", len(given), dtype="int16")[0])

@@ -17,6 +17,7 @@ from scipy.special import logsumexp, softmax
 
 from svtk import native
 from svtk.audio.resampling import COMMON_RATIOS, change_rate
+from svtk.augment.filters import convolve
 from svtk.errors import InputError
 from svtk.frontend import trajectories
 from svtk.frontend.cepstra import cepstra
@@ -169,6 +170,13 @@ def test_the_widest_variant_is_chosen():
     with open("/proc/cpuinfo") as file:
         flags = set(next(line for line in file if line.startswith("flags")).split())
     assert native.kernels.lanes == (16 if "avx512bw" in flags else 8 if "avx2" in flags else 4)
+
+
+@pytest.mark.parametrize(("count", "taps"), [(1, 1), (50, 400), (4000, 16), (4001, 17), (30011, 1000), (9000, 7000)])
+def test_convolution(kernels, rng, count, taps):
+    samples, response = rng.standard_normal(count), rng.standard_normal(taps) / np.sqrt(taps)
+    expected = np.convolve(samples, response)[np.abs(response).argmax() :][:count]
+    np.testing.assert_allclose(convolve(samples, response), expected, atol=5e-6)
 
 
 @pytest.mark.skipif(not shutil.which(COMPILER[0]), reason="needs a compiler")

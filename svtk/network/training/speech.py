@@ -64,5 +64,6 @@ class SpeechCorpus:
             while sum(map(len, parts)) < wanted and len(part := self._speech(own[rng.integers(len(own))])):
                 parts.append(part)
             if sum(map(len, parts)) >= wanted:
-                start = rng.integers(sum(map(len, parts)) - wanted + 1)
-                return speaker, Audio(np.concatenate(parts)[start : start + wanted].astype(np.float32), RATE)
+                joined = parts[0] if len(parts) == 1 else np.concatenate(parts)
+                start = rng.integers(len(joined) - wanted + 1)
+                return speaker, Audio(joined[start : start + wanted].astype(np.float32), RATE)
