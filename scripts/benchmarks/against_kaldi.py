@@ -19,6 +19,12 @@ compute-vad --vad-energy-threshold=5.5 ark:raw.ark ark:vad.ark
 add-deltas ark:raw.ark ark:- | apply-cmvn-sliding --center=true --cmn-window=300 ark:- ark:- |
   select-voiced-frames ark:- ark,s,cs:vad.ark ark:kaldi.ark
 """
+# What any program in Python must spend on features besides arithmetic: starting, reading and writing.
+MOVING_THE_BYTES = f"""
+'{sys.executable}' -c 'import numpy'
+cut -d' ' -f2- pcm.scp | tr '\\n' '\\0' | xargs -0 cat >/dev/null
+dd if=/dev/zero of=zeros bs=1048576 count=$(($(wc -c <f.ark) >> 20))
+"""
 # fit() would add a second E step, so its two halves are called directly, in float32, one utterance at a time.
 SCIKIT_LEARN = """
 import numpy as np
@@ -55,9 +61,13 @@ def show(work: str, ours: float, peer: str, theirs: float, limit: float) -> None
 
 def features(peak: float) -> int:
     extract = f"svtk extract-features {AS_KALDI} scp:pcm.scp"
-    ours, kaldi = in_turn(f"{extract} ark,scp:f.ark,f.scp", KALDI_FEATURES)
+    ours, kaldi, moving = in_turn(f"{extract} ark,scp:f.ark,f.scp", KALDI_FEATURES, MOVING_THE_BYTES)
     raw = Table("ark:raw.ark")
-    show("Features", ours, "Kaldi", kaldi, sum(len(frames) for _, frames in raw) * 2 * 200 * 256 / peak)
+    limit = moving + sum(len(frames) for _, frames in raw) * 2.5 * 256 * 8 / peak  # a real FFT takes 2.5 N log2 N
+    print(
+        f"Features: svtk {ours:.2f} s, Kaldi {kaldi:.2f} s, ratio {kaldi / ours:.1f}; "
+        f"limit of start-up, files and FFTs {limit:.2f} s, {100 * limit / ours:.0f}% of ours"
+    )
     pairs = list(zip(Table("ark:f.ark"), Table("ark:kaldi.ark"), strict=True))
     errors = [np.abs(a - b).max() for (_, a), (_, b) in pairs if a.shape == b.shape]
     agreed = f"{len(errors)} of {len(pairs)} files have the same frames, which differ by at most {max(errors):.1g}"

@@ -6,8 +6,8 @@ import numpy as np
 
 from svtk import native
 
-# (inputs, outputs) from 16 to 8 kHz, back, and from 48 to 16. Systems resample nearly every recording so, and
-# native/resampling.h applies soxr's filter several times as fast as soxr does.
+# (inputs, outputs) from 16 to 8 kHz, from 8 to 16, and from 48 to 16. A system needs one of them for nearly every
+# recording, so native/resampling.h applies soxr's filter for them, two or three times as fast as soxr does.
 COMMON_RATIOS = (2, 1), (1, 2), (3, 1)
 _POINTS = 512  # samples at the lower rate in one block
 _REACH = 96  # on each side of an impulse, at the lower rate: beyond them soxr's response is only rounding
