@@ -33,7 +33,7 @@ BENCHMARKS = {
     "stages": lambda given: stages.run(given.size),
     "jobs": lambda given: whole_recipes.two_jobs(),
     "sweep": lambda given: whole_recipes.sweep(),
-    "recipe": lambda given: whole_recipes.against_earlier(given.earlier),
+    "recipe": lambda given: whole_recipes.against_earlier(given.earlier, given.recipe),
     "voxceleb": lambda given: whole_recipes.voxceleb(given.size, given.recipe),
 }
 NEEDS = {"bob": "bob", "network": "network", "recipe": "earlier"}
@@ -51,10 +51,12 @@ parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BEN
 parser.add_argument("--network", type=existing, help="3D-Speaker's CAM++ as ONNX, for `network` and `diarize`")
 parser.add_argument("--bob", type=os.path.abspath, help="a Python with bob.learn.em and scikit-learn 1.5.2, for `bob`")
 parser.add_argument("--speech", type=existing, help="a data directory with a key, for `network` (default: dev)")
-parser.add_argument("--earlier", type=existing, help="a checkout of commit 7d29823, installed, for `recipe`")
+parser.add_argument("--earlier", type=existing, help="a checkout of commit 9bed8ec with its own .venv, for `recipe`")
 parser.add_argument("--size", type=float, default=1.0, help="scales the inputs of the benchmarks on large data")
 parser.add_argument(
-    "--recipe", action="append", help="a recipe and its options, for `voxceleb` (default: ivector, sre)"
+    "--recipe",
+    action="append",
+    help="a recipe and its options, for `recipe` (default: taylor, fsvm) and `voxceleb` (default: ivector, sre)",
 )
 parser.add_argument("--work", type=Path, help="keep the inputs and outputs here, in place of a temporary folder")
 given = parser.parse_intermixed_args()

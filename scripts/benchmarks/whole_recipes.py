@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
 from collections import defaultdict
@@ -12,17 +13,8 @@ import soundfile
 from measuring import Cost, check, measure
 
 from svtk.io.text import read_map, write_lines
+from svtk.jobs.lineage import stamps_in_order
 from svtk.metrics.measure import measure as measure_scores
-
-# Stands in for `svtk` on PATH, and notes what each step of a recipe cost.
-_RECORDER = """#!{python} -S
-import os, sys
-_, status, used = os.wait4(os.posix_spawn({svtk!r}, [{svtk!r}, *sys.argv[1:]], os.environ), 0)
-if sys.argv[1] == "run-step":
-    with open({log!r}, "a") as log, open("steps/order") as steps:
-        print(steps.read().split()[-1], used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, file=log)
-sys.exit(os.waitstatus_to_exitcode(status))
-"""
 
 
 def two_jobs() -> None:
@@ -56,16 +48,28 @@ def sweep() -> None:
     check(ours == Path("one-run/scores/dev/taylor-012").read_bytes(), "at the default C, dev's scores are equal")
 
 
-def against_earlier(checkout: Path) -> None:
-    """All of recipes/sre, here and in an earlier checkout with its own .venv."""
-    run = "{0}/recipes/sre/run.sh --nj 1 corpus {1}".format
-    theirs = measure(f"unset PYTHONPATH; PATH='{checkout}'/.venv/bin:$PATH {run(repr(str(checkout)), 'earlier')}")
-    ours = measure(run("root", "now"))
-    print(f"recipes/sre: now {ours}, earlier {theirs}, ratio {theirs.seconds / ours.seconds:.2f}")
-    now, earlier = (
-        measure_scores(f"{exp}/scores/eval/final", f"{exp}/data/eval/trials").eer_percent for exp in ("now", "earlier")
-    )
-    check(now < earlier + 0.5, f"the EER on eval is {now:.2f}%, and was {earlier:.2f}%")
+def _require_same_eers(ours: str, theirs: str) -> None:
+    """Of every system on dev and eval. Rounding may move one trial across the threshold."""
+    gaps, same = [], True
+    for path in sorted(path for name in ("dev", "eval") for path in Path(theirs, "scores", name).glob("[!.]*")):
+        key = f"{ours}/data/{path.parent.name}/trials"
+        now, earlier = (measure_scores(str(exp / path.relative_to(theirs)), key) for exp in (ours, theirs))
+        gaps.append(abs(now.eer_percent - earlier.eer_percent))
+        same &= gaps[-1] <= 100 / now.targets + 1e-9
+    check(same, f"the EERs of {len(gaps)} score files differ by at most {max(gaps):.3f} points")
+
+
+def against_earlier(checkout: Path, recipes: list[str] | None) -> None:
+    """Each of the papers' recipes, whole, here and in an earlier checkout with its own .venv."""
+    old = shlex.quote(str(checkout))
+    for words in recipes or ["taylor", "fsvm"]:
+        name, _, options = words.partition(" ")
+        run = f"recipes/{name}/run.sh --nj 1 {options} corpus"
+        measure("rm -rf now earlier")
+        theirs = measure(f"unset PYTHONPATH; PATH={old}/.venv/bin:$PATH {old}/{run} earlier")
+        ours = measure(f"root/{run} now")
+        print(f"recipes/{words}: now {ours}, earlier {theirs}, ratio {theirs.seconds / ours.seconds:.2f}")
+        _require_same_eers("now", "earlier")
     measure("rm -r now earlier")
 
 
@@ -97,21 +101,17 @@ def _write_set(name: str, speakers: int, distinct: int, trials: int, rng: np.ran
 def voxceleb(size: float, recipes: list[str] | None) -> None:
     """At size 1: 150,000 files of 1,200 speakers, and 500,000 trials. Accuracy on it means nothing."""
     rng = np.random.default_rng(0)
-    measure("rm -rf vox vox-exp recorder; mkdir recorder")
+    measure("rm -rf vox vox-exp")
     _write_set("train", max(2, round(1150 * size)), 5, 0, rng)
     _write_set("dev", max(2, round(10 * size)), 125, round(50_000 * size), rng)
     _write_set("eval", max(2, round(40 * size)), 125, round(450_000 * size), rng)
-    log, recorder = Path("recorder/costs").resolve(), Path("recorder/svtk")
-    recorder.write_text(_RECORDER.format(python=sys.executable, svtk=shutil.which("svtk"), log=str(log)))
-    recorder.chmod(0o755)
     for words in recipes or ["ivector", "sre"]:
         name, _, options = words.partition(" ")
-        log.write_text("")
-        whole = measure(f'PATH="$PWD/recorder:$PATH" root/recipes/{name}/run.sh --nj 1 {options} vox vox-exp')
+        whole = measure(f"root/recipes/{name}/run.sh --nj 1 {options} vox vox-exp")
         left = sum(path.stat().st_size for path in Path("vox-exp").rglob("*") if path.is_file())
         print(f"recipes/{words}: {whole}; it leaves {left / 1e6:.0f} MB")
-        for step, seconds, megabytes in map(str.split, log.read_text().splitlines()):
-            print(f"  {step}: {Cost(float(seconds), float(megabytes))}", flush=True)
+        for step, stamp in stamps_in_order("vox-exp").items():
+            print(f"  {step}: {Cost(stamp['cpu_seconds'], stamp['megabytes'])}", flush=True)
         if whole.megabytes > 4096:
             sys.exit("a process passed 4 GB")
         shutil.rmtree("vox-exp")

@@ -9,6 +9,7 @@ import json
 import logging
 import os
 import re
+import resource
 import shlex
 import shutil
 import sys
@@ -51,6 +52,13 @@ def code_digest() -> str:
             versions.append([name, metadata.version(name)])
     sources = sorted(path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".so", ".jinja"))
     return hashlib.sha256(b"".join([str(versions).encode(), *map(Path.read_bytes, sources)])).hexdigest()
+
+
+def _local_cost() -> dict[str, float]:
+    """The CPU time of this process and of its children that have ended, and the peak memory of the largest."""
+    used = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    peak = max(each.ru_maxrss for each in used) / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    return {"cpu_seconds": sum(each.ru_utime + each.ru_stime for each in used), "megabytes": peak}
 
 
 @dataclass(frozen=True)
@@ -203,6 +211,7 @@ mv "${ledger.VARIABLE}" {self.work}/"$1".done
                     raise InputError(f"{path} changed while the step {self.name} was reading it; run again")
         seconds = time.monotonic() - start
         stamp = {"signature": self.signature(), "seconds": seconds, "jobs": jobs, "command": shell_line(self.command)}
+        stamp |= _local_cost()
         with open_output(self.stamp) as file:
             file.write(
                 json.dumps(stamp | {"files": list(files.items()), "outputs": sorted(outputs & files.keys())}).encode()
