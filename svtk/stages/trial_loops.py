@@ -26,16 +26,22 @@ Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]  # a test's entry and in
 log = logging.getLogger(__name__)
 
 
-def score_trials(trials: Trials, tests: Table, scorer: Scorer, columns: int = 1) -> np.ndarray:
-    """(N, columns) scores. Each entry of `tests` is read once, for all of its trials."""
-    scores = np.empty((len(trials), columns))
+def tried_entries(trials: Trials, tests: Table) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """The key of each entry of `tests` that the trials need, the entry, and the rows of its trials."""
     if tests.record.per_pair:
         rows = {pair_key(*pair): np.array([row]) for row, pair in enumerate(trials)}
     else:
         rows = trials.rows_by_test
     for key, entry in progress(tests.select(rows, "test"), "tests", len(rows)):
+        yield key, entry, rows[key]
+
+
+def score_trials(trials: Trials, tests: Table, scorer: Scorer) -> np.ndarray:
+    """(N,) scores. Each entry of `tests` is read once, for all of its trials."""
+    scores = np.empty(len(trials))
+    for key, entry, rows in tried_entries(trials, tests):
         with located(f"{tests.name}: key {key!r}"):
-            scores[rows[key]] = scorer(entry, trials.model_index[rows[key]]).reshape(-1, columns)
+            scores[rows] = scorer(entry, trials.model_index[rows])
     return scores
 
 
@@ -164,4 +170,4 @@ def score_vectors(
 
     system = system_of(record=tests.record, model_relevance=enrolled.record.relevance, **backend.settings)
     system["cohort_top"] = top if cohort else "no cohort"
-    save_scores(scores, wanted, score_trials(wanted, tests, scorer)[:, 0], system)
+    save_scores(scores, wanted, score_trials(wanted, tests, scorer), system)

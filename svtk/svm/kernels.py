@@ -1,6 +1,7 @@
 """Kernels, with inputs scaled so that each works under its defaults."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -27,8 +28,12 @@ class Kernel:
         if self.name == "linear":
             return self.gamma * products
         if self.name in ("radial", "rbf"):
-            return np.exp(-self.gamma * np.maximum(left[:, None] + right - 2 * products, 0))
-        return (self.gamma * products + 1) ** (2 if self.name == "quadratic" else self.degree)
+            exponents = 2 * self.gamma * products  # changed in place, since new arrays cost as much as exp does
+            exponents -= self.gamma * left[:, None]
+            exponents -= self.gamma * right
+            return np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)
+        # NumPy's power takes many times as long, where the processor lacks AVX-512.
+        return reduce(np.multiply, [self.gamma * products + 1] * (2 if self.name == "quadratic" else self.degree))
 
 
 def fit_kernel(name: str, gram: np.ndarray, degree: int = 3, width: float = 1.0) -> Kernel:

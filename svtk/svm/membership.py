@@ -97,9 +97,12 @@ class Fuzziness:
         """(N, N) dot products and the (N,) mask of the targets -> (N,) memberships, which are 1 outside `classes`."""
         memberships = np.ones(len(gram))
         for name, members in (("target", targets), ("background", ~targets)):
-            if self.classes in (name, "both"):
-                memberships[members] = self.of_class(gram[np.ix_(members, members)])
+            memberships[members] = self.of_role(name, gram[np.ix_(members, members)])
         return memberships
+
+    def of_role(self, name: str, gram: np.ndarray) -> np.ndarray:
+        """(N, N) dot products within the class "target" or "background" -> (N,) memberships, 1 outside `classes`."""
+        return self.of_class(gram) if self.classes in (name, "both") else np.ones(len(gram))
 
     def of_class(self, gram: np.ndarray) -> np.ndarray:
         """(N, N) dot products within one class -> (N,) memberships from 0 to 1."""

@@ -10,6 +10,8 @@ import numpy as np
 from svtk.errors import InputError
 from svtk.svm.kernels import Kernel, squared_lengths
 
+Test = tuple[np.ndarray, np.ndarray]  # a test's (P, N) parts, and the numbers of the models to score it against
+
 
 def _as_rows(vectors: np.ndarray, dim: int) -> np.ndarray:
     if vectors.shape[-1] != dim:
@@ -43,6 +45,10 @@ class LinearSvms:
             scores[:, block] += np.vecdot(weights[:, start:end], mean[start:end])
         return scores
 
+    def score_many(self, tests: Sequence[Test]) -> list[np.ndarray]:
+        """The `score` of each test."""
+        return [self.score(*test) for test in tests]
+
 
 @dataclass(frozen=True, eq=False)
 class KernelSvms:
@@ -73,19 +79,34 @@ class KernelSvms:
 
     def score(self, vectors: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """(P, N) parts of one test -> (len(chosen), 1) mean scores."""
-        parts = _as_rows(vectors, self.pool.shape[1])
-        spans = [slice(self.starts[k], self.starts[k + 1]) for k in chosen]
-        used = np.unique(np.concatenate([self.indices[span] for span in spans]))
-        if 4 * len(used) > len(self.pool):  # cheaper than gathering the rows
-            used, products = np.arange(len(self.pool)), self.pool @ parts.astype(np.float32).T
-        else:
-            products = self.pool[used] @ parts.astype(np.float32).T
-        values = np.zeros(len(self.pool))
-        lengths = self._lengths[used], squared_lengths(parts.astype(np.float64))
-        values[used] = self.kernel.of_products(products.astype(np.float64), *lengths).mean(1)
-        return (
-            np.array([[self.coefficients[span] @ values[self.indices[span]]] for span in spans]) + self.biases[chosen]
-        )
+        return self.score_many([(vectors, chosen)])[0]
+
+    def _terms(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each support vector of each chosen model: the model's place in `chosen`, and its own in `indices`."""
+        counts = self.starts[chosen + 1] - self.starts[chosen]
+        owners = np.arange(len(chosen)).repeat(counts)
+        return owners, np.arange(len(owners)) + (self.starts[chosen + 1] - np.cumsum(counts))[owners]
+
+    def score_many(self, tests: Sequence[Test]) -> list[np.ndarray]:
+        """The `score` of each test. Those that need much of the pool share one pass over it."""
+        parts = [_as_rows(vectors, self.pool.shape[1]) for vectors, _ in tests]
+        terms = [self._terms(chosen) for _, chosen in tests]
+        used = [np.flatnonzero(np.bincount(self.indices[places])) for _, places in terms]
+        sharing = [number for number, rows in enumerate(used) if 4 * len(rows) > len(self.pool)]
+        shared = {}
+        if sharing:
+            together = np.concatenate([parts[number] for number in sharing], dtype=np.float32) @ self.pool.T
+            ends = np.cumsum([len(parts[number]) for number in sharing])
+            shared = dict(zip(sharing, np.split(together, ends[:-1]), strict=True))
+        scores, values = [], np.empty(len(self.pool))
+        for number, (own, (owners, places), rows) in enumerate(zip(parts, terms, used, strict=True)):
+            products = shared[number].take(rows, 1) if number in shared else own.astype(np.float32) @ self.pool[rows].T
+            lengths = squared_lengths(own.astype(np.float64)), self._lengths[rows]
+            values[rows] = self.kernel.of_products(products.astype(np.float64), *lengths).mean(0)
+            biases = self.biases[tests[number][1]]
+            sums = np.bincount(owners, self.coefficients[places] * values[self.indices[places]], len(biases))
+            scores.append(biases + sums[:, None])
+        return scores
 
 
 Svms = LinearSvms | KernelSvms

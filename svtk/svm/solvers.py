@@ -53,7 +53,8 @@ def solve_fuzzy(
     # With a precomputed kernel, scikit-learn misnumbers the rows after one of weight 0.
     kept = np.flatnonzero(memberships > 0)
     machine = SVC(kernel="precomputed", C=cost, tol=TOLERANCE)
-    machine.fit(kernel[np.ix_(kept, kept)], labels[kept], sample_weight=memberships[kept])
+    values = kernel if len(kept) == len(labels) else kernel.take(kept, 0).take(kept, 1)
+    machine.fit(values, labels[kept], sample_weight=memberships[kept])
     coefficients = np.zeros(len(labels))
     coefficients[kept[machine.support_]] = machine.dual_coef_[0]
     return coefficients, float(machine.intercept_[0])

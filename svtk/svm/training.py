@@ -56,7 +56,7 @@ def check_vector_count(count: int) -> None:
 
 
 class Background:
-    """(N, dimensions) impostor vectors, whose Gram matrix is computed once for all targets."""
+    """(N, dimensions) impostor vectors, whose kernel matrix is computed once for all targets."""
 
     def __init__(self, vectors: np.ndarray, settings: Settings) -> None:
         check_vector_count(len(vectors))
@@ -72,6 +72,10 @@ class Background:
     def _kernel(self) -> Kernel:
         return fit_kernel(self.settings.kernel, self._gram, self.settings.degree, self.settings.width)
 
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return _bounded(self._kernel.of_products(self._gram, np.diag(self._gram), np.diag(self._gram)))
+
     def train(self, positives: np.ndarray, rows: np.ndarray | None = None) -> Machine:
         """Train one SVM of (P, dimensions) target vectors against these `rows` of the background, or all."""
         if positives.shape[1] != self.vectors.shape[1]:
@@ -81,26 +85,39 @@ class Background:
         check_vector_count(len(positives) + len(self.vectors if rows is None else rows))
         if self.settings.standardise:
             return _train_standardised(positives, self.vectors if rows is None else self.vectors[rows], self.settings)
-        rows = np.arange(len(self.vectors)) if rows is None else rows
         positives, count = positives.astype(np.float64), len(positives)
-        across = (positives @ self.vectors.T)[:, rows]
-        gram = np.block([[positives @ positives.T, across], [across.T, self._gram[np.ix_(rows, rows)]]])
-        coefficients, bias, memberships = _solve(gram, count, self._kernel, self.settings)
+        # The impostors' kernel values are the same for every target, so only the positives' are new.
+        own, others = positives @ positives.T, self._gram if rows is None else self._gram[np.ix_(rows, rows)]
+        across = (positives @ self.vectors.T)[:, slice(None) if rows is None else rows]
+        values = np.empty((count + len(others),) * 2)
+        lengths = np.append(np.diag(own), np.diag(others))
+        values[:count] = _bounded(self._kernel.of_products(np.hstack([own, across]), lengths[:count], lengths))
+        values[count:, :count] = values[:count, count:].T
+        values[count:, count:] = self._values if rows is None else self._values[np.ix_(rows, rows)]
+        coefficients, bias, memberships = _solve(values, own, others, self.settings)
         used = coefficients != 0
-        support = np.vstack([positives[used[:count]], self.vectors[rows[used[count:]]]])
+        impostors = np.flatnonzero(used[count:]) if rows is None else rows[used[count:]]
+        support = np.vstack([positives[used[:count]], self.vectors[impostors]])
         return Machine(self._kernel, support, coefficients[used], bias, memberships, used)
 
 
-def _solve(
-    gram: np.ndarray, positives: int, kernel: Kernel, settings: Settings
-) -> tuple[np.ndarray, float, np.ndarray]:
-    values = kernel.of_products(gram, np.diag(gram), np.diag(gram))
-    if not np.abs(values).max() < 1e30:
+def _bounded(values: np.ndarray) -> np.ndarray:
+    if not (values.max() < 1e30 and values.min() > -1e30):
         raise InputError("expected a target on the background's scale, found kernel values that overflow")
-    labels = np.where(np.arange(len(gram)) < positives, 1.0, -1.0)
-    if settings.fuzziness is None:
-        return *solve(values, labels, settings.cost), np.ones(len(gram))
-    memberships = settings.fuzziness.of_classes(gram, labels > 0)
+    return values
+
+
+def _solve(
+    values: np.ndarray, own: np.ndarray, others: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """The coefficients, bias and memberships, from the kernel `values` of the positives and then the impostors.
+
+    `own` and `others` are the dot products within each of those classes.
+    """
+    labels = np.repeat([1.0, -1.0], [len(own), len(others)])
+    if (fuzziness := settings.fuzziness) is None:
+        return *solve(values, labels, settings.cost), np.ones(len(values))
+    memberships = np.append(fuzziness.of_role("target", own), fuzziness.of_role("background", others))
     return *solve_fuzzy(values, labels, settings.cost, memberships), memberships
 
 
@@ -127,8 +144,8 @@ def _train_standardised(positives: np.ndarray, impostors: np.ndarray, settings: 
     floored = np.maximum(variances, settings.variance_floor * np.median(variances[varying]))
     scaled *= (scales := (varying / np.sqrt(floored)).astype(np.float32))
     gram = (scaled @ scaled.T).astype(np.float64)
-    kernel = fit_kernel("linear", gram)
-    coefficients, bias, memberships = _solve(gram, len(positives), kernel, settings)
+    kernel, count = fit_kernel("linear", gram), len(positives)
+    coefficients, bias, memberships = _solve(kernel.gamma * gram, gram[:count, :count], gram[count:, count:], settings)
     direction = (coefficients.astype(np.float32) @ scaled).astype(np.float64) * scales
     bias -= kernel.gamma * direction @ mean
     return Machine(kernel, direction[None], np.ones(1), bias, memberships, coefficients != 0)

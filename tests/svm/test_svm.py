@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import LinearConstraint, minimize
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn.svm import SVC
 
 from svtk.errors import InputError
@@ -130,3 +130,17 @@ def test_background_support_vectors_are_stored_once(data):
     shared = Background(background, Settings("radial"))
     svms = collect((f"m{i}", [shared.train(positives[i : i + 1])]) for i in range(12))
     assert len(svms.pool) <= 42 < svms.support_counts.sum()
+
+
+def test_tests_scored_together_get_the_kernel_sums_of_their_own_models(rng):
+    """A test with one model gathers its few support vectors, and those with more share a pass over the pool."""
+    machines = [
+        Background(rng.normal(size=(6, 5)), Settings("radial")).train(rng.normal(1, 1, (3, 5))) for _ in range(9)
+    ]
+    kernel = machines[0].kernel
+    svms = collect((str(number), [machine._replace(kernel=kernel)]) for number, machine in enumerate(machines))
+    tests = [(rng.normal(size=(n % 3 + 1, 5)), rng.permutation(9)[:n]) for n in (1, 9, 5, 1, 7)]
+    for (parts, chosen), found in zip(tests, svms.score_many(tests), strict=True):
+        for machine, (score,) in zip((machines[k] for k in chosen), found, strict=True):
+            values = np.exp(-kernel.gamma * cdist(parts, machine.support, "sqeuclidean"))
+            assert score == pytest.approx(values.mean(0) @ machine.coefficients + machine.bias, abs=1e-4)

@@ -98,4 +98,4 @@ def score_factors(
     backend = LinearScoring(kind, loaded.model, enrolled, tests)
     offsets = model_rows(backend, enrolled.table, wanted.models, spk2utt, None)
     values = score_trials(wanted, tests.table, lambda test, rows: row_products(offsets, backend.test_row(test), rows))
-    save_scores(scores, wanted, values[:, 0], system_of(record=loaded.record, **backend.settings))
+    save_scores(scores, wanted, values, system_of(record=loaded.record, **backend.settings))

@@ -1,10 +1,11 @@
 """Scoring trials with adapted GMMs, SVMs and the cosine."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
-from svtk.errors import InputError, some
+from svtk.errors import InputError, located, some
 from svtk.gmm.scoring import AdaptedModels
 from svtk.io.files import all_or_nothing
 from svtk.io.provenance import require_same
@@ -14,10 +15,12 @@ from svtk.io.trials import read_pairs
 from svtk.models.svms import load_svms
 from svtk.models.ubm import load_ubm
 from svtk.stages.inputs import open_features, open_means, open_vectors, read_means
-from svtk.stages.trial_loops import save_scores, score_trials, score_vectors
+from svtk.stages.trial_loops import save_scores, score_trials, score_vectors, tried_entries
 from svtk.svm.models import LinearSvms
 from svtk.trials import Trials, positions
 from svtk.vectors.supervectors import unit_length
+
+SVM_BATCH = 16  # tests that share a pass over the support vectors
 
 
 @all_or_nothing()
@@ -28,11 +31,11 @@ def score_gmm(ubm: str, means: str, feats: str, trials: str, scores: str, *, top
     require_same(adapted, tests, "front_end")
     models = AdaptedModels(loaded.model, read_means(adapted, loaded, wanted.models), top_c)
     system = system_of("gmm", loaded.record, relevance=adapted.record.relevance, top_c=models.keep)
-    save_scores(scores, wanted, score_trials(wanted, tests, models.score)[:, 0], system)
+    save_scores(scores, wanted, score_trials(wanted, tests, models.score), system)
 
 
 class _SvmFile:
-    """A file of SVMs that has been checked against the trials, and the names of its score files."""
+    """A file of SVMs that has been checked against the trials, and its scores of them."""
 
     def __init__(self, models: str, scores: str, tests: Table, wanted: Trials) -> None:
         loaded = load_svms(models)
@@ -46,20 +49,22 @@ class _SvmFile:
             raise InputError(
                 f"{models} has the orders {orders}: expected {{order}} in the name of the scores, found {scores!r}"
             )
-        self.outputs = [scores.replace("{order}", str(order)) for order in orders] or [scores]
+        self._outputs = [scores.replace("{order}", str(order)) for order in orders] or [scores]
+        self._values = np.empty((len(wanted), len(self._outputs)))
 
-    def score(self, entry: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """A test's entry and K indices into the trials' models -> (K, outputs) scores."""
-        return self._svms.score(entry, self._index[chosen])
+    def score(self, batch: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
+        """Score some tests, each given as its entry and the rows of its trials."""
+        tests = [(entry, self._index[self._wanted.model_index[rows]]) for entry, rows in batch]
+        self._values[np.concatenate([rows for _, rows in batch])] = np.concatenate(self._svms.score_many(tests))
 
-    def save(self, values: np.ndarray) -> None:
-        """Write the (N, outputs) scores of all the trials."""
+    def save(self) -> None:
+        """Write the scores, once all the tests have been scored."""
         kernel = "linear" if isinstance(self._svms, LinearSvms) else self._svms.kernel.name
         system, orders = system_of("svm", self.record, kernel=kernel), self._orders
-        for number, output in enumerate(self.outputs):
+        for number, output in enumerate(self._outputs):
             # An order scores the same alone as beside others, so its file names no other.
             own = {"taylor": system["taylor"] | {"orders": [orders[number]], "sizes": None}} if orders else {}
-            save_scores(output, self._wanted, values[:, number], system | own)
+            save_scores(output, self._wanted, self._values[:, number], system | own)
 
 
 @all_or_nothing()
@@ -72,13 +77,13 @@ def score_svm(models: str, vectors: str, trials: str, scores: str, *, also: Sequ
     files = [_SvmFile(*names, tests, wanted) for names in [(models, scores), *also]]
     if not tests.record.kind:
         tests.record = files[0].record
-    ends = np.cumsum([len(file.outputs) for file in files])
-
-    def scorer(entry: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        return np.concatenate([file.score(entry, chosen) for file in files], axis=1)
-
-    for file, values in zip(files, np.hsplit(score_trials(wanted, tests, scorer, ends[-1]), ends[:-1]), strict=True):
-        file.save(values)
+    entries = tried_entries(wanted, tests)
+    while batch := list(islice(entries, SVM_BATCH)):
+        with located(f"{tests.name}: key {batch[0][0]!r}"):  # all entries are as wide as the first
+            for file in files:
+                file.score([each[1:] for each in batch])
+    for file in files:
+        file.save()
 
 
 class Cosine:
