@@ -86,6 +86,7 @@ def _analyse_sides(
     `digests`.
     """
     read = cache(lambda utterance: Audio(*utterance.read()))
+    joined = cache(lambda utterances: join(list(map(read, utterances))))
     weighed = {utterance for side in sides if side.weighed for utterance in side.utterances}
 
     @cache
@@ -107,7 +108,7 @@ def _analyse_sides(
         try:
             with located(f"the {'model' if side.enrolled else 'test'} {side.name!r}"):
                 if side.augmentation:
-                    analysed = [system.analyse(side.augmentation.apply(join(list(map(read, side.utterances)))))]
+                    analysed = [system.analyse(side.augmentation.apply(joined(side.utterances)))]
                 else:
                     analysed = [each for utterance in side.utterances for each in unaltered(utterance, side.summed)]
                 system.require_speech(analysed, min_speech)

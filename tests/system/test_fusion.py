@@ -6,6 +6,7 @@ import pytest
 from svtk import measure
 from svtk.system.calibration.evidence import Evidence, Roles
 from svtk.system.calibration.fusion import FitSettings, fit_fusion
+from svtk.system.training import calibrate
 from svtk.system.verdict import finding_of
 
 ROLES = Roles(np.array([1]), np.array([False]))
@@ -52,6 +53,24 @@ def test_a_branch_beside_a_network_gets_less_weight_for_a_higher_penalty():
     even, led = (fit_fusion(both, targets, np.ones(4000), roles, FitSettings(gmm_penalty=each)) for each in (1e-3, 0.1))
     assert even.linear.weights[0] == pytest.approx(even.linear.weights[1], rel=0.3)
     assert 0 < led.linear.weights[0] < led.linear.weights[1] / 4
+
+
+@pytest.mark.parametrize("option", ["first_weight", "shared_weight"])
+def test_a_weight_pulls_the_calibration_towards_its_trials(option, rng, monkeypatch):
+    """The scores of the first corpus, or of the shared channels, are all too high by 2."""
+    targets, corpora, shared = rng.random((3, 8000)) < 0.5
+    raised = ~corpora if option == "first_weight" else shared
+    true = 2 * rng.normal(2 * targets) - 2
+    evidence = Evidence((true + 2 * raised)[:, None], rng.uniform(1, 3, (2, 8000, 3)))
+    made = calibrate.BandTrials(evidence, targets, corpora.astype(int), shared, None, np.full(8000, "cropped"), None)
+    monkeypatch.setattr(calibrate, "roles", lambda system, wide: ROLES)
+
+    def excess(weight):
+        fusion = made.fit(None, False, FitSettings(**{option: weight}))
+        return np.mean((fusion.ratios(evidence, guarded=False)[0] - true)[raised])
+
+    assert excess(0.001) == pytest.approx(2, abs=0.2) and excess(1000) == pytest.approx(0, abs=0.2)
+    assert 0.5 < excess(1) < 1.2
 
 
 def test_only_two_strange_sides_lie_outside_and_they_keep_their_order_below_zero(fusion):

@@ -1,6 +1,7 @@
 """Calibrating a system on labelled dev sets."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -109,6 +110,17 @@ def require_speakers(sets: Sequence[DataSet]) -> None:
         )
 
 
+def _made_trials(
+    sets: Sequence[DataSet], policy: Policy, channels: int, wrong_rates: int, seed: int
+) -> Iterator[tuple[int, MadeTrials]]:
+    """Trials, with the number of their set. The sets share the channels and the wrong rates evenly."""
+    for number, data in enumerate(sets):
+        yield number, make_trials(data, policy, math.ceil(channels / len(sets)), seed + number)
+    if wrong_rates:
+        for number, data in enumerate(sets):
+            yield number, make_wrong_rate_trials(data, policy, math.ceil(wrong_rates / len(sets)), seed + number)
+
+
 def _score_made_trials(system: System, data: DataSet, number: int, made: MadeTrials, pool: Pool) -> list[BandTrials]:
     """One set's trials for each band. Wide-band pairs serve the narrow one too, as telephone audio with no codec."""
     assert data.targets is not None
@@ -147,11 +159,9 @@ def calibrate_system(
     for data in sets if system.trained_on is not None else ():
         refuse_overlap(system.trained_on, data)  # type: ignore[arg-type]
     system, names = replace(system, measures=len(MEASURES), telephone_only=False), ", ".join(each.name for each in sets)
-    makers = [(make_trials, channels), *[(make_wrong_rate_trials, settings.wrong_rates)] * bool(settings.wrong_rates)]
     parts = [
-        _score_made_trials(system, data, number, make(data, policy, -(-count // len(sets)), seed + number), pool)
-        for make, count in makers
-        for number, data in enumerate(sets)
+        _score_made_trials(system, sets[number], number, made, pool)
+        for number, made in _made_trials(sets, policy, channels, settings.wrong_rates, seed)
     ]
     trials = [BandTrials.joined(own) for own in zip(*parts, strict=True)]
     if not trials[0].enough():

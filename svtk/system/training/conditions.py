@@ -19,6 +19,8 @@ _MODELS, _TESTS = 10, 20  # that share one channel
 Lengths = tuple[tuple[float, float], tuple[float, float]]
 _DEGRADED, _CLEAN, _LONG = ((3, 30), (2.5, 20)), ((1.5, 60), (1.2, 25)), ((30, 150), (25, 150))
 _WRONG_SPEED = 0.2, 0.42  # the range of |log speed|; 16,000 Hz taken for 22,050 is 0.32, and for 24,000 it is 0.41
+_MIXED_EVERY = 4  # one in so many shared channels is a mixture of kinds
+_IMAGING_EVERY = 5  # one in so many wrong rates is crude upsampling
 _JOINED = 8  # utterances of a model that its crops come from
 
 
@@ -102,18 +104,32 @@ class _Maker:
         side = replace(side, utterances=utterances[:_JOINED], augmentation=augmentation)
         self.variants.append(Variant(source, side, kind, channel))
 
-    def add_channel(self, number: int) -> None:
-        """Each kind has its turn alone, and every fourth channel mixes two or three."""
+    def channel(self, number: int) -> tuple[list[Transform], str]:
+        """A shared channel, and its kind. Each kind has its turn alone, and some channels mix two or three."""
         kinds = [kind for kind in KINDS[:-1] if self.policy.share(kind)]
         turns = [*kinds, *["telephone"] * ("band" in kinds), *["loudspeaker"] * ("equaliser" in kinds)]
-        chosen = [turns[(number - number // 4) % len(turns)]]
-        if number % 4 == 3:
+        chosen = [turns[(number - number // _MIXED_EVERY) % len(turns)]]
+        if (number + 1) % _MIXED_EVERY == 0:
             mixed = self.rng.permutation(kinds)[: self.rng.integers(2, 4)]
             chosen = [kind for kind in kinds if kind in mixed]
         transforms = [each for kind in chosen for each in self.transforms(kind)]
         transforms = self.codec() + transforms if self.rng.random() < 0.5 else transforms + self.codec()
+        return transforms, chosen[0] if len(chosen) == 1 else "several"
+
+    def wrong_rate(self, number: int) -> list[Transform]:
+        """A mishandled sample rate: too fast and too slow in turn, and now and then crude upsampling."""
+        speed, codec = float(np.exp((-1) ** number * self.rng.uniform(*_WRONG_SPEED))), self.codec()
+        if (number + 1) % _IMAGING_EVERY == 0:
+            return [*codec, Imaging(self.rng.uniform(0, 0.5))]
+        return [Speed(speed), *codec]
+
+    def share_channel(self, number: int, transforms: list[Transform], kind: str) -> np.ndarray:
+        """Put a group of sources through one channel, and `pair` them."""
+        start = len(self.variants)
         for source in self.group(_MODELS, _TESTS):
-            self.add(source, _DEGRADED, transforms, chosen[0] if len(chosen) == 1 else "several", number)
+            self.add(source, _DEGRADED, transforms, kind, number)
+        added = list(range(start, len(self.variants)))
+        return self.pair(added, added)
 
     def rows_among(self, variants: list[int]) -> np.ndarray:
         present = np.zeros(len(self.sources), bool)
@@ -157,9 +173,7 @@ def make_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> Made
     given = [number for number in clean if maker.variants[number].kind == AS_GIVEN]
     parts = [maker.pair(given, given, 80 * channels), maker.pair(long, long), maker.pair(clean, clean, 400 * channels)]
     for number in range(channels if any(policy.share(kind) for kind in KINDS[:-1]) else 0):
-        start = len(maker.variants)
-        maker.add_channel(number)
-        parts.append(maker.pair(own := list(range(start, len(maker.variants))), own))
+        parts.append(maker.share_channel(number, *maker.channel(number)))
     degraded = list(range(len(clean), len(maker.variants)))
     for models, tests, share in (clean, degraded, 200), (degraded, clean, 60), (degraded, degraded, 60):
         parts.append(maker.pair(models, tests, share * channels))
@@ -172,14 +186,7 @@ def make_wrong_rate_trials(data: DataSet, policy: Policy, channels: int, seed: i
 
     No cohort has such voices, so two of them look alike unless the calibration has met them.
     """
-    maker, parts = _Maker(data, policy, seed), []
-    for number in range(channels):
-        start, speed = len(maker.variants), np.exp((-1) ** number * maker.rng.uniform(*_WRONG_SPEED))
-        transforms = [Speed(float(speed)), *maker.codec()]
-        if number % 5 == 4:
-            transforms = [*transforms[1:], Imaging(maker.rng.uniform(0, 0.5))]
-        for source in maker.group(_MODELS, _TESTS):
-            maker.add(source, _DEGRADED, transforms, "wrong rate", number)
-        parts.append(maker.pair(own := list(range(start, len(maker.variants))), own))
+    maker = _Maker(data, policy, seed)
+    parts = [maker.share_channel(number, maker.wrong_rate(number), "wrong rate") for number in range(channels)]
     models, tests, rows = np.hstack(parts)
     return MadeTrials(maker.variants, (models, tests), rows)
