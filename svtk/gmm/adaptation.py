@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svtk import native
 from svtk.errors import InputError
 from svtk.gmm.model import Gmm
-from svtk.gmm.statistics import accumulate
+from svtk.gmm.statistics import OVERFLOW, moments
 
 
 @dataclass(frozen=True)
@@ -32,34 +33,37 @@ class Partition:
 
 def whole_statistics(ubm: Gmm, utterances: Iterable[np.ndarray]) -> np.ndarray:
     """(M, D + 1) sums of g y and of g, pooled over (T, D) matrices; y = x - the UBM's centre."""
-    sums = accumulate(ubm, utterances, second_order=False)
-    return np.column_stack([sums.first, sums.counts])
+    return moments(ubm, utterances, ubm.dim + 1)[0]
 
 
 def part_statistics(ubm: Gmm, frames: np.ndarray, partition: Partition, rng: "np.random.Generator") -> np.ndarray:
-    """(parts x repeats [+ 1], M, D + 1) statistics. The posteriors are computed once for all of them."""
+    """(parts x repeats [+ 1], M, D + 1) float32 statistics. The posteriors are computed once for all of them."""
     if len(frames) < partition.parts:
         raise InputError(f"{len(frames)} frames cannot fill {partition.parts} parts: a part would have no frames")
     in_order = (np.arange(len(frames)) * partition.parts // len(frames)).astype(np.int16)
-    labels = [rng.permutation(in_order) if partition.shuffle else in_order for _ in range(partition.repeats)]
-    total = np.zeros((partition.repeats, partition.parts, ubm.size, ubm.dim + 1))
-    step = 8192  # enough frames for each part's product to be efficient, and bounded memory for an hour of speech
+    labels = np.empty((len(frames), partition.repeats), np.int32)
+    for repeat in range(partition.repeats):
+        labels[:, repeat] = rng.permutation(in_order) if partition.shuffle else in_order
+    labels += partition.parts * np.arange(partition.repeats, dtype=np.int32)
+    sums, likelihood = np.zeros((partition.count, ubm.size, ubm.dim + 1), np.float32), np.zeros(1)
+    step = 4096  # enough frames to repay a visit to every part's sums, and few enough for their densities to be kept
     for start in range(0, len(frames), step):
-        chunk = frames[start : start + step]
-        posteriors = ubm.posteriors(chunk)
-        centred = np.column_stack([chunk - ubm.centre, np.ones(len(chunk))]).astype(np.float32)
-        for repeat, label in enumerate(labels):
-            for part in range(partition.parts):
-                rows = np.flatnonzero(label[start : start + step] == part)
-                total[repeat, part] += posteriors[rows].T @ centred[rows]
-    parts = total.reshape(-1, ubm.size, ubm.dim + 1)
-    return np.concatenate([parts, total[0].sum(0)[None]]) if partition.whole else parts
+        arguments = *ubm.kernel_arguments(frames[start : start + step]), labels[start : start + step]
+        native.kernels.accumulate_parts(*arguments, partition.repeats, len(sums), sums, likelihood)
+    if np.isnan(likelihood[0]):
+        raise InputError(OVERFLOW)
+    if partition.whole:
+        sums[-1] = sums[: partition.parts].sum(0)
+    return sums
 
 
 def map_means(ubm: Gmm, statistics: np.ndarray, relevance: float = 16.0) -> np.ndarray:
     """(..., M, D + 1) statistics -> (..., M, D) means m_j = (F_j + r u_j) / (N_j + r)."""
     first, counts = statistics[..., :-1], statistics[..., -1:]
-    return ((first + relevance * (ubm.means - ubm.centre)) / (counts + relevance) + ubm.centre).astype(np.float32)
+    means = first + (relevance * (ubm.means - ubm.centre)).astype(np.result_type(first, np.float32))
+    means /= counts + relevance
+    means += ubm.centre
+    return means.astype(np.float32, copy=False)
 
 
 def part_means(ubm: Gmm, recordings: Iterable[np.ndarray], partition: Partition, relevance: float) -> np.ndarray:

@@ -9,6 +9,8 @@ from svtk import native
 from svtk.errors import InputError
 from svtk.native import single
 
+_PANEL = 6  # as in native/mixture.h
+
 
 @dataclass(frozen=True, eq=False)
 class Gmm:
@@ -49,18 +51,18 @@ class Gmm:
         return single(offsets), np.sqrt(np.column_stack([self.variances, np.ones(self.size)]), dtype=np.float32)
 
     def __reduce__(self) -> tuple:
-        """Without what is cached: another node may have other kernels."""
+        """Without what is cached, which holds addresses."""
         return Gmm, (self.weights, self.means, self.variances)
 
     @cached_property
     def _mixture(self) -> native.Struct:
         """log(w N(x)) as a linear function of [1, y, y^2], y = x - centre, padded with impossible components."""
-        means, width = self.means - self.centre, 2 * native.kernels.lanes
+        means = self.means - self.centre
         constants = np.log(self.weights) - 0.5 * (np.log(2 * np.pi * self.variances) + means**2 / self.variances).sum(1)
-        padding = np.zeros((-self.size % width, 2 * self.dim + 1))
-        padding[:, 0] = -1e37
+        padding = np.zeros((-self.size % _PANEL, 2 * self.dim + 1))
+        padding[:, 0] = -np.inf
         rows = np.vstack([np.column_stack([constants, means / self.variances, -0.5 / self.variances]), padding])
-        return native.Struct(self.size, self.dim, self.centre, native.panels(rows, width))
+        return native.Struct(self.size, self.dim, self.centre, native.panels(rows, _PANEL))
 
     def kernel_arguments(self, frames: np.ndarray) -> tuple[native.Struct, np.ndarray, int]:
         """What every kernel of native/mixture.h takes first, for (T, D) frames."""

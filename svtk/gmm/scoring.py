@@ -1,6 +1,7 @@
 """Many adapted models against one utterance, sharing the UBM's top components."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,14 @@ from svtk.native import single
 BLOCK_ENTRIES = 20480  # frames x top components in one kernel call
 
 
+class Selection(NamedTuple):
+    """The UBM's top C components for a block of B frames."""
+
+    start: int  # the block's first frame
+    top: np.ndarray  # (B, C)
+    base: np.ndarray  # (B, C) their log densities, less the best's: only ratios matter, and small numbers keep digits
+
+
 class AdaptedModels:
     """(K, M, D) adapted means of one UBM, centred for the kernels. `top_c` of 0 keeps every component."""
 
@@ -21,23 +30,30 @@ class AdaptedModels:
         self.ubm = ubm
         self.means = single(means - ubm.centre)
         self.keep = min(top_c or ubm.size, ubm.size)
-        self._ubm_arrays = single(ubm.means - ubm.centre), single(1 / ubm.variances)
+        self._arrays = ubm.centre, single(ubm.means - ubm.centre), single(1 / ubm.variances), self.means
 
-    def blocks(self, frames: np.ndarray, chosen: np.ndarray) -> Iterator[tuple[tuple, np.ndarray]]:
-        """For each block of frames: the adapted kernels' leading arguments, and the UBM's (B, C) log densities."""
-        chosen = np.arange(len(self.means), dtype=np.int32)[chosen]  # checks the bounds, which the kernels do not
+    def selections(self, frames: np.ndarray) -> Iterator[Selection]:
+        """(T, D) frames -> a selection for each block of them. They depend on the UBM alone."""
         step = max(256, BLOCK_ENTRIES // self.keep)
         for start in range(0, max(len(frames), 1), step):
-            block = frames[start : start + step]
-            top, base = self.ubm.top_components(block, self.keep)
-            base -= base[:, :1].copy()  # only ratios matter, and small numbers keep more digits
-            selection = single(block - self.ubm.centre), *block.shape, self.ubm.size, self.keep, top, base
-            yield (*selection, *self._ubm_arrays, self.means, chosen, len(chosen)), base
+            top, base = self.ubm.top_components(frames[start : start + step], self.keep)
+            base -= base[:, 0].repeat(self.keep).reshape(base.shape)  # broadcasting is slow over such short rows
+            yield Selection(start, top, base)
+
+    def kernel_arguments(self, frames: np.ndarray, selection: Selection, chosen: np.ndarray) -> tuple:
+        """What every kernel of native/adapted.h takes first, for one of the `selections` of these frames."""
+        start, top, base = selection
+        block = single(frames[start : start + len(top)])
+        if block.shape != (len(top), self.ubm.dim) or top.shape[1] != self.keep:
+            raise ValueError("the selection is of other frames or models")
+        chosen = np.arange(len(self.means), dtype=np.int32)[chosen]  # checks the bounds, which the kernels do not
+        models = native.Struct(*self.ubm.means.shape, self.keep, *self._arrays)
+        return models, block, len(block), top, base, chosen, len(chosen)
 
     def score(self, frames: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """The mean over (T, D) frames of log p(x | model) - log p(x | UBM), for each model index in `chosen`."""
         totals = np.zeros(len(chosen))
-        for arguments, base in self.blocks(frames, chosen):
-            native.kernels.adapted_likelihoods(*arguments, totals)
-            totals -= np.log(np.exp(base) @ np.ones(self.keep, np.float32)).sum(dtype=np.float64)
+        for selection in self.selections(frames):
+            native.kernels.adapted_likelihoods(*self.kernel_arguments(frames, selection, chosen), totals)
+            totals -= np.log(np.exp(selection.base) @ np.ones(self.keep, np.float32)).sum(dtype=np.float64)
         return totals / len(frames)

@@ -1,5 +1,6 @@
 """Baum-Welch statistics: each component's posterior-weighted sums over frames."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ import numpy as np
 from svtk import native
 from svtk.errors import InputError
 from svtk.gmm.model import Gmm
+
+OVERFLOW = "expected features on the GMM's scale, found values so large that their densities overflow"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +33,22 @@ class Statistics:
         )
 
 
-def accumulate(gmm: Gmm, utterances: Iterable[np.ndarray], second_order: bool = True) -> Statistics:
-    """(T, D) frames of each utterance -> their summed `Statistics` under `gmm`, in one streaming pass.
+def moments(gmm: Gmm, utterances: Iterable[np.ndarray], columns: int) -> tuple[np.ndarray, float, int]:
+    """(T, D) frames of each utterance -> (M, columns) sums, their log-likelihood, and the number of frames.
 
-    No float32 sum spans two utterances, so the result does not depend on how a list is split among jobs.
+    The sums are the first `columns` of g [y, 1, y^2]: D + 1 or 2 D + 1 of them. No float32 sum spans two utterances, so
+    the result does not depend on how a list is split among jobs.
     """
-    sums, likelihood, total = np.zeros((gmm.size, 1 + gmm.dim * (1 + second_order))), np.zeros(1), 0
+    sums, likelihood, total = np.zeros((gmm.size, columns)), np.zeros(1), 0
     for frames in utterances:
-        native.kernels.accumulate(*gmm.kernel_arguments(frames), sums.shape[1], sums, likelihood)
+        native.kernels.accumulate(*gmm.kernel_arguments(frames), columns, sums, likelihood)
         total += len(frames)
-    if total and not abs(sums[:, 0].sum() / total - 1) < 1e-3:
-        raise InputError("expected features on the GMM's scale, found values so large that their densities overflow")
-    return Statistics(sums[:, 0], sums[:, 1 : 1 + gmm.dim], sums[:, 1 + gmm.dim :], float(likelihood[0]), total)
+    if math.isnan(likelihood[0]):
+        raise InputError(OVERFLOW)
+    return sums, float(likelihood[0]), total
+
+
+def accumulate(gmm: Gmm, utterances: Iterable[np.ndarray], second_order: bool = True) -> Statistics:
+    """(T, D) frames of each utterance -> their summed `Statistics` under `gmm`, in one streaming pass."""
+    sums, likelihood, frames = moments(gmm, utterances, 1 + gmm.dim * (1 + second_order))
+    return Statistics(sums[:, gmm.dim], sums[:, : gmm.dim], sums[:, gmm.dim + 1 :], likelihood, frames)

@@ -85,14 +85,18 @@ class Kernels:
         self.normalise = bind("normalise", "FnnnD")
         self.posteriors = bind("posteriors", "SFnnFF", allocates=True)
         self.accumulate = bind("accumulate", "SFnnDD", allocates=True)
+        self.accumulate_parts = bind("accumulate_parts", "SFnInnFD", allocates=True)
         self.top_components = bind("top_components", "SFnnIF", allocates=True)
-        self.adapted_likelihoods = bind("adapted_likelihoods", "FnnnnIFFFFInD", allocates=True)
-        self.taylor_sums = bind("taylor_sums", "FnnnnIFFFFInF", allocates=True)
+        self.adapted_likelihoods = bind("adapted_likelihoods", "SFnIFInD", allocates=True)
+        self.taylor_sums = bind("taylor_sums", "SFnIFInLfnF", allocates=True)
 
 
 kernels = Kernels(library.widest_lanes())
 write_lines = library.write_lines
 write_lines.argtypes, write_lines.restype = [_TYPES[letter] for letter in "BLLnnnDB"], ctypes.c_int64
+write_floats, read_floats = library.write_floats, library.read_floats
+write_floats.argtypes, write_floats.restype = [_TYPES[letter] for letter in "FnDB"], None
+read_floats.argtypes = [_TYPES[letter] for letter in "SnDF"]
 
 
 def single(array: np.ndarray) -> np.ndarray:

@@ -5,189 +5,211 @@
    the model's log density is the UBM's plus sum_d p delta (x - u - delta / 2). */
 #include "simd.h"
 
-#define TOGETHER (LANES == 16 ? 4 : 2) /* dimensions whose Taylor sums stay in registers */
+#define TEAM 3    /* vectors of models that share each load of a frame's values */
+#define ENTRIES 8 /* the most whose logits are summed at once */
 
 typedef struct {
-    idx frames, dim, components, keep;
-    const float *x, *base, *ubm_means, *precisions;
-    int32_t *starts, *entries, *rows; /* component j owns entries[starts[j]:starts[j + 1]]; rows index x */
-    vec *logits, *means, *slopes, *weights;
+    idx components, dim, keep;
+    const float *centre, *ubm_means, *precisions, *means; /* all means are less the centre; the models' are K x M x D */
+} Models;
+
+typedef struct {
+    idx frames, padded; /* a row of x has `padded` floats */
+    float *x;           /* the frames less the centre. It is also the allocation, or NULL. */
+    int32_t *starts;    /* component j owns the entries from starts[j] up to starts[j + 1] */
+    int32_t *owners;    /* each entry's frame */
+    float *bases;       /* each entry's log density under the UBM */
+    idx live, width;    /* the models of the present team, and the vectors that hold them */
+    const float *team[TEAM * LANES];
+    vec *slopes, *logits, *peaks, *sums; /* `width` vectors for each dimension, entry, frame and frame */
+    void *extra;                         /* the kernel's own room */
 } Block;
 
-/* Returns the allocation behind the block, or NULL. */
-INLINE void *sort_entries(Block *b, const int32_t *top) {
-    idx n = b->frames * b->keep, padded = round_up(b->dim, LANES), vectors = n + 4 * padded + 3 * b->frames;
-    void *memory = NULL;
-    if (posix_memalign(&memory, sizeof(vec), vectors * sizeof(vec) + (b->components + 2 + 2 * n) * sizeof(int32_t)))
-        return NULL;
-    b->logits = memory, b->means = b->logits + n, b->slopes = b->means + padded;
-    b->weights = b->slopes + 3 * padded;
-    b->starts = (int32_t *)(b->logits + vectors), b->entries = b->starts + b->components + 2, b->rows = b->entries + n;
-    memset(b->starts, 0, (b->components + 2) * sizeof(int32_t));
-    for (idx e = 0; e < n; e++) b->starts[top[e] + 2]++;
-    for (idx j = 2; j < b->components + 2; j++) b->starts[j] += b->starts[j - 1];
-    for (idx t = 0, e = 0; t < b->frames; t++)
-        for (idx c = 0; c < b->keep; c++, e++) {
-            idx place = b->starts[top[e] + 1]++;
-            b->entries[place] = e, b->rows[place] = t * b->dim;
+/* `top` and `base` are the frames' top components and their log densities, both frames x keep. */
+INLINE Block new_block(const Models *m, const float *x, idx frames, const int32_t *top, const float *base, idx extra_floats) {
+    idx n = frames * m->keep, dim = m->dim, padded = round_up(dim, LANES);
+    idx floats = frames * padded + TEAM * LANES * (dim + n + ENTRIES + 2 * frames) + extra_floats + n;
+    Block b = {frames, padded, reserve(floats * sizeof(float) + (m->components + 2 + n + ENTRIES) * sizeof(int32_t))};
+    if (!b.x) return b;
+    b.slopes = (vec *)(b.x + frames * padded), b.peaks = b.slopes + TEAM * dim, b.sums = b.peaks + TEAM * frames;
+    b.logits = b.sums + TEAM * frames, b.extra = b.logits + TEAM * (n + ENTRIES), b.bases = (float *)b.extra + extra_floats;
+    b.starts = (int32_t *)(b.bases + n), b.owners = b.starts + m->components + 2;
+    for (idx t = 0; t < frames; t++) {
+        float *restrict row = b.x + t * padded;
+        *(vec *)(row + padded - LANES) = SPLAT(0);
+        for (idx d = 0; d < dim; d++) row[d] = x[t * dim + d] - m->centre[d];
+    }
+    memset(b.starts, 0, (m->components + 2) * sizeof(int32_t));
+    memset(b.owners + n, 0, ENTRIES * sizeof(int32_t));
+    for (idx e = 0; e < n; e++) b.starts[top[e] + 2]++;
+    for (idx j = 2; j < m->components + 2; j++) b.starts[j] += b.starts[j - 1];
+    for (idx t = 0, e = 0; t < frames; t++)
+        for (idx c = 0; c < m->keep; c++, e++) {
+            idx place = b.starts[top[e] + 1]++;
+            b.owners[place] = t, b.bases[place] = base[e];
         }
-    return memory;
+    return b;
 }
 
-INLINE void choose_models(const Block *b, const float *all, const int32_t *chosen, idx live, const float **models) {
-    for (int l = 0; l < LANES; l++) models[l] = all + chosen[smaller(l, live - 1)] * b->components * b->dim;
+/* Add the logits to their frames' running sums of exp(logit - peak). One exponential serves whichever is larger. */
+INLINE void add_logit(vec logit, vec *peak, vec *sum) {
+    vec larger = vmax(*peak, logit), ratio = vexp(vmin(*peak, logit) - larger);
+    *sum = PICK(logit > *peak, *sum * ratio + 1.0f, *sum + ratio), *peak = larger;
 }
 
-INLINE void fill_logits(Block *b, const float **models) {
-    for (idx j = 0; j < b->components; j++) {
-        idx end = b->starts[j + 1];
-        if (b->starts[j] == end) continue;
-        transpose(models, j * b->dim, b->dim, b->means);
-        for (idx d = 0; d < b->dim; d += 16) /* the processor does not follow so many streams by itself */
-            for (int l = 0; l < LANES; l++) __builtin_prefetch(models[l] + (j + 1) * b->dim + d + 15);
-        vec offset = {0};
-        for (idx d = 0; d < b->dim; d++) {
-            float u = b->ubm_means[j * b->dim + d];
-            vec delta = b->means[d] - u;
-            b->slopes[d] = delta * b->precisions[j * b->dim + d];
-            offset -= b->slopes[d] * (u + 0.5f * delta);
-        }
-        for (idx i = b->starts[j]; i < end; i += 8) { /* eight independent sums keep the multipliers busy */
-            const float *x[8];
-            vec sums[8];
-            for (int k = 0; k < 8; k++) x[k] = b->x + b->rows[smaller(i + k, end - 1)], sums[k] = offset;
-#pragma GCC unroll 4
-            for (idx d = 0; d < b->dim; d++)
-                for (int k = 0; k < 8; k++) sums[k] = held(sums[k] + b->slopes[d] * x[k][d]);
-            for (int k = 0; k < 8; k++) {
-                idx e = b->entries[smaller(i + k, end - 1)];
-                b->logits[e] = sums[k] + b->base[e];
+/* The team's peaks and sums, and its logits. Unless they are `kept`, each component's overwrite the last one's. */
+INLINE void fill_logits(const Models *m, const Block *b, const int width, int kept) {
+    const int together = width == 1 ? ENTRIES : 12 / width; /* enough independent sums to keep the multipliers busy */
+    idx dim = m->dim, padded = b->padded;
+    const int32_t *owners = b->owners;
+    vec *slopes = b->slopes, *peaks = b->peaks, *totals = b->sums;
+    for (idx i = 0; i < b->frames * width; i++) peaks[i] = SPLAT(-INFINITY), totals[i] = SPLAT(0);
+    for (idx j = 0; j < m->components; j++) {
+        idx start = b->starts[j], n = b->starts[j + 1] - start;
+        if (!n) continue;
+        vec offsets[TEAM] = {0}, *logits = b->logits + (kept ? start * width : 0);
+        for (int v = 0; v < width; v++) transpose(b->team + v * LANES, j * dim, dim, slopes + v * dim);
+        for (idx l = 0; l < b->live; l++) /* the processor does not follow so many streams by itself */
+            for (idx d = 0; d < dim; d += 16) __builtin_prefetch(b->team[l] + (j + 1) * dim + d + 15);
+        for (idx d = 0; d < dim; d++) {
+            float u = m->ubm_means[j * dim + d], precision = m->precisions[j * dim + d];
+            for (int v = 0; v < width; v++) {
+                vec delta = slopes[v * dim + d] - u, slope = delta * precision;
+                slopes[v * dim + d] = slope, offsets[v] -= slope * (u + 0.5f * delta);
             }
         }
-    }
-}
-
-/* Replace a frame's logits by exp(logit - peak), and return their sum. */
-INLINE vec exponentiate(vec *logits, idx keep, vec *peak) {
-    vec top = logits[0], sum = {0};
-    for (idx c = 1; c < keep; c++) top = vmax(top, logits[c]);
-    for (idx c = 0; c < keep; c++) sum += logits[c] = vexp(logits[c] - top);
-    *peak = top;
-    return sum;
-}
-
-/* totals[k] += sum over frames of log sum_c exp(logit), for the models chosen[0:count] of all. */
-int VARIANT(adapted_likelihoods)(const float *x, idx frames, idx dim, idx components, idx keep, const int32_t *top,
-                                 const float *base, const float *ubm_means, const float *precisions, const float *all,
-                                 const int32_t *chosen, idx count, double *totals) {
-    Block b = {frames, dim, components, keep, x, base, ubm_means, precisions};
-    void *memory = sort_entries(&b, top);
-    if (!memory) return 1;
-    for (idx k = 0; k < count; k += LANES) {
-        const float *models[LANES];
-        idx live = smaller(LANES, count - k);
-        choose_models(&b, all, chosen + k, live, models);
-        fill_logits(&b, models);
-        double sums[LANES] = {0};
-        for (idx t = 0; t < frames; t++) {
-            vec peak, sum = exponentiate(b.logits + t * keep, keep, &peak), value = peak + vlog(sum);
-            for (int l = 0; l < LANES; l++) sums[l] += value[l];
+        for (idx i = 0; i < n; i += together) { /* the last round runs on into later entries, to no effect */
+            const float *x[ENTRIES];
+            vec sums[ENTRIES][TEAM];
+            for (int k = 0; k < together; k++) {
+                x[k] = b->x + owners[start + i + k] * padded;
+                for (int v = 0; v < width; v++) sums[k][v] = offsets[v];
+            }
+#pragma GCC unroll 2
+            for (idx d = 0; d < dim; d++)
+                for (int k = 0; k < together; k++)
+                    for (int v = 0; v < width; v++) sums[k][v] = held(sums[k][v] + slopes[v * dim + d] * x[k][d]);
+            for (int k = 0; k < together; k++)
+                for (int v = 0; v < width; v++) logits[(i + k) * width + v] = sums[k][v];
         }
-        for (int l = 0; l < live; l++) totals[k + l] += sums[l];
+        for (idx i = 0; i < n; i++) {
+            idx at = owners[start + i] * width;
+            for (int v = 0; v < width; v++)
+                add_logit(logits[i * width + v] += b->bases[start + i], peaks + at + v, totals + at + v);
+        }
     }
-    free(memory);
+}
+
+/* Make a team of the first of the `count` chosen models, and evaluate it. Spare lanes repeat its last model. */
+static __attribute__((noinline)) void next_team(const Models *m, Block *b, const int32_t *chosen, idx count, int kept) {
+    b->live = smaller(count, TEAM * LANES), b->width = round_up(b->live, LANES) / LANES;
+    for (idx l = 0; l < TEAM * LANES; l++) b->team[l] = m->means + chosen[smaller(l, b->live - 1)] * m->components * m->dim;
+    if (b->width == 1) fill_logits(m, b, 1, kept);
+    else if (b->width == 2) fill_logits(m, b, 2, kept);
+    else fill_logits(m, b, 3, kept);
+}
+
+/* totals[k] += sum over frames of log sum_c exp(logit), for the models chosen[0:count]. */
+int VARIANT(adapted_likelihoods)(const Models *m, const float *x, idx frames, const int32_t *top, const float *base,
+                                 const int32_t *chosen, idx count, double *totals) {
+    Block b = new_block(m, x, frames, top, base, 0);
+    if (!b.x) return 1;
+    for (idx k = 0; k < count; k += b.live) {
+        next_team(m, &b, chosen + k, count - k, 0);
+        for (idx v = 0; v < b.width; v++) {
+            double sums[LANES] = {0};
+            for (idx i = v; i < frames * b.width; i += b.width) {
+                float values[LANES];
+                *(vec *)values = b.peaks[i] + vlog(b.sums[i]);
+                for (int l = 0; l < LANES; l++) sums[l] += values[l];
+            }
+            for (idx l = 0; l < smaller(LANES, b.live - v * LANES); l++) totals[k + v * LANES + l] += sums[l];
+        }
+    }
+    free(b.x);
     return 0;
 }
 
-/* The three orders of `count` dimensions from the d-th, over one component's n entries. Its weights are g, h = g (1 - g)
-   and h (1 - 2 g) / 3 for each entry. With s = sqrt(p), `scaled` has the entries' s x, so that y = s (x - a) is one
-   subtraction and order 3 is one sum. orders has three rows, `padded` vectors apart. */
-INLINE void sum_orders(const Block *b, const float *scaled, const float *roots, idx n, idx d, const int count,
-                       vec occupancy, idx padded, vec *orders) {
-    const vec *w = b->weights;
-    vec means[TOGETHER], first[TOGETHER] = {0}, second[TOGETHER] = {0}, third[TOGETHER] = {0};
-    for (int c = 0; c < count; c++) means[c] = held(b->means[d + c] * roots[d + c]);
-    for (idx i = 0; i < n; i++, w += 3, scaled += b->dim) {
-        vec g = held(w[0]), h = held(w[1]), k = held(w[2]);
-        for (int c = 0; c < count; c++) {
-            vec y = scaled[d + c] - means[c], yy = y * y;
-            first[c] += g * y, second[c] += h * yy, third[c] += y * (k * yy - h);
+/* One component's entries, as the Taylor sums read them. Here the lanes hold dimensions. With s = sqrt(p), `scaled` has
+   the entries' s x, so that y = s (x - a) is one subtraction and order 3 is one sum. */
+typedef struct {
+    idx n, dim, padded;
+    float *roots, *scaled;
+    float (*weights)[3][LANES]; /* g, h = g (1 - g) and h (1 - 2 g) / 3 for each entry, under a vector of models */
+    const int64_t *places;
+    float scale;
+} Terms;
+
+/* Add to `out` the orders of `count` vectors of dimensions from the d-th, for the model in lane l. */
+INLINE void sum_orders(const Terms *c, idx l, const float *mean, float occupancy, idx d, const int count, const int cubic,
+                       float *out) {
+    vec a[2], first[2] = {0}, second[2] = {0}, third[2] = {0};
+    const vec *roots = (vec *)(c->roots + d);
+    for (int v = 0; v < count; v++) a[v] = held(load_some(mean + d + v * LANES, c->dim - d - v * LANES) * roots[v]);
+    for (int order = 0; order < 2 + cubic; order++) /* these lie far apart and out of the cache */
+        for (int at = 0; at <= count * LANES; at += 16) __builtin_prefetch(out + c->places[order] + d + at);
+    for (idx i = 0; i < c->n; i++) {
+        vec g = SPLAT(c->weights[i][0][l]), h = SPLAT(c->weights[i][1][l]), k = SPLAT(c->weights[i][2][l]);
+        for (int v = 0; v < count; v++) {
+            vec y = ((vec *)(c->scaled + i * c->padded + d))[v] - a[v], yy = y * y;
+            first[v] += g * y, second[v] += h * yy;
+            if (cubic) third[v] += y * (k * yy - h);
         }
     }
-    for (int c = 0; c < count; c++, d++) {
-        float s = roots[d];
-        orders[d] = s * first[c], orders[padded + d] = s * s * (second[c] - occupancy);
-        orders[2 * padded + d] = 3.0f * s * s * s * third[c];
-    }
-}
-
-/* out = a b, for `count` floats. */
-INLINE void multiply(const float *a, const float *b, idx count, float *out) {
-    idx i = 0;
-    for (; i + LANES <= count; i += LANES) *(vec *)(out + i) = *(const vec *)(a + i) * *(const vec *)(b + i);
-    for (; i < count; i++) out[i] = a[i] * b[i];
-}
-
-/* out[l * stride + d] += values[d][l], for d < dim and l < live. values is padded to a multiple of LANES. */
-INLINE void add_lanes(const vec *values, idx dim, idx live, idx stride, float *out) {
-    for (idx d = 0; d < dim; d += LANES) {
-        const float *rows[LANES];
-        vec turned[LANES];
-        for (int l = 0; l < LANES; l++) rows[l] = (const float *)(values + d + l);
-        transpose(rows, 0, LANES, turned);
-        for (idx l = 0; l < live; l++)
-            if (d + LANES <= dim) *(vec *)(out + l * stride + d) += turned[l];
-            else for (idx i = d; i < dim; i++) out[l * stride + i] += turned[l][i - d];
-    }
-}
-
-/* out[k, order - 1, j, d] += the sum over frames of Taylor orders 1 to 3 (see svtk.vectors.taylor). */
-int VARIANT(taylor_sums)(const float *x, idx frames, idx dim, idx components, idx keep, const int32_t *top,
-                         const float *base, const float *ubm_means, const float *precisions, const float *all,
-                         const int32_t *chosen, idx count, float *out) {
-    Block b = {frames, dim, components, keep, x, base, ubm_means, precisions};
-    void *memory = sort_entries(&b, top);
-    idx size = components * dim, padded = round_up(dim, LANES);
-    float *restrict roots = malloc((size + frames * dim) * sizeof(float));
-    if (!memory || !roots) return free(memory), free(roots), 1;
-    float *scaled = roots + size;
-    for (idx i = 0; i < size; i++) roots[i] = sqrtf(precisions[i]);
-    memset(b.slopes, 0, 3 * padded * sizeof(vec));
-    for (idx k = 0; k < count; k += LANES) {
-        const float *models[LANES];
-        idx live = smaller(LANES, count - k);
-        choose_models(&b, all, chosen + k, live, models);
-        fill_logits(&b, models);
-        for (idx t = 0; t < frames; t++) {
-            vec peak, share = 1.0f / exponentiate(b.logits + t * keep, keep, &peak);
-            for (idx c = 0; c < keep; c++) b.logits[t * keep + c] *= share;
+    for (int v = 0; v < count; v++, d += LANES) {
+        vec s = roots[v], orders[3] = {s * first[v], s * s * (second[v] - occupancy), 3.0f * s * s * s * third[v]};
+        for (int order = 0; order < 2 + cubic; order++) {
+            if (c->places[order] < 0) continue;
+            float *sums = out + c->places[order] + d;
+            store_some(sums, c->dim - d, load_some(sums, c->dim - d) + c->scale * orders[order]);
         }
-        for (idx j = 0; j < components; j++) {
-            /* A frame names a component once, unless its densities overflowed. */
-            idx n = smaller(b.starts[j + 1] - b.starts[j], frames);
-            if (!n) continue;
-            vec *w = b.weights, *orders = b.slopes, occupancy = {0};
-            const float *own = roots + j * dim;
-            for (idx i = 0; i < n; i++) multiply(x + b.rows[b.starts[j] + i], own, dim, scaled + i * dim);
-            for (idx i = 0; i < n; i++) {
-                vec g = b.logits[b.entries[b.starts[j] + i]], h = g * (1.0f - g);
-                w[3 * i] = g, w[3 * i + 1] = h, w[3 * i + 2] = h * (1.0f / 3 - 2.0f / 3 * g);
-                occupancy += g;
+    }
+}
+
+INLINE void sum_dimensions(const Terms *c, idx l, const float *mean, float occupancy, const int cubic, float *out) {
+    idx d = 0;
+    for (; d + LANES < c->dim; d += 2 * LANES) sum_orders(c, l, mean, occupancy, d, 2, cubic, out);
+    if (d < c->dim) sum_orders(c, l, mean, occupancy, d, 1, cubic, out);
+}
+
+/* Add `scale` times the sums over frames of Taylor orders 1 to 3 (see svtk.vectors.taylor) to a row of `out` for each
+   chosen model. Rows have `length` floats, and an order's M D start at places[order - 1], or are left out if that is -1. */
+int VARIANT(taylor_sums)(const Models *m, const float *x, idx frames, const int32_t *top, const float *base,
+                         const int32_t *chosen, idx count, const int64_t *places, float scale, idx length, float *out) {
+    idx dim = m->dim, padded = round_up(dim, LANES);
+    Block b = new_block(m, x, frames, top, base, (1 + frames) * padded + 3 * frames * LANES);
+    if (!b.x) return 1;
+    Terms c = {0, dim, padded, memset(b.extra, 0, padded * sizeof(float)), .places = places, .scale = scale};
+    c.scaled = c.roots + padded, c.weights = (void *)(c.scaled + frames * padded);
+    for (idx k = 0; k < count; k += b.live) {
+        next_team(m, &b, chosen + k, count - k, 1);
+        for (idx i = 0; i < frames * b.width; i++) b.sums[i] = 1.0f / b.sums[i];
+        for (idx j = 0; j < m->components; j++) {
+            idx start = b.starts[j];
+            c.n = smaller(b.starts[j + 1] - start, frames); /* a frame names a component once, unless it overflowed */
+            if (!c.n) continue;
+            for (idx d = 0; d < dim; d++) c.roots[d] = sqrtf(m->precisions[j * dim + d]);
+            for (idx i = 0; i < c.n; i++) {
+                vec *scaled = (vec *)(c.scaled + i * padded), *frame = (vec *)(b.x + b.owners[start + i] * padded);
+                for (idx v = 0; v < padded / LANES; v++) scaled[v] = frame[v] * ((vec *)c.roots)[v];
             }
-            transpose(models, j * dim, dim, b.means);
-            idx d = 0;
-            for (idx row = 0; d + TOGETHER <= dim; d += TOGETHER) {
-                /* The models' sums lie far apart and out of the cache, so they are fetched while these are made. */
-                for (; row * dim < 3 * live * (d + TOGETHER); row++)
-                    for (idx at = 0; at < dim + 15; at += 16)
-                        __builtin_prefetch(out + (3 * k + row) * size + j * dim + smaller(at, dim - 1));
-                sum_orders(&b, scaled, own, n, d, TOGETHER, occupancy, padded, orders);
+            for (idx v = 0; v < b.width; v++) {
+                vec occupancy = {0}, *w = (vec *)c.weights;
+                for (idx i = start; i < start + c.n; i++, w += 3) {
+                    idx at = b.owners[i] * b.width + v;
+                    vec g = vexp(b.logits[i * b.width + v] - b.peaks[at]) * b.sums[at], h = g * (1.0f - g);
+                    w[0] = g, w[1] = h, w[2] = h * (1.0f / 3 - 2.0f / 3 * g), occupancy += g;
+                }
+                for (idx l = 0, model = v * LANES; l < LANES && model < b.live; l++, model++) {
+                    const float *mean = b.team[model] + j * dim;
+                    float *own = out + (k + model) * length + j * dim;
+                    __builtin_prefetch(mean + dim), __builtin_prefetch(mean + 2 * dim - 1);
+                    if (places[2] < 0) sum_dimensions(&c, l, mean, occupancy[l], 0, own);
+                    else sum_dimensions(&c, l, mean, occupancy[l], 1, own);
+                }
             }
-            for (; d < dim; d++) sum_orders(&b, scaled, own, n, d, 1, occupancy, padded, orders);
-            for (idx order = 0; order < 3; order++)
-                add_lanes(orders + order * padded, dim, live, 3 * size, out + (3 * k + order) * size + j * dim);
         }
     }
-    free(memory), free(roots);
+    free(b.x);
     return 0;
 }

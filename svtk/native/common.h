@@ -18,8 +18,14 @@ INLINE idx smaller(idx a, idx b) { return a < b ? a : b; }
 
 INLINE idx round_up(idx a, idx step) { return (a + step - 1) / step * step; }
 
-/* Zeroed memory that starts a cache line, or NULL. */
-INLINE void *allocate(idx bytes) {
+/* Memory that starts a cache line, or NULL. */
+INLINE void *reserve(idx bytes) {
     void *memory;
-    return posix_memalign(&memory, 64, bytes) ? NULL : memset(memory, 0, bytes);
+    return posix_memalign(&memory, 64, bytes) ? NULL : memory;
+}
+
+/* The same, zeroed. */
+INLINE void *allocate(idx bytes) {
+    void *memory = reserve(bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
 }

@@ -1,4 +1,5 @@
-/* Lists of trials as text. Formatting their numbers is otherwise a third of the time of a stage that writes scores. */
+/* Numbers as text: lists of trials, and the entries that carry a pipe's record. Python's conversions would be a third
+   of the time of a stage that writes scores, and most of that of a stage between two pipes of supervectors. */
 #include <stdio.h>
 
 #include "common.h"
@@ -57,4 +58,36 @@ idx write_lines(const char *text, const idx *starts, const idx *words, idx colum
         *at++ = '\n';
     }
     return at - out;
+}
+
+/* A float in a field of fixed width, such as ` -0123456789.e-08`. Its nine or ten digits give it back exactly.
+   powers[e + 99] is 10^e. */
+enum { FIELD = 17 }; /* as in io/tables/objects.py */
+
+void write_floats(const float *values, idx count, const double *powers, char *out) {
+    for (idx i = 0; i < count; i++, out += FIELD) {
+        double size = fabs(values[i]);
+        uint64_t bits;
+        memcpy(&bits, &size, sizeof bits);
+        int exponent = size > 0 && size <= FLT_MAX ? (((int)(bits >> 52) - 1023) * 1233 >> 12) - 8 : -8; /* 1233 / 4096 is log10(2) */
+        uint64_t whole = (int64_t)(size * powers[99 - exponent] + 0.5), low = eight_digits(whole % 100000000) + ZEROS;
+        int high = whole / 100000000, power = abs(exponent);
+        out[0] = ' ', out[1] = signbit(values[i]) ? '-' : ' ', out[2] = '0' + high / 10, out[3] = '0' + high % 10;
+        memcpy(out + 4, &low, 8), memcpy(out + 12, exponent < 0 ? ".e-" : ".e+", 3);
+        out[15] = '0' + power / 10, out[16] = '0' + power % 10;
+    }
+}
+
+/* Returns 1 if the text is `count` such fields, and else 0. */
+int read_floats(const unsigned char *text, idx count, const double *powers, float *values) {
+    for (idx i = 0; i < count; i++, text += FIELD) {
+        int wrong = (text[0] != ' ') | ((text[1] != ' ') & (text[1] != '-')) | (text[12] != '.') | (text[13] != 'e');
+        int64_t whole = 0;
+        for (int at = 2; at < 12; at++) wrong |= text[at] - 48u > 9, whole = 10 * whole + (text[at] - '0');
+        wrong |= ((text[14] != '+') & (text[14] != '-')) | (text[15] - 48u > 9) | (text[16] - 48u > 9);
+        if (wrong) return 0;
+        int power = 10 * (text[15] - '0') + (text[16] - '0');
+        values[i] = copysign(whole * powers[text[14] == '-' ? 99 - power : 99 + power], ' ' - text[1]);
+    }
+    return 1;
 }

@@ -48,19 +48,45 @@ INLINE vec vmax(vec a, vec b) {
 #endif
 }
 
-/* Bit l is set if lane l of the mask is. */
-INLINE uint64_t lane_bits(ivec mask) {
+/* b where either is NaN. */
+INLINE vec vmin(vec a, vec b) {
 #if defined(USE_AVX512)
-    return _mm512_movepi32_mask((__m512i)mask);
+    return _mm512_min_ps(a, b);
 #elif defined(USE_AVX2)
-    return _mm256_movemask_ps((vec)mask);
+    return _mm256_min_ps(a, b);
+#else
+    vec r;
+    for (int l = 0; l < LANES; l++) r[l] = a[l] < b[l] ? a[l] : b[l];
+    return r;
+#endif
+}
+
+/* Bit l is set if a[l] >= b[l]. */
+INLINE uint64_t lanes_reaching(vec a, vec b) {
+#if defined(USE_AVX512)
+    return _mm512_cmp_ps_mask(a, b, _CMP_GE_OQ);
+#elif defined(USE_AVX2)
+    return _mm256_movemask_ps((vec)(a >= b));
 #elif defined(__x86_64__) && LANES == 4
-    return _mm_movemask_ps((vec)mask);
+    return _mm_movemask_ps((vec)(a >= b));
 #else
     uint64_t bits = 0;
-    for (int l = 0; l < LANES; l++) bits |= (uint64_t)(mask[l] & 1) << l;
+    for (int l = 0; l < LANES; l++) bits |= (uint64_t)(a[l] >= b[l]) << l;
     return bits;
 #endif
+}
+
+/* A vector from a row that has `count` floats left. Lanes past its end are 0. */
+INLINE vec load_some(const float *row, idx count) {
+    if (count >= LANES) return *(const vec *)row;
+    float some[LANES] = {0};
+    return *(vec *)memcpy(some, row, count * sizeof(float));
+}
+
+/* Store as many lanes as fit in a row that has `count` floats left. */
+INLINE void store_some(float *row, idx count, vec value) {
+    if (count >= LANES) *(vec *)row = value;
+    else memcpy(row, &(vec[]){value}, count * sizeof(float));
 }
 
 /* Four floats from place `at` of rows[0], then of rows[4], and so on. */

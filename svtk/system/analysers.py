@@ -10,7 +10,7 @@ from svtk.audio.sound import Audio
 from svtk.frontend.pipeline import extract
 from svtk.frontend.settings import FrontEnd
 from svtk.gmm.model import Gmm
-from svtk.gmm.statistics import accumulate
+from svtk.gmm.statistics import moments
 from svtk.ivector.extractor import whiten_statistics
 from svtk.vectors.covariances import covariances
 
@@ -52,9 +52,8 @@ class GmmAnalyser(_Summing):
 
     def of_frames(self, frames: np.ndarray) -> np.ndarray:
         """(T, D) features -> (1 + M (D + 1),)."""
-        sums = accumulate(self.ubm, [frames], second_order=False)
-        whitened = whiten_statistics(self.ubm, np.column_stack([sums.first, sums.counts]))
-        return np.append(np.float32(sums.log_likelihood), whitened)
+        sums, likelihood, _ = moments(self.ubm, [frames], self.ubm.dim + 1)
+        return np.append(np.float32(likelihood), whiten_statistics(self.ubm, sums))
 
     def statistics(self, summaries: Sequence[np.ndarray]) -> np.ndarray:
         """N summaries -> (N, M, D + 1) whitened first-order sums, with the counts as the last column."""

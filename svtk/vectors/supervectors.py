@@ -24,8 +24,10 @@ def supervectors(ubm: Gmm, means: np.ndarray, root_lengths: bool = False) -> np.
     """
     if means.ndim != 2 or means.shape[1] != ubm.dim or len(means) % ubm.size or not len(means):
         raise InputError(f"expected means of the UBM's shape {ubm.means.shape}, found {means.shape}")
-    offsets = (means.reshape(-1, *ubm.means.shape) - ubm.means) / np.sqrt(ubm.variances)
-    return _scaled_blocks(offsets, np.sqrt(ubm.weights), root_lengths)
+    kind = np.result_type(means, np.float32)
+    offsets = means.reshape(-1, *ubm.means.shape) - ubm.means.astype(kind)
+    offsets /= np.sqrt(ubm.variances, dtype=kind)
+    return _scaled_blocks(offsets, np.sqrt(ubm.weights, dtype=kind), root_lengths)
 
 
 def unit_supervectors(weights: np.ndarray, statistics: np.ndarray, relevance: float, root_lengths: bool) -> np.ndarray:

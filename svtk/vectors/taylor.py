@@ -8,15 +8,17 @@ With g the posterior of component j under (w, a, v), p = 1 / v_j and z = p (x - 
     order 3   mean over frames of g (1 - g) z ((1 - 2 g) z^2 - 3 p)           (M D)
 """
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from svtk import native
+from svtk.errors import InputError
 from svtk.gmm.adaptation import map_means, whole_statistics
 from svtk.gmm.model import Gmm
-from svtk.gmm.scoring import AdaptedModels
+from svtk.gmm.scoring import AdaptedModels, Selection
 
 
 def order_sizes(ubm: Gmm, orders: Sequence[int]) -> list[int]:
@@ -24,26 +26,48 @@ def order_sizes(ubm: Gmm, orders: Sequence[int]) -> list[int]:
     return [ubm.means.size if order else ubm.size for order in orders]
 
 
-def _order_zero(models: AdaptedModels, frames: np.ndarray, chosen: np.ndarray, relevance: float) -> np.ndarray:
+class UbmPass(NamedTuple):
+    """What the orders need of an utterance that is the same for every model."""
+
+    selections: Iterable[Selection]  # for orders 1 to 3. They are made as they are used, unless `held`.
+    own: Gmm | None  # for order 0: the utterance's MAP-adapted GMM, less the UBM's centre
+
+    def held(self) -> "UbmPass":
+        """One that can be used again and again, at 8 bytes for each frame's each top component."""
+        return UbmPass(list(self.selections), self.own)
+
+
+def ubm_pass(models: AdaptedModels, frames: np.ndarray, orders: Sequence[int], relevance: float) -> UbmPass:
+    """The part of these orders of (T, D) frames that depends on the UBM alone."""
+    ubm, own = models.ubm, None
+    if 0 in orders:
+        means = map_means(ubm, whole_statistics(ubm, [frames]), relevance)
+        own = Gmm(ubm.weights, (means - ubm.centre).astype(np.float64), ubm.variances)
+    return UbmPass(models.selections(frames) if any(orders) else (), own)
+
+
+def orders_after(
+    shared: UbmPass, models: AdaptedModels, frames: np.ndarray, chosen: np.ndarray, orders: Sequence[int]
+) -> np.ndarray:
+    """`taylor_orders`, given the `ubm_pass` of the same frames and orders."""
     ubm = models.ubm
-    own_means = map_means(ubm, whole_statistics(ubm, [frames]), relevance)
-    own = Gmm(ubm.weights, (own_means - ubm.centre).astype(np.float64), ubm.variances)
-    return own.log_likelihoods(models.means[chosen].reshape(-1, ubm.dim)).reshape(len(chosen), -1)
+    *starts, length = accumulate(order_sizes(ubm, orders), initial=0)
+    firsts = dict(zip(orders, starts, strict=True))
+    if len(firsts) < len(orders) or not firsts.keys() <= {0, 1, 2, 3}:
+        raise InputError(f"expected orders from 0 to 3, each once, found {orders}")
+    places = np.array([firsts.get(order, -1) for order in (1, 2, 3)], np.int64)
+    vectors = np.zeros((len(chosen), length), np.float32)
+    for selection in shared.selections:
+        arguments = models.kernel_arguments(frames, selection, chosen)
+        native.kernels.taylor_sums(*arguments, places, 1 / len(frames), length, vectors)
+    if shared.own:
+        densities = shared.own.log_likelihoods(models.means[chosen].reshape(-1, ubm.dim))
+        vectors[:, firsts[0] : firsts[0] + ubm.size] = densities.reshape(len(chosen), -1)
+    return vectors
 
 
 def taylor_orders(
     models: AdaptedModels, frames: np.ndarray, chosen: np.ndarray, orders: Sequence[int], relevance: float = 16.0
 ) -> np.ndarray:
     """(T, D) frames -> (len(chosen), sum of order_sizes): the orders side by side, at each chosen model's means."""
-    if any(orders):
-        sums = np.zeros((len(chosen), 3, models.ubm.means.size), np.float32)
-        for arguments, _ in models.blocks(frames, chosen):
-            native.kernels.taylor_sums(*arguments, sums)
-    edges = np.cumsum([0, *order_sizes(models.ubm, orders)])
-    vectors = np.empty((len(chosen), edges[-1]), np.float32)
-    for order, (start, end) in zip(orders, pairwise(edges), strict=True):
-        if order:
-            np.divide(sums[:, order - 1], len(frames), out=vectors[:, start:end])
-        else:
-            vectors[:, start:end] = _order_zero(models, frames, chosen, relevance)
-    return vectors
+    return orders_after(ubm_pass(models, frames, orders, relevance), models, frames, chosen, orders)

@@ -10,7 +10,7 @@ from helpers import lines_of, load, refused, save, shell, svtk, text
 
 from svtk.errors import InputError
 from svtk.io.provenance import Record
-from svtk.io.tables.objects import read_array
+from svtk.io.tables.objects import encode_with_note, read_array, read_with_note
 from svtk.io.tables.reading import Table
 from svtk.io.tables.writing import write_table
 
@@ -288,3 +288,16 @@ def test_any_float32_survives_a_pipe(rng):
     entries = {"vector": values, "matrix": values[:40000].reshape(-1, 40)}
     found = load(piped("p.ark", entries, Record()))
     assert all(found[key].tobytes() == array.tobytes() for key, array in entries.items())
+
+
+@pytest.mark.parametrize("shape", [(-1,), (1, -1), (-1, 50)])
+def test_the_entry_with_a_note_keeps_every_float32(rng, shape):
+    anything = rng.integers(0, 1 << 32, 30000, np.uint32).view(np.float32)
+    edges = np.float32([0, -0.0, *10.0 ** np.arange(-45, 39), *2.0 ** np.arange(-149, 128)])
+    values = np.concatenate([edges, np.nextafter(edges, np.float32(0)), anything[np.isfinite(anything)]])
+    array = values[:25000].reshape(shape)
+    text = b"".join(encode_with_note(array, b"note"))
+    assert np.array(text.split()[1:-1], float).astype(np.float32).tobytes() == array.tobytes()
+    for layout in text, text.replace(b".e", b".0e"):
+        found, note = read_with_note(io.BytesIO(layout))
+        assert (found.shape, found.tobytes(), note) == (array.shape, array.tobytes(), b"note")

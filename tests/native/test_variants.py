@@ -24,6 +24,7 @@ from svtk.frontend.cepstra import cepstra
 from svtk.frontend.settings import FrontEnd
 from svtk.frontend.spectra import Stft
 from svtk.frontend.speech import chunk_statistics
+from svtk.gmm.adaptation import Partition, part_statistics
 from svtk.gmm.model import Gmm
 from svtk.gmm.scoring import AdaptedModels
 from svtk.gmm.statistics import accumulate
@@ -77,7 +78,7 @@ def test_posteriors_and_the_top_components(kernels, rng, size, dim):
 
 @shapes
 def test_statistics(kernels, rng, size, dim):
-    gmm, frames, densities = problem(rng, size, dim, 775 if size < 100 else 101)
+    gmm, frames, densities = problem(rng, size, dim, 1075 if size < 100 else 101)
     g, y = softmax(densities, axis=1), frames - gmm.centre
     both, first = accumulate(gmm, [frames]), accumulate(gmm, [frames], second_order=False)
     np.testing.assert_allclose(both.second, g.T @ y**2, rtol=1e-4, atol=1e-4)
@@ -85,6 +86,16 @@ def test_statistics(kernels, rng, size, dim):
         np.testing.assert_allclose(sums.counts, g.sum(0), rtol=1e-4, atol=1e-5)
         np.testing.assert_allclose(sums.first, g.T @ y, rtol=1e-4, atol=1e-4)
         assert sums.log_likelihood == pytest.approx(logsumexp(densities, axis=1).sum(), rel=1e-6)
+
+
+@shapes
+def test_statistics_of_parts(kernels, rng, size, dim):
+    gmm, frames, densities = problem(rng, size, dim, 4200 if size < 100 else 101)
+    g, z = softmax(densities, axis=1), np.column_stack([frames - gmm.centre, np.ones(len(frames))])
+    found = part_statistics(gmm, frames, Partition(3, repeats=2, whole=True), np.random.default_rng(1))
+    again, in_order = np.random.default_rng(1), np.arange(len(frames)) * 3 // len(frames)
+    members = [labels == part for labels in (again.permutation(in_order) for _ in range(2)) for part in range(3)]
+    np.testing.assert_allclose(found, [*(g[own].T @ z[own] for own in members), g.T @ z], rtol=1e-4, atol=2e-4)
 
 
 def test_ties_and_overflow_leave_the_top_components_valid(kernels):
@@ -95,6 +106,11 @@ def test_ties_and_overflow_leave_the_top_components_valid(kernels):
     for frame in frames[1:]:
         with pytest.raises(InputError, match="overflow"):
             accumulate(gmm, [frame[None]])
+        among_many = np.vstack([np.ones((5000, 3)), frame])
+        with pytest.raises(InputError, match="overflow"):
+            accumulate(gmm, [among_many])
+        with pytest.raises(InputError, match="overflow"):
+            part_statistics(gmm, among_many, Partition(2), np.random.default_rng(0))
 
 
 @shapes
@@ -111,6 +127,18 @@ def test_adapted_scores_and_taylor_orders(kernels, rng, size, dim):
         g, z = softmax(np.where(kept, densities, -np.inf), axis=1)[:, :, None], p * (frames[:, None] - a)
         terms = g * z, g * (1 - g) * z**2 - g * p, g * (1 - g) * z * ((1 - 2 * g) * z**2 - 3 * p)
         np.testing.assert_allclose(orders[row], np.ravel([term.mean(0) for term in terms]), atol=1e-4)
+
+
+@pytest.mark.parametrize("orders", [[2], [3, 0], [0, 1, 2]])
+def test_a_model_and_an_order_do_not_depend_on_their_company(kernels, rng, orders):
+    gmm, frames, _ = problem(rng, 20, 39, 90)
+    models, everyone = AdaptedModels(gmm, gmm.means + rng.normal(0, 0.1, (70, 20, 39)), 5), np.arange(70)
+    scores, all_orders = models.score(frames, everyone), taylor_orders(models, frames, everyone, [0, 1, 2, 3])
+    each = np.hsplit(all_orders, 20 + 20 * 39 * np.arange(3))
+    for chosen in everyone[69:], everyone[::3], everyone[::-2]:
+        np.testing.assert_array_equal(models.score(frames, chosen), scores[chosen])
+        expected = np.hstack([each[order][chosen] for order in orders])
+        np.testing.assert_array_equal(taylor_orders(models, frames, chosen, orders), expected)
 
 
 @pytest.mark.parametrize("length", [5, 8, 14, 30, 160, 256, 400, 551, 1200])

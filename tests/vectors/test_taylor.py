@@ -57,17 +57,18 @@ def test_a_models_orders_are_a_mean_over_frames_whatever_else_is_asked_for(seed,
         np.testing.assert_allclose(row.reshape(3, -1), np.mean(parts, axis=0).reshape(3, -1)[[2, 0, 1]], atol=2e-5)
 
 
-@pytest.mark.parametrize("held", [1, 4, 100])
-def test_the_stage_gives_each_pair_its_vector_in_the_lists_order_however_many_it_holds(toy, monkeypatch, held):
+@pytest.mark.parametrize(("held", "passes"), [(1, 0), (1, 1 << 20), (4, 1 << 20), (100, 1 << 20)])
+def test_the_stage_gives_each_pair_its_vector_in_the_lists_order_however_many_it_holds(toy, monkeypatch, held, passes):
     ubm, feats = toy
-    monkeypatch.setattr(stages, "BATCH_BYTES", held * 4 * ubm.means.size)
+    monkeypatch.setattr(stages, "BATCH_BYTES", held * 4 * (ubm.means.size + ubm.size))
+    monkeypatch.setattr(stages, "HELD_BYTES", passes)
     means = {f"m{n}": (ubm.means + 0.1 * n).astype(np.float32) for n in range(3)}
     tests = ["s0u0"] * 2 + ["s1u0", "s2u0"] * 3 + ["s3u0"]  # grouped, then interleaved, then alone
     pairs = [(f"m{n % 3}", test) for n, test in enumerate(tests)]
     files = save("means", means), "scp:feats.scp", text("pairs", *map(" ".join, pairs)), "ark:v.ark"
-    stages.taylor_orders("ubm.npz", *files, order=[2], top_c=0)
+    stages.taylor_orders("ubm.npz", *files, order=[2, 0], top_c=0)
     found = load("ark:v.ark")
     assert list(found) == list(map(",".join, pairs))
     for (model, test), vector in zip(pairs, found.values(), strict=True):
-        alone = taylor_orders(AdaptedModels(ubm, means[model][None], 0), feats[test], np.array([0]), [2])
+        alone = taylor_orders(AdaptedModels(ubm, means[model][None], 0), feats[test], np.array([0]), [2, 0])
         np.testing.assert_allclose(vector, alone[0], atol=1e-6)

@@ -7,11 +7,14 @@ from typing import IO
 
 import numpy as np
 
+from svtk import native
 from svtk.errors import InputError
 
 MAX_VALUES = 1 << 28  # in one entry: 19 hours of 39-dimensional frames
 BINARY = b"\0B"
 _PLAIN = {b"FM": ("<f4", 2), b"DM": ("<f8", 2), b"FV": ("<f4", 1), b"DV": ("<f8", 1)}
+_FIELD = 17  # bytes for a float32 in text, as in native/lines.c
+_POWERS = 10.0 ** np.arange(-99, 100)
 _COMPRESSED = {b"CM": "u1", b"CM2": "<u2", b"CM3": "u1"}
 
 
@@ -122,17 +125,22 @@ _NOTE = _blanks(b"\xa5svtk")
 
 def _float32_rows(rows: np.ndarray) -> Iterator[bytes]:
     """Each row with nine digits a value, which give a float32 back exactly. Python's formatting takes far longer."""
-    sizes = np.abs(rows, dtype=np.float64)
-    exponents = np.floor(np.log10(np.where(sizes > 0, sizes, 1))).astype(np.int32) - 8
-    text = np.empty((*rows.shape, 17), np.uint8)
-    text[:] = np.frombuffer(b"  0000000000.e+00", np.uint8)
-    text[np.signbit(rows), 1] = text[exponents < 0, 14] = ord("-")
-    for numbers, columns in ((np.rint(sizes / 10.0**exponents), range(11, 1, -1)), (np.abs(exponents), (16, 15))):
-        rest = numbers.astype(np.uint32)
-        for column in columns:
-            rest, digits = np.divmod(rest, 10)
-            text[..., column] = digits + ord("0")
+    text = np.empty((len(rows), rows.shape[1] * _FIELD), np.uint8)
+    native.write_floats(native.single(rows), rows.size, _POWERS, text)
     return (row.tobytes() for row in text)
+
+
+def _parse_float32_rows(lines: list[bytes]) -> np.ndarray | None:
+    """The values of `encode_with_note`'s lines for a float32 array. None if they are laid out in any other way."""
+    rows = [line[:-1] for line in lines[:-1]] + [lines[-1].partition(_NOTE)[0][:-1]]
+    if len(lines) > 1 and rows.pop(0):
+        return None
+    array, text = np.empty((len(rows), len(rows[0]) // _FIELD), np.float32), b"".join(rows)
+    if not array.size or set(map(len, rows)) != {array.shape[1] * _FIELD}:
+        return None
+    if not native.read_floats(text, array.size, _POWERS, array):
+        return None
+    return array if len(lines) > 1 else array[0]
 
 
 def encode_with_note(array: np.ndarray, note: bytes) -> Iterator[bytes]:
@@ -159,13 +167,15 @@ def read_with_note(file: IO[bytes], skip: bool = False) -> tuple[np.ndarray, byt
             raise InputError("expected Kaldi's binary marker, found other bytes")
         return read_binary(file, skip), None
     lines = _read_lines(file, start)
-    array, spelt = _parse_lines(lines), lines[-1].partition(_NOTE)[2]
-    if not spelt:
-        return array, None
+    if not (spelt := lines[-1].partition(_NOTE)[2]):
+        return _parse_lines(lines), None
     if not spelt.endswith(b" ]\n"):
         raise InputError("truncated inside its provenance record")
     note = np.packbits(np.frombuffer(spelt[:-3], np.uint8) == ord("\t")).tobytes()
-    return array if note[:1] == b"D" else array.astype(np.float32), note[1:]
+    if note[:1] == b"D":
+        return _parse_lines(lines), note[1:]
+    array = _parse_float32_rows(lines)
+    return _parse_lines(lines).astype(np.float32) if array is None else array, note[1:]
 
 
 def read_array(file: IO[bytes], skip: bool = False) -> np.ndarray:
@@ -173,11 +183,11 @@ def read_array(file: IO[bytes], skip: bool = False) -> np.ndarray:
     return read_with_note(file, skip)[0]
 
 
-def encode_binary(array: np.ndarray) -> bytes:
-    """A matrix or vector with no binary marker: float64 if it is that, else float32."""
+def encode_binary(array: np.ndarray, before: bytes = b"") -> bytes:
+    """A matrix or vector with no binary marker: float64 if it is that, else float32. It follows `before`."""
     form = (b"D" if array.dtype == np.float64 else b"F") + (b"M" if array.ndim == 2 else b"V")
     sizes = b"".join(struct.pack("<bi", 4, size) for size in array.shape)
-    return b"".join([form, b" ", sizes, np.ascontiguousarray(array, _PLAIN[form][0]).ravel().data])
+    return b"".join([before, form, b" ", sizes, np.ascontiguousarray(array, _PLAIN[form][0]).ravel().data])
 
 
 def _compressed(matrix: np.ndarray) -> bytes:
@@ -187,11 +197,11 @@ def _compressed(matrix: np.ndarray) -> bytes:
     return b"CM2 " + struct.pack("<ffii", low, span, *matrix.shape) + codes.tobytes()
 
 
-def encode_array(array: np.ndarray, text: bool = False, compress: bool = False) -> bytes:
-    """What follows a key in an archive. Only a binary matrix can be compressed."""
+def encode_array(array: np.ndarray, text: bool = False, compress: bool = False, label: bytes = b"") -> bytes:
+    """What follows a key in an archive, after `label`. Only a binary matrix can be compressed."""
     if checked_size(array.shape) and compress and array.ndim == 2 and not text:
-        return BINARY + _compressed(array)
+        return label + BINARY + _compressed(array)
     if not text:
-        return BINARY + encode_binary(array)
+        return encode_binary(array, label + BINARY)
     rows = [" ".join(map(str, row)) for row in np.atleast_2d(array)]
-    return (" [" + ("\n  " if array.ndim == 2 else " ") + "\n  ".join(rows) + " ]\n").encode()
+    return label + (" [" + ("\n  " if array.ndim == 2 else " ") + "\n  ".join(rows) + " ]\n").encode()

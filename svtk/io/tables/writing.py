@@ -52,11 +52,15 @@ def _checked(specifier: str, entries: Entries, keys: set[str]) -> Entries:
 def _write_pipe(file: IO[bytes], record: Record, encoded: Iterator[tuple[str, bytes]]) -> None:
     """Binary entries, but for the first and last: those are in the text form, which has room for their marks."""
     marks: list[stamps.Mark] = [record]
-    for (key, body), following in pairwise(chain(encoded, [("", b"")])):
+    for (key, entry), following in pairwise(chain(encoded, [("", b"")])):
         if not following[0]:
             marks.append(None)
-        file.write(key.encode() + b" ")
-        file.writelines(encode_with_note(read_array(io.BytesIO(body)), stamps.pack_marks(marks)) if marks else [body])
+        if marks:
+            source = io.BytesIO(entry)
+            file.write(source.read(len(key.encode()) + 1))
+            file.writelines(encode_with_note(read_array(source), stamps.pack_marks(marks)))
+        else:
+            file.write(entry)
         marks = []
 
 
@@ -67,12 +71,11 @@ def _write_archive(ark: str, parsed: Specifier, record: Record, encoded: Iterato
     with open_output(ark) as file, _spoilt_on_failure(file, stream and parsed.text):
         if stream and not parsed.text:
             return _write_pipe(file, record, encoded)
-        for key, body in encoded:
-            file.write(label := key.encode() + b" ")
-            file.write(body)
-            head = head or (label + body[: stamps.HEAD_BYTES])[: stamps.HEAD_BYTES]
-            offsets[key] = size + len(label)
-            size += len(label) + len(body)
+        for key, entry in encoded:
+            file.write(entry)
+            head = head or entry[: stamps.HEAD_BYTES]
+            offsets[key] = size + len(key.encode()) + 1
+            size += len(entry)
     if not stream:
         stamps.write_sidecar(ark, record, head, size)
     if parsed.scp:
@@ -94,7 +97,8 @@ def write_table(specifier: str, record: Record, entries: Entries, compress: bool
     keys: set[str] = set()
     entries = _checked(specifier, entries, keys)
     if parsed.ark:
-        encoded = ((key, encode_array(array, parsed.text, compress)) for key, array in entries)
+        # An entry is written with its key, so that a pipe's reader is woken once for the two.
+        encoded = ((key, encode_array(array, parsed.text, compress, key.encode() + b" ")) for key, array in entries)
         _write_archive(path, parsed, record, encoded)
     elif compress or parsed.text:
         raise InputError(f"{specifier}: only a Kaldi archive has a text or compressed form")

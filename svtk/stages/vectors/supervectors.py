@@ -28,6 +28,8 @@ from svtk.vectors import taylor
 from svtk.vectors.supervectors import supervectors, unit_length
 
 BATCH_BYTES = 300 << 20  # Taylor vectors held at once, so that pairs can be grouped by utterance yet leave in order
+HELD_BYTES = 200 << 20  # of the UBM's passes over utterances that a later batch needs again
+CALL_MODELS = 144  # evaluated at once: whole teams of native/adapted.h, and few enough to stay in the cache
 log = logging.getLogger(__name__)
 
 
@@ -61,17 +63,18 @@ def _in_batches(
     numbers, last = np.arange(len(pairs)), np.zeros(len(pairs.tests), int)
     np.maximum.at(last, pairs.test_index, numbers)
     ends = np.flatnonzero(np.maximum.accumulate(last[pairs.test_index]) == numbers) + 1
-    buffer = np.empty((min(max(1, BATCH_BYTES // (4 * size)), len(pairs)), size), np.float32)
+    step = max(1, BATCH_BYTES // (4 * size))
     for first, end in pairwise([0, *ends]):
-        for start in range(first, end, len(buffer)):
-            rows = slice(start, min(start + len(buffer), end))
+        for start in range(first, end, step):
+            rows = slice(start, min(start + step, end))
             models, tests = pairs.model_index[rows], pairs.test_index[rows]
+            vectors: dict[int, np.ndarray] = {}
             for test in np.unique(tests):
                 places = np.flatnonzero(tests == test)
-                for some in np.split(places, range(128, len(places), 128)):
-                    buffer[some] = evaluate(pairs.tests[test], models[some])
-            for model, test, vector in zip(models, tests, buffer, strict=False):
-                yield pair_key(pairs.models[model], pairs.tests[test]), vector
+                for some in np.split(places, range(CALL_MODELS, len(places), CALL_MODELS)):
+                    vectors.update(zip(some.tolist(), evaluate(pairs.tests[test], models[some]), strict=True))
+            for place, (model, test) in enumerate(zip(models.tolist(), tests.tolist(), strict=True)):
+                yield pair_key(pairs.models[model], pairs.tests[test]), vectors.pop(place)
 
 
 @all_or_nothing()
@@ -98,9 +101,21 @@ def taylor_orders(
         require_same(adapted, table, "front_end")
         points = AdaptedModels(gmm, read_means(adapted, loaded, wanted.models), top_c)
 
+    held: dict[str, taylor.UbmPass] = {}
+    pairs_left, room = dict(zip(wanted.tests, np.bincount(wanted.test_index).tolist(), strict=True)), HELD_BYTES
+
     def evaluate(name: str, chosen: np.ndarray) -> np.ndarray:
+        nonlocal room
         frames = np.concatenate([table[utterance] for utterance in groups[name]])
-        return taylor.taylor_orders(points, frames, chosen, order, relevance)
+        cost = 8 * points.keep * len(frames) + 16 * gmm.means.size
+        if shared := held.pop(name, None):
+            room += cost
+        shared = shared or taylor.ubm_pass(points, frames, order, relevance)
+        pairs_left[name] -= len(chosen)
+        if at == "model" and pairs_left[name] and cost <= room:
+            shared = held[name] = shared.held()
+            room -= cost
+        return taylor.orders_after(shared, points, frames, chosen, order)
 
     sizes = taylor.order_sizes(gmm, order)
     if at == "ubm":
