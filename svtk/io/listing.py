@@ -1,7 +1,8 @@
 """Lists of trials as columns, read a block at a time by polars.
 
 Text columns come back as codes into their distinct values, so memory is a few bytes a cell however long the ids are.
-In a forked process where polars would hang, Python alone gives the same columns, more slowly.
+Python alone gives the same columns for a short list of ids, which it reads in less time than polars takes to load, and
+in a forked process where polars would hang.
 """
 
 import io
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 MAX_TRIALS = 500_000_000
 _BLOCK_BYTES = 1 << 23
+_SHORT_BYTES = 1 << 21
 _SAMPLE_LINES = 1000  # from which the layout is told
 
 
@@ -97,14 +99,30 @@ def _parse(block: bytes, separator: str, width: int, score_at: int | None) -> "p
     return pl.read_csv(header + block, separator=separator, quote_char=None, schema=schema)
 
 
+def _sole_separator(block: bytes, layout: Layout) -> str | None:
+    """The separator of a block that has no quotes, comments, headers or stray blanks. None for any other block."""
+    separator = "\t" if layout.separator == BLANKS and b"\t" in block else layout.separator
+    odd = [*'\0\t "'.replace(separator, ""), *("" if block.isascii() else "\ufeff\xa0")]
+    odd += filter(None, [layout.header_line, "# " * (b"#" in block), "#\t" * (b"#" in block)])
+    return None if layout.rest or any(text.encode() in block for text in odd) else separator
+
+
+def _cells_as_saved_by_a_program(block: bytes, layout: Layout) -> list[str] | None:
+    """`_as_saved_by_a_program` without polars, for ASCII text: every cell, row after row."""
+    if not (separator := _sole_separator(block, layout)) or not block.isascii():
+        return None
+    row = (separator * (len(layout.columns) - 1) + "\n").encode()
+    in_cells = bytes(range(ord("!"), 127)).replace(separator.encode(), b"")
+    *cells, unended = block.decode().replace("\n", separator).split(separator)
+    whole = block.translate(None, in_cells) == row * block.count(b"\n") and all(cells) and not unended
+    return cells if whole else None
+
+
 def _as_saved_by_a_program(block: bytes, layout: Layout, score_at: int | None) -> "pl.DataFrame | None":
     """None unless every line has exactly its cells and one separator between them."""
     import polars as pl
 
-    separator = "\t" if layout.separator == BLANKS and b"\t" in block else layout.separator
-    odd = [*'\0\t "'.replace(separator, ""), *("" if block.isascii() else "\ufeff\xa0")]
-    odd += filter(None, [layout.header_line, "# " * (b"#" in block), "#\t" * (b"#" in block)])
-    if layout.rest or any(text.encode() in block for text in odd):
+    if not (separator := _sole_separator(block, layout)):
         return None
     try:
         frame = _parse(block, separator, len(layout.columns), score_at)
@@ -207,12 +225,19 @@ class _PlainGatherer:
         return Column(list(self._codes), np.concatenate(self._blocks))
 
 
-def _columns(block: bytes, listing: Listing, score_at: int | None, blank: str, report: Report) -> list[Any]:
-    """A block's columns, as polars' series or else as lists of text. Its rows are counted in the listing."""
+def _plain_columns(block: bytes, listing: Listing, score_at: int | None, blank: str, report: Report) -> list[Any]:
+    """A block's columns, as lists of text. Its rows are counted in the listing."""
     width = len(listing.layout.columns)
-    if forks.polars_may_hang:
+    if score_at is None and (cells := _cells_as_saved_by_a_program(block, listing.layout)):
+        listing.rows += len(cells) // width
+    else:
         cells = _tidied(block, listing, score_at, blank, report).decode().replace("\n", "\t").split("\t")[:-1]
-        return [cells[at::width] for at in range(width)]
+    return [cells[at::width] for at in range(width)]
+
+
+def _columns(block: bytes, listing: Listing, score_at: int | None, blank: str, report: Report) -> list[Any]:
+    """A block's columns, as polars' series. Its rows are counted in the listing."""
+    width = len(listing.layout.columns)
     if (frame := _as_saved_by_a_program(block, listing.layout, score_at)) is None:
         return _parse(_tidied(block, listing, score_at, blank, report), "\t", width, score_at).get_columns()
     listing.rows += len(frame)
@@ -242,12 +267,14 @@ class ListFile:
         """Every line, as "" if it is blank. They are all held at once, so this is not for trials."""
         return _lines(b"".join([self._first, *self._rest]), self.name, 0)
 
-    def _frames(self, listing: Listing, score_at: int | None, blank: str, report: Report) -> Iterator[list[Any]]:
+    def _frames(
+        self, listing: Listing, score_at: int | None, blank: str, report: Report, plain: bool
+    ) -> Iterator[list[Any]]:
         layout = listing.layout
         listing.skipped = [0 for _ in takewhile(lambda x: not layout.holds_row(x), _lines(self._first, self.name, 0))]
         leading = len(listing.skipped)
         for block in chain(self._first.split(b"\n", leading)[leading:], self._rest):
-            columns = _columns(block, listing, score_at, blank, report)
+            columns = (_plain_columns if plain else _columns)(block, listing, score_at, blank, report)
             if listing.rows > MAX_TRIALS:
                 raise InputError(f"{self.name}: expected at most {MAX_TRIALS} trials")
             if score_at == len(layout.columns) - 1:
@@ -263,8 +290,9 @@ class ListFile:
         The score column is kept only with `scores`, and columns with no role only with `metadata`.
         """
         roles, numbers = listing.layout.columns, [np.empty(0)]
-        texts = defaultdict[str, _Gatherer | _PlainGatherer](_PlainGatherer if forks.polars_may_hang else _Gatherer)
-        for columns in self._frames(listing, roles.index("score") if scores else None, blank, report):
+        plain = forks.polars_may_hang or (not scores and len(self._first) < _SHORT_BYTES)
+        texts = defaultdict[str, _Gatherer | _PlainGatherer](_PlainGatherer if plain else _Gatherer)
+        for columns in self._frames(listing, roles.index("score") if scores else None, blank, report, plain):
             for role, cells in zip(roles, columns, strict=True):
                 if scores and role == "score":
                     numbers.append(np.asarray(cells, float))
