@@ -1,10 +1,10 @@
 """Features, an EM pass and GMM-UBM scoring, against Kaldi's programs."""
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
+from limits import peak_flops, show, show_with_avx2
 from measuring import AS_KALDI, around, check, in_turn, measure
 
 from svtk.gmm.model import Gmm
@@ -43,31 +43,13 @@ open("scikit.txt", "w").write(str(total / count))
 """
 
 
-def peak_flops() -> float:
-    square, times = np.ones((1500, 1500), np.float32), []
-    for _ in range(5):
-        start = time.process_time()
-        square @ square
-        times.append(time.process_time() - start)
-    return 2 * 1500**3 / min(times)
-
-
-def show(work: str, ours: float, peer: str, theirs: float, limit: float) -> None:
-    print(
-        f"{work}: svtk {ours:.2f} s, {peer} {theirs:.2f} s, ratio {theirs / ours:.1f}; "
-        f"matrix-product limit {limit:.2f} s, {100 * limit / ours:.0f}% of ours"
-    )
-
-
 def features(peak: float) -> int:
     extract = f"svtk extract-features {AS_KALDI} scp:pcm.scp"
     ours, kaldi, moving = in_turn(f"{extract} ark,scp:f.ark,f.scp", KALDI_FEATURES, MOVING_THE_BYTES)
     raw = Table("ark:raw.ark")
-    limit = moving + sum(len(frames) for _, frames in raw) * 2.5 * 256 * 8 / peak  # a real FFT takes 2.5 N log2 N
-    print(
-        f"Features: svtk {ours:.2f} s, Kaldi {kaldi:.2f} s, ratio {kaldi / ours:.1f}; "
-        f"limit of start-up, files and FFTs {limit:.2f} s, {100 * limit / ours:.0f}% of ours"
-    )
+    limit = sum(len(frames) for _, frames in raw) * 2.5 * 256 * 8 / peak  # a real FFT takes 2.5 N log2 N
+    show("Features", ours, "Kaldi", kaldi, limit, moving)
+    show_with_avx2(f"{extract} ark,scp:f.ark,f.scp", "Kaldi", kaldi, limit, moving)
     pairs = list(zip(Table("ark:f.ark"), Table("ark:kaldi.ark"), strict=True))
     errors = [np.abs(a - b).max() for (_, a), (_, b) in pairs if a.shape == b.shape]
     agreed = f"{len(errors)} of {len(pairs)} files have the same frames, which differ by at most {max(errors):.1g}"
@@ -79,12 +61,12 @@ def features(peak: float) -> int:
 def em_pass(peak: float, frames: int) -> None:
     measure("svtk train-ubm --init-frames 50000 --num-iters 1 ark:f.ark ubm.npz; svtk convert-ubm ubm.npz final.dubm")
     Path("scikit.py").write_text(SCIKIT_LEARN)
-    ours, kaldi = around(
-        "svtk acc-ubm-stats ubm.npz ark:f.ark stats.npz", "gmm-global-acc-stats final.dubm ark:f.ark kaldi.acc"
-    )
+    accumulate, limit = "svtk acc-ubm-stats ubm.npz ark:f.ark stats.npz", frames * 2 * 78 * 256 / peak
+    ours, kaldi = around(accumulate, "gmm-global-acc-stats final.dubm ark:f.ark kaldi.acc")
     scikit = measure(f"'{sys.executable}' scikit.py").seconds
-    for peer, seconds in (("Kaldi", kaldi), ("scikit-learn", scikit)):
-        show(f"EM pass over {frames} frames", ours, peer, seconds, frames * 2 * 78 * 256 / peak)
+    for peer, seconds in (("scikit-learn", scikit), ("Kaldi", kaldi)):
+        show(f"EM pass over {frames} frames", ours, peer, seconds, limit)
+    show_with_avx2(accumulate.replace("stats.npz", "avx2.npz"), "Kaldi", kaldi, limit)
     measure("svtk update-ubm ubm.npz ark:f.ark stats.npz next.npz; gmm-global-est final.dubm kaldi.acc next.dubm")
     error = np.abs(load_ubm("next.npz").model.means - load_ubm("next.dubm").model.means).max()
     check(error < 0.01, f"the updated means differ from Kaldi's by at most {error:.1g}")
@@ -111,7 +93,9 @@ def scoring(peak: float, frames: int) -> None:
     ours = sorted([before, measure(score).seconds, measure(score).seconds])[1]
     table = Table("scp:f.scp")
     trial_frames = sum(table.shape(test)[0] * len(rows) for test, rows in trials.rows_by_test.items())
-    show(f"{len(trials)} trials", ours, "Kaldi", kaldi, (frames * 2 * 78 * 256 + trial_frames * 2 * 5 * 39) / peak)
+    limit = (frames * 2 * 78 * 256 + trial_frames * 2 * 5 * 39) / peak
+    show(f"{len(trials)} trials", ours, "Kaldi", kaldi, limit)
+    show_with_avx2(score, "Kaldi", kaldi, limit)
     found = {name: read_map(f"{name}.likes") for name in ("ubm", *trials.models)}
     errors = np.abs(scores - [float(found[model][test]) - float(found["ubm"][test]) for model, test in trials])
     # Kaldi takes a selection whose last index is its first plus four for a consecutive run, and scores that run.

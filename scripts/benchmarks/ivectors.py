@@ -4,7 +4,7 @@ import struct
 from pathlib import Path
 
 import numpy as np
-from against_kaldi import peak_flops, show
+from limits import peak_flops, show
 from measuring import around, check, measure
 
 from svtk.io.provenance import Record

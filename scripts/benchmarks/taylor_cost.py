@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+from limits import peak_flops, show, show_with_avx2
 from measuring import check, measure
 
 from svtk.cli.main import keep_freed_memory
@@ -14,6 +15,8 @@ from svtk.io.text import read_groups
 from svtk.io.trials import read_pairs
 from svtk.models.ubm import load_ubm
 from svtk.vectors.taylor import order_sizes, taylor_orders
+
+TOP_C = 10  # as in conf/taylor-orders.conf
 
 
 def posteriors(ubm: Gmm, means: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,30 +57,33 @@ def run() -> None:
     sort -k 2,2 data/dev/trials > tests
     """)
     ubm, means, dev = load_ubm("taylor.npz").model, Table("ark:models.ark"), Table("scp:dev.scp")
-    ours, pairs, frames = 0.0, 0, 0
+    lines, pairs, frames, distinct = [], 0, 0, 0
     for name, part in (("tests", "dev"), ("targets", "dev"), ("impostors", "train")):
         table, listed = Table(f"scp:{part}.scp"), read_pairs(name)
         groups = {test: [test] for test in listed.tests} if name == "tests" else read_groups(f"data/{part}/spk2utt")
         pooling = "" if name == "tests" else f"--spk2utt data/{part}/spk2utt"
         options = f"--config root/conf/taylor-orders.conf {pooling}"
-        ours += measure(
-            f"svtk taylor-orders {options} taylor.npz ark:models.ark scp:{part}.scp {name} ark:- | cat >/dev/null"
-        ).seconds
-        pairs += len(listed)
-        frames += sum(len(rows) * table.shape(u)[0] for test, rows in listed.rows_by_test.items() for u in groups[test])
+        files = f"taylor.npz ark:models.ark scp:{part}.scp {name}"
+        lines.append(f"svtk taylor-orders {options} {files} ark:- | cat >/dev/null")
+        lengths = {test: sum(table.shape(utterance)[0] for utterance in groups[test]) for test in listed.tests}
+        pairs, distinct = pairs + len(listed), distinct + sum(lengths.values())
+        frames += sum(len(rows) * lengths[test] for test, rows in listed.rows_by_test.items())
+    ours = measure(script := "\n".join(lines)).seconds
     sample = [(means[model], dev[test]) for model, test in list(read_pairs("tests"))[::40]]
     adapted = [map_means(ubm, whole_statistics(ubm, [x])) for _, x in sample]
     keep_freed_memory()  # as every stage does; the peer would otherwise spend its time on page faults
     start = time.process_time()
     results = [dense(ubm, *pair, own) for pair, own in zip(sample, adapted, strict=True)]
     each = (time.process_time() - start) / sum(len(x) for _, x in sample)
-    print(f"{pairs} pairs, {frames} frame-pairs: svtk {ours:.1f} s ({1e6 * ours / frames:.2f} us each); ", end="")
-    print(
-        f"dense NumPy {1e6 * each:.2f} us each on {len(sample)} pairs, {each * frames:.0f} s in all; "
-        f"ratio {each * frames / ours:.1f}"
-    )
+    # Multiply-adds: the UBM's densities at each frame; an utterance's at each of a model's means, for order 0; and for
+    # each dimension of a frame's top components, one for the model's density and five for the other orders.
+    products = 2 * ubm.means.size * (distinct + pairs * ubm.size) + 6 * TOP_C * ubm.dim * frames
+    limit = 2 * products / peak_flops()
+    print(f"NumPy's time is scaled up from {len(sample)} pairs, at {1e6 * each:.2f} us a frame")
+    show(f"{pairs} pairs, {frames} frame-pairs", ours, "dense NumPy", each * frames, limit)
+    show_with_avx2(script, "dense NumPy", each * frames, limit, rounds=1)
     a, x = sample[0]
-    for top_c in (0, 10):
+    for top_c in (0, TOP_C):
         vector = taylor_orders(AdaptedModels(ubm, a[None], top_c), x, np.zeros(1, int), [0, 1, 2, 3])[0]
         orders = (np.split(each, np.cumsum(order_sizes(ubm, [0, 1, 2]))) for each in (vector, results[0]))
         error = max(np.linalg.norm(x - y) / np.linalg.norm(y) for x, y in zip(*orders, strict=True))
