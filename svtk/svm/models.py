@@ -90,6 +90,8 @@ class KernelSvms:
     def score_many(self, tests: Sequence[Test]) -> list[np.ndarray]:
         """The `score` of each test. Those that need much of the pool share one pass over it."""
         parts = [_as_rows(vectors, self.pool.shape[1]) for vectors, _ in tests]
+        if (half := len(tests) // 2) and sum(map(len, parts)) > self.pool.shape[1]:  # products would outgrow the pool
+            return self.score_many(tests[:half]) + self.score_many(tests[half:])
         terms = [self._terms(chosen) for _, chosen in tests]
         used = [np.flatnonzero(np.bincount(self.indices[places])) for _, places in terms]
         sharing = [number for number, rows in enumerate(used) if 4 * len(rows) > len(self.pool)]
@@ -139,6 +141,8 @@ class SupportPool:
 
 def concatenate(shards: Sequence[Svms]) -> Svms:
     """The models of all the shards, which must share one kernel and dimension."""
+    if len(shards) == 1:
+        return shards[0]
     linear = [shard for shard in shards if isinstance(shard, LinearSvms)]
     others = [shard for shard in shards if isinstance(shard, KernelSvms)]
     if not others and len({tuple(shard.edges) for shard in linear}) == 1:

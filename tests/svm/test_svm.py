@@ -135,11 +135,11 @@ def test_background_support_vectors_are_stored_once(data):
 def test_tests_scored_together_get_the_kernel_sums_of_their_own_models(rng):
     """A test with one model gathers its few support vectors, and those with more share a pass over the pool."""
     machines = [
-        Background(rng.normal(size=(6, 5)), Settings("radial")).train(rng.normal(1, 1, (3, 5))) for _ in range(9)
+        Background(rng.normal(size=(6, 12)), Settings("radial")).train(rng.normal(1, 1, (3, 12))) for _ in range(9)
     ]
     kernel = machines[0].kernel
     svms = collect((str(number), [machine._replace(kernel=kernel)]) for number, machine in enumerate(machines))
-    tests = [(rng.normal(size=(n % 3 + 1, 5)), rng.permutation(9)[:n]) for n in (1, 9, 5, 1, 7)]
+    tests = [(rng.normal(size=(n % 3 + 1, 12)), rng.permutation(9)[:n]) for n in (1, 9, 5, 1, 7, 8, 1, 4)]
     for (parts, chosen), found in zip(tests, svms.score_many(tests), strict=True):
         for machine, (score,) in zip((machines[k] for k in chosen), found, strict=True):
             values = np.exp(-kernel.gamma * cdist(parts, machine.support, "sqeuclidean"))

@@ -20,7 +20,7 @@ from svtk.svm.models import LinearSvms
 from svtk.trials import Trials, positions
 from svtk.vectors.supervectors import unit_length
 
-SVM_BATCH = 16  # tests that share a pass over the support vectors
+SVM_BATCH = 64  # tests that share a pass over the support vectors
 
 
 @all_or_nothing()

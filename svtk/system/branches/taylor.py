@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from svtk.svm.training import BlockBackground, Settings, collect
 from svtk.system.branches.frames import FrameAnalyser
 from svtk.system.protocols import all_pairs
 from svtk.vectors.supervectors import supervectors, unit_length
-from svtk.vectors.taylor import order_sizes, taylor_orders
+from svtk.vectors.taylor import UbmPass, order_sizes, orders_after, taylor_orders, ubm_pass
 
 BATCH_BYTES = 256 << 20  # of impostors' orders, for the models that are trained together
 
@@ -68,6 +69,19 @@ class TaylorBranch:
     def _orders(self, points: AdaptedModels, frames: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         return taylor_orders(points, frames, chosen, range(len(self.weights)), self.relevance)
 
+    @cached_property
+    def _passes(self) -> dict[int, list[UbmPass]]:
+        """For each sex that has had a speaker, the part of its impostors' orders that is the same for every model."""
+        return {}
+
+    def _negatives(self, sex: int, points: AdaptedModels, chosen: np.ndarray) -> list[np.ndarray]:
+        """For each impostor of this sex, the (len(chosen), sum of sizes) orders at the chosen models' means."""
+        orders, impostors = range(len(self.weights)), self.impostors[sex]
+        if sex not in self._passes:
+            self._passes[sex] = [ubm_pass(points, frames, orders, self.relevance).held() for frames in impostors]
+        both = zip(self._passes[sex], impostors, strict=True)
+        return [orders_after(shared, points, frames, chosen, orders) for shared, frames in both]
+
     def enroll(self, speakers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
         """Each of K speakers' (T, D) recordings -> (K, size) rows, each holding their means and SVMs.
 
@@ -82,7 +96,7 @@ class TaylorBranch:
             step = max(1, BATCH_BYTES // (4 * len(impostors.ends) * sum(self._sizes)))
             for start in range(0, len(numbers), step):
                 batch = numbers[start : start + step]
-                negatives = [self._orders(points, frames, batch) for frames in impostors]
+                negatives = self._negatives(sex, points, batch)
                 for place, number in enumerate(batch):
                     positive = self._orders(points, np.concatenate(speakers[number]), batch[place : place + 1])
                     row = np.append(means[number], self._train(positive, np.array([own[place] for own in negatives])))
