@@ -15,6 +15,7 @@ import lists
 import stages
 import systems
 import taylor_cost
+import training
 import whole_recipes
 from measuring import prepare
 
@@ -34,9 +35,11 @@ BENCHMARKS = {
     "jobs": lambda given: whole_recipes.two_jobs(),
     "sweep": lambda given: whole_recipes.sweep(),
     "recipe": lambda given: whole_recipes.against_earlier(given.earlier, given.recipe),
+    "calibrate": lambda given: training.calibrate(given.earlier),
+    "train-network": lambda given: training.network_share(given.speech or Path("data/dev"), given.noise),
     "voxceleb": lambda given: whole_recipes.voxceleb(given.size, given.recipe),
 }
-NEEDS = {"bob": "bob", "network": "network", "recipe": "earlier"}
+NEEDS = {"bob": "bob", "network": "network", "recipe": "earlier", "calibrate": "earlier", "train-network": "noise"}
 
 
 def existing(name: str) -> Path:
@@ -50,8 +53,13 @@ parser.add_argument("librisre", type=existing)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; voxceleb runs only if named")
 parser.add_argument("--network", type=existing, help="3D-Speaker's CAM++ as ONNX, for `network` and `diarize`")
 parser.add_argument("--bob", type=os.path.abspath, help="a Python with bob.learn.em and scikit-learn 1.5.2, for `bob`")
-parser.add_argument("--speech", type=existing, help="a data directory with a key, for `network` (default: dev)")
-parser.add_argument("--earlier", type=existing, help="a checkout of commit 9bed8ec with its own .venv, for `recipe`")
+parser.add_argument(
+    "--speech", type=existing, help="a data directory with a key, for `network` and `train-network` (default: dev)"
+)
+parser.add_argument("--noise", type=existing, help="a folder of noises such as ESC-10, for `train-network`")
+parser.add_argument(
+    "--earlier", type=existing, help="a checkout of commit 9bed8ec with its own .venv, for `recipe` and `calibrate`"
+)
 parser.add_argument("--size", type=float, default=1.0, help="scales the inputs of the benchmarks on large data")
 parser.add_argument(
     "--recipe",

@@ -15,7 +15,6 @@ from svtk.frontend.speech import loud_chunks, widen
 from svtk.network.inputs import RATE
 
 CACHE_BYTES = 4 << 30  # of decoded speech in each process: 37 hours
-_BLOCK = 1 << 25  # samples of the cache in one array; an array for each utterance fragments the heap and slows malloc
 PAUSE_CHUNKS = 3  # of 32 ms, kept on each side of speech, which is about what the detector keeps
 log = logging.getLogger(__name__)
 
@@ -32,7 +31,7 @@ class SpeechCorpus:
         self.speakers: list[list[Utterance]] = list(utterances.values())
         self._cumulative = np.cumsum(np.array(list(seconds.values())) ** balance)
         self._cache: dict[Utterance, np.ndarray] = {}
-        self._room, self._block = CACHE_BYTES, np.empty(0, np.int16)  # what is left of the cache, and of its last block
+        self._room = CACHE_BYTES  # what is left of the cache
         audible = (own for own in self.speakers if any(len(self._speech(each)) for each in own))
         if (found := len(list(islice(audible, 2)))) < 2:
             raise InputError(f"expected speech from at least 2 speakers, found it from {found}")
@@ -49,10 +48,7 @@ class SpeechCorpus:
             log.warning("%s holds no speech, and is left out", utterance.source.path)
         speech = np.rint(speech).astype(np.int16)
         if speech.nbytes <= self._room:  # draws are random, so to replace what is there would gain nothing
-            if len(speech) > len(self._block):
-                self._block = np.empty(max(_BLOCK, len(speech)), np.int16)
-            self._cache[utterance], self._block = np.split(self._block, [len(speech)])
-            self._cache[utterance][:], self._room = speech, self._room - speech.nbytes
+            self._cache[utterance], self._room = speech, self._room - speech.nbytes
         return speech
 
     def draw(self, rng: "np.random.Generator", seconds: float) -> tuple[int, Audio]:
