@@ -48,5 +48,5 @@ def through_codec(samples: np.ndarray, codec: str) -> np.ndarray:
     peak = float(np.abs(samples).max(initial=0))
     if not peak:
         return samples
-    gain = float(np.clip(peak, *PEAKS)) / peak
+    gain = min(max(peak, PEAKS[0]), PEAKS[1]) / peak
     return np.divide(CODECS[codec](np.rint(samples * gain).astype(np.int16)), gain, dtype=np.float32)

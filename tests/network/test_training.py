@@ -29,6 +29,7 @@ from svtk.network.training import speech
 from svtk.network.training.crops import SpeakerBatches
 from svtk.network.training.export import to_onnx
 from svtk.network.training.speaker_model import SpeakerNetwork
+from svtk.network.training.speeds import at_speed
 
 TINY = "--planes=4 --width=32 --blocks=1 --size=16 --batch=24 --learning-rate=0.01 --clean-share=0.8".split()  # noqa: SIM905
 TINY += "--min-seconds=0.8", "--max-seconds=0.8", "--codec-share=0", "--speeds=0.9,1,1.1"
@@ -115,6 +116,14 @@ def test_gain_and_what_lies_under_the_floor_leave_no_mark_on_the_input(rng):
     np.testing.assert_allclose(
         heard(samples + rng.normal(0, 0.05, len(samples)))[-90:], heard(samples)[-90:], atol=0.01
     )
+
+
+@pytest.mark.parametrize("speed", [0.5, 0.73, 0.9, 1.0, 1.21, 1.2345, 2.0])
+@pytest.mark.parametrize("count", [333, 9000, 9001])
+def test_a_crops_speed_changes_as_soxr_changes_it(speed, count, rng):
+    audio = Audio(rng.standard_normal(count, np.float32), 16000)
+    found, expected = at_speed(audio, speed).samples, audio.at(16000, speed).samples
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_a_corpus_that_does_not_fit_the_cache_gives_the_same_batches(data, monkeypatch):

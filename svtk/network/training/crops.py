@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from svtk.augment.policy import Policy
-from svtk.augment.transforms import Augmentation, Speed
+from svtk.augment.transforms import Augmentation
 from svtk.network.inputs import FRAMES_A_SECOND, OUR_INPUT
 from svtk.network.training.speech import SpeechCorpus
+from svtk.network.training.speeds import at_speed
 
 TEMPO = 0.85, 1.18  # so that the rate of speech does not give away a copy's speed
 MASKED_BANDS = 8  # at most, in half of the crops
@@ -29,8 +30,8 @@ class SpeakerBatches:
         """The network's (frames, bands) input for augmented speech, and its class."""
         speed, tempo = int(rng.integers(len(speeds := self.policy.speeds))), rng.uniform(*TEMPO)
         speaker, audio = self.corpus.draw(rng, (frames * tempo + 2) / FRAMES_A_SECOND * speeds[speed])
-        augmentation = Augmentation((Speed(speeds[speed]), *self.policy.channel(rng)), int(rng.integers(1 << 31)))
-        bands = OUR_INPUT.bands(augmentation.apply(audio))[0]
+        augmentation = Augmentation(tuple(self.policy.channel(rng)), int(rng.integers(1 << 31)))
+        bands = OUR_INPUT.bands(augmentation.apply(at_speed(audio, speeds[speed])))[0]
         crop = OUR_INPUT.normalise(bands.take((np.arange(frames) * tempo).astype(int), axis=0, mode="clip"))
         if rng.random() < 0.5:
             first = rng.integers(crop.shape[1])
