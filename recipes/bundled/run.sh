@@ -17,9 +17,10 @@ job detector \
 stage 3 "the speaker network, in two rounds; the second has more speakers and more speeds"
 job first \
   svtk train-network --config $conf/bundled-network.conf --noise-folder data/noise --weights first.pt data/train first.onnx
-job speaker \
+job second \
   svtk train-network --config $conf/bundled-network-more.conf --noise-folder data/noise --start-from first.pt \
-  data/train-more speaker.onnx
+  data/train-more second.onnx
+job speaker svtk quantise-network --noise-folder data/noise second.onnx data/train speaker.onnx
 
 stage 4 "the system's branches"
 step uncalibrated-system \

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -82,10 +83,16 @@ class Network:
         """The only number of frames that it takes, if it was exported for one."""
         return _fixed_sizes(self._session.get_inputs()[0])[1]
 
-    def _run(self, frames: np.ndarray) -> np.ndarray:
+    @cached_property
+    def input_name(self) -> str:
+        """What the file calls its input."""
+        return self._session.get_inputs()[0].name
+
+    def run(self, frames: np.ndarray) -> np.ndarray:
+        """One of `inputs` -> its (R,) embedding."""
         session = self._session
         try:
-            (output,) = session.run(None, {session.get_inputs()[0].name: frames[None]})
+            (output,) = session.run(None, {self.input_name: frames[None]})
         except Exception as error:
             raise InputError(f"the network failed on {len(frames)} frames: {' '.join(str(error).split())}") from None
         if output.ndim != 2 or len(output) != 1:
@@ -104,6 +111,8 @@ class Network:
 
     def _pieces(self, rows: np.ndarray) -> list[np.ndarray]:
         """The frames' numbers for each run of the network. Too few frames are repeated."""
+        if SHORTEST <= len(rows) <= LONGEST and not self.fixed_frames:
+            return [rows]
         rows = np.resize(rows, max(len(rows), self.fixed_frames or SHORTEST))
         count = -(-len(rows) // (self.fixed_frames or LONGEST))
         if not self.fixed_frames:
@@ -111,14 +120,18 @@ class Network:
         starts = np.linspace(0, len(rows) - self.fixed_frames, count).round().astype(int)
         return [rows[start : start + self.fixed_frames] for start in starts]
 
-    def embed(self, bands: np.ndarray, speech: np.ndarray) -> np.ndarray:
-        """(R,) from the frames of `input.bands` that are in the (T,) mask `speech`.
+    def inputs(self, bands: np.ndarray, speech: np.ndarray) -> Iterator[np.ndarray]:
+        """The frames of `input.bands` that are in the (T,) mask `speech`, normalised, for each run of the network.
 
-        More than 30 s of them are split into equal pieces, and the result is the mean of the pieces' embeddings. A
-        network of a fixed length gets pieces of that length, which overlap evenly so that none needs padding.
+        More than 30 s of them are split into equal pieces. A network of a fixed length gets pieces of that length,
+        which overlap evenly so that none needs padding.
         """
-        pieces = (bands[piece] for piece in self._pieces(np.flatnonzero(speech)))
-        return np.mean([self._run(self.input.normalise(piece)) for piece in pieces], axis=0)
+        return (self.input.normalise(bands.take(piece, axis=0)) for piece in self._pieces(np.flatnonzero(speech)))
+
+    def embed(self, bands: np.ndarray, speech: np.ndarray) -> np.ndarray:
+        """(R,): the mean of the embeddings of the `inputs`."""
+        embeddings = list(map(self.run, self.inputs(bands, speech)))
+        return sum(embeddings[1:], embeddings[0]) / len(embeddings)
 
 
 @cache

@@ -121,6 +121,7 @@ svtk train-system --nj=1 --design design.toml data/train raw
 svtk calibrate-system --nj=1 --channels=3 --system raw data/dev system
 svtk apply-system --nj=2 --system system data/eval applied # its jobs are svtk run-tasks
 svtk train-network --steps=1 --batch=2 --planes=2 --width=8 --blocks=0 data/train speaker.onnx
+svtk quantise-network speaker.onnx data/train fast.onnx
 svtk train-detector --steps=1 --batch=2 data/train data/dev corpus/audio/eval detector.onnx
 svtk check-network "${network[@]}"
 svtk extract-embeddings --nj=1 --vad=none "${network[@]}" scp:women/wav.scp ark:embeddings.ark

@@ -5,4 +5,5 @@ STAGES = {
     "systems": "make-system add-network",
     "embeddings": "extract-embeddings check-network",
     "training": "train-network train-detector",
+    "quantisation": "quantise-network",
 }

@@ -12,7 +12,7 @@ class Dense(nn.Module):
         super().__init__()
         self.taps, self.dilation = taps, dilation
         self.linear = nn.Linear(taps * inputs, outputs, bias=False)
-        self.norm: nn.Module = nn.BatchNorm1d(outputs)
+        self.norm = nn.BatchNorm1d(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         """Zeros stand for the frames beyond the ends."""
@@ -21,12 +21,7 @@ class Dense(nn.Module):
             x = functional.pad(x, (0, 0, reach, reach))
             x = torch.cat([x[:, at : at - 2 * reach or None] for at in range(0, 2 * reach + 1, self.dilation)], 2)
         x = self.linear(x)
-        return self.norm(x.flatten(0, 1)).view_as(x) if isinstance(self.norm, nn.BatchNorm1d) else x
-
-    def fold(self) -> None:
-        """Merge the normalisation into the weights, once training is over."""
-        assert isinstance(self.norm, nn.BatchNorm1d)
-        self.linear, self.norm = nn.utils.fuse_linear_bn_eval(self.linear, self.norm), nn.Identity()
+        return self.norm(x.flatten(0, 1)).view_as(x)
 
 
 class Convolution(nn.Module):
