@@ -18,6 +18,7 @@ def open_session(content: bytes) -> Any:
         raise InputError(f"expected onnxruntime {OLDEST[0]}.{OLDEST[1]} or later, found {onnxruntime.__version__}")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4  # jobs share the cores; errors are raised
+    options.enable_mem_pattern = False  # it plans memory for each new length of input, and lengths seldom repeat
     # Otherwise a network in someone else's system folder could name files in the working directory.
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
     try:

@@ -113,13 +113,19 @@ def _bands(shares: np.ndarray, activity: np.ndarray, audible: np.ndarray) -> Ite
     return map(_Band, levels, means, floors, *_percentiles(levels.compress(activity, 1), 10, 50, 90))
 
 
-def measure_channel(audio: Audio, activity: np.ndarray) -> Channel:
-    """`audio` is at 16 kHz, and `activity` marks its chunks of speech. Levels are against the speech's."""
+def measure_channel(audio: Audio, activity: np.ndarray, band_only: bool = False) -> Channel:
+    """`audio` is at 16 kHz, and `activity` marks its chunks of speech. Levels are against the speech's.
+
+    With `band_only` there are no measures, which are most of the work.
+    """
     fine, coarse, peaks, variances = _measure_chunks(audio.samples)
     activity = without_bangs(activity, variances)
-    power, speech = coarse[1:14].sum(0), coarse.compress(activity, 1).mean(1, dtype=np.float64) + 1e-9
-    level = speech[1:14].mean()
-    total = np.float32(13 * level)
+    speech = coarse.compress(activity, 1).mean(1, dtype=np.float64) + 1e-9
+    level, upper_level = speech[1:14].mean(), np.sort(speech[17:24])[1]  # the second is from 4.25 to 6 kHz
+    wide = bool(10 * np.log10(upper_level / level) > _WIDE_DB)
+    if band_only:
+        return Channel(np.empty(0), wide)
+    power, total = coarse[1:14].sum(0), np.float32(13 * level)
     # Digital silence, as from a gate or an editor, says nothing of the noise under the speech.
     audible = power >= min(power.max(), total * 10 ** (SILENCE_DBFS / 10))
     # Nor does ringing or music, which may leave whole bands emptier than any pause is.
@@ -143,5 +149,4 @@ def measure_channel(audio: Audio, activity: np.ndarray) -> Channel:
         *_tones(fine.compress(audible, 1)),
         *(above.floor, above.top - above.trough, above.mean, highest.mean),
     ]
-    upper_level = np.sort(speech[17:24])[1]  # from 4.25 to 6 kHz
-    return Channel(np.array(measures, np.float64), bool(10 * np.log10(upper_level / level) > _WIDE_DB))
+    return Channel(np.array(measures, np.float64), wide)

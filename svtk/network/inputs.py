@@ -1,14 +1,17 @@
 """What a network hears: a log mel filter bank, floored, less each band's mean."""
 
 import json
+import math
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
 import numpy as np
 
 from svtk.audio.sound import FULL_SCALE, Audio
+from svtk.frontend import trajectories
 from svtk.frontend.filter_bank import filter_bank
 from svtk.frontend.settings import FrontEnd
+from svtk.frontend.speech import DB_PER_NEPER
 
 RATE = 16000  # Hz
 FRAMES_A_SECOND = 100
@@ -44,8 +47,9 @@ class NetworkInput:
         16 kHz.
         """
         if self.floor_db:
-            bands = np.maximum(bands, np.log(np.exp(bands).mean()) - np.float32(self.floor_db * np.log(10) / 10))
-        return bands - bands.mean(0)
+            mean = float(np.exp(bands).sum()) / bands.size
+            bands = np.maximum(bands, math.log(mean) - self.floor_db / DB_PER_NEPER.item())
+        return trajectories.normalise(bands, variance=False)
 
     def metadata(self) -> dict[str, str]:
         """The entry that states these settings in an ONNX file."""

@@ -33,14 +33,14 @@ class Recording:
     pieces: tuple["Recording", ...] = ()  # two or more that make it up, if it holds several voices
 
 
-def find_speech(audio: Audio, detector: str) -> tuple[np.ndarray, Channel]:
-    """The mask of the 32 ms chunks that are speech, and the channel. Raises `NoSpeech` if there are none."""
+def find_speech(audio: Audio, detector: str, band_only: bool = True) -> tuple[np.ndarray, Channel]:
+    """The mask of the 32 ms chunks that are speech, and `measure_channel`'s result. Raises `NoSpeech` for no speech."""
     if not audio.samples.any():
         raise NoSpeech("no speech: the samples are all zeros" if len(audio.samples) else "no speech: no samples")
     audio = audio.at(RATE)
     if not (activity := DETECTORS[detector](audio)).any():
         raise NoSpeech("no speech: the detector hears only silence or other sounds")
-    return activity, measure_channel(audio, activity)
+    return activity, measure_channel(audio, activity, band_only)
 
 
 def runs_of(chunks: np.ndarray, longest_gap: int = 0) -> np.ndarray:
@@ -52,17 +52,20 @@ def runs_of(chunks: np.ndarray, longest_gap: int = 0) -> np.ndarray:
 class Speech:
     """Audio whose speech has been found, to be analysed whole or in pieces.
 
-    With `two_bands`, analysers above the lowest rate run only if the sound itself is wide-band.
+    With `two_bands`, analysers above the lowest rate run only if the sound itself is wide-band. Unless `measured`,
+    only the channel's band is found.
     """
 
-    def __init__(self, audio: Audio, analysers: Sequence[Analyser], detector: str, two_bands: bool) -> None:
+    def __init__(
+        self, audio: Audio, analysers: Sequence[Analyser], detector: str, two_bands: bool, measured: bool = False
+    ) -> None:
         rates = {analyser.rate for analyser in analysers}
         self._needed = min(rates) if two_bands else max(rates)
         if audio.rate < self._needed:
             raise InputError(f"expected a sample rate of {self._needed} Hz or more, found {audio.rate} Hz")
-        self._audio, self._analysers = audio, analysers
+        self._audio, self._analysers, self._band_only = audio, analysers, not measured
         self.copies = {rate: audio.at(rate) for rate in {RATE, *(rate for rate in rates if rate <= audio.rate)}}
-        self.activity, self._channel = find_speech(self.copies[RATE], detector)
+        self.activity, self._channel = find_speech(self.copies[RATE], detector, self._band_only)
 
     @property
     def analysers(self) -> list[Analyser]:
@@ -84,7 +87,7 @@ class Speech:
         if not (activity := self.activity[chunks]).any():
             raise NoSpeech("no speech")
         sound = partial(self.joined, runs := runs_of(chunks))  # cut anew for each use: it may be most of a long file
-        return self._analysed(sound, activity, measure_channel(sound(RATE), activity), runs)
+        return self._analysed(sound, activity, measure_channel(sound(RATE), activity, self._band_only), runs)
 
     def joined(self, runs: np.ndarray, rate: int) -> Audio:
         """(K, 2) runs of chunks, one after another, at the detector's rate or an analyser's."""

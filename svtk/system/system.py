@@ -209,7 +209,7 @@ class System(Ensemble):
 
     def speech(self, audio: Audio) -> Speech:
         """The audio with its speech found. Raises `NoSpeech` if there is none."""
-        return Speech(audio, self.analysers, self.detector, self.two_bands)
+        return Speech(audio, self.analysers, self.detector, self.two_bands, self.measures > 0)
 
     def analyse(self, audio: Audio, weigh: bool = False) -> Recording:
         """All that the system needs of one recording, and with `weigh` of its voices. Raises `NoSpeech` for none."""
@@ -224,6 +224,17 @@ class System(Ensemble):
         speech = self.speech(audio)
         voices = find_voices(diarizer, speech if diarizer is self else diarizer.speech(audio)) if diarizer else []
         return list(as_pieces(speech, voices)) or [speech.whole()]
+
+    def without_notes(self) -> "System":
+        """A quicker system with the same ratios, for work that gives no `Verdict`.
+
+        A `Fusion` needs the channel's measures only to name what is strange about a pair, so they are left out.
+        """
+        return (
+            self
+            if any(isinstance(each, StackedCalibration) for each in self.calibrations)
+            else replace(self, measures=0)
+        )
 
     @property
     def separates(self) -> bool:

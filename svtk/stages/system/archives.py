@@ -44,7 +44,7 @@ def _archive(
     folder: str | None, audio: Sequence[A], run: Run
 ) -> Iterator[tuple[compared.Archive, list[tuple[int, A]]]]:
     """The analysed recordings, with each one's place in `audio` and itself."""
-    if not (system := load_system(folder)).calibrations:
+    if not (system := load_system(folder).without_notes()).calibrations:
         raise InputError("this system has no calibration, so it gives no ratios; svtk calibrate-system fits one")
     with scratch_file(run.pool.scratch_folder(), len(audio) * system.side_type.itemsize) as file:
         archive, found = compared.Archive(system, file), []

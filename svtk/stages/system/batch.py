@@ -159,7 +159,7 @@ def apply_system(
 
     With `summed`, a test may hold several voices, and a target is anyone who speaks in it.
     """
-    loaded, digest, dataset = load_system(system), system_digest(system), load_with_audio(data)
+    loaded, digest, dataset = load_system(system).without_notes(), system_digest(system), load_with_audio(data)
     plain = plain_branches(loaded)
     if network_scores and not plain:
         raise InputError("--network-scores needs a system with a network; svtk make-system makes one")

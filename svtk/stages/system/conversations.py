@@ -75,7 +75,8 @@ def diarize(audio: Sequence[str], *, system: str | None, store: str | None, spea
     opened = Store(store, system) if store else None
     loaded, (sources, ids), run = opened.system if opened else load_system(system), _recording_ids(audio), Run(pool)
     taken = {rttm_name(each.name) for each in opened.speakers()} if opened else set()
-    function = partial(_diarize, diarizer_for(loaded), loaded if opened else None, speakers)
+    naming, diarizer = loaded if opened else None, diarizer_for(loaded)
+    function = partial(_diarize, diarizer if opened else diarizer.without_notes(), naming, speakers)
     for place, source, (turns, voices) in run.results(function, sources):
         found = opened.identify_side(voices).voices if opened and voices else ()
         names = {number: voice.speaker for number, voice in enumerate(found, 1)}

@@ -36,7 +36,8 @@ def side_measures(system: Ensemble, sides: np.ndarray, wide: bool) -> np.ndarray
     places = sorted({system.analysers.index(system.branches[number].analyser) for number in used})
     fit, cohort = sides["fit"][:, places], sides["cohort"][:, [n for n in used if system.cohorts[n]], 0]
     seconds = np.maximum(sides["seconds"], 1e-3)  # a side without speech has 0, and is in no trial
-    channel = sides["channel"][:, : None if wide else NARROW_MEASURES]
+    channel = sides["channel"] if system.measures else np.zeros((len(sides), len(MEASURES)))
+    channel = channel[:, : None if wide else NARROW_MEASURES]
     return np.column_stack([np.log(seconds), channel, *fit.swapaxes(0, 1), cohort]).astype(float)
 
 
