@@ -53,6 +53,10 @@ class Ensemble:
         }
 
     @cached_property
+    def _pairwise_branches(self) -> dict[int, ScoresPairs]:
+        return {number: each for number, each in enumerate(self.branches) if isinstance(each, ScoresPairs)}
+
+    @cached_property
     def side_type(self) -> np.dtype:
         """The record of a model or a test: all that scoring needs of it, in a size that its audio does not change.
 
@@ -96,19 +100,22 @@ class Ensemble:
         return sides
 
     def branch_scores(
-        self, number: int, models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]
+        self, numbers: Sequence[int], models: np.ndarray, tests: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]
     ) -> np.ndarray:
-        """(N,) scores of one branch, after S-norm if it has a cohort. `pairs` is (N,) rows of models and of tests.
+        """(N, B) scores of B branches, after S-norm where one has a cohort. `pairs` is (N,) rows of models and tests.
 
         Only the fields `cohort` and `branchN` of the records are read.
         """
-        scores, name = np.empty(len(pairs[0])), f"branch{number}"
+        scores = np.empty((len(numbers), len(pairs[0])))
         tiles = pairs[0] // BLOCK * np.int64(len(tests)) + pairs[1] // BLOCK
         order = np.argsort(tiles, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else ():
             (left, i), (right, j) = (np.unique(index[rows], return_inverse=True) for index in pairs)
-            branch, tile = self.branches[number], (models[name][left], tests[name][right])
-            scores[rows] = (
-                branch.score_pairs(*tile, (i, j)) if isinstance(branch, ScoresPairs) else branch.score(*tile)[i, j]
-            )
-        return normalise(scores, [models["cohort"][:, number][pairs[0]], tests["cohort"][:, number][pairs[1]]])
+            for own, number in zip(scores, numbers, strict=True):
+                branch, tile = self.branches[number], (models[f"branch{number}"][left], tests[f"branch{number}"][right])
+                pairwise = self._pairwise_branches.get(number)
+                own[rows] = pairwise.score_pairs(*tile, (i, j)) if pairwise else branch.score(*tile)[i, j]
+        for own, number in zip(scores, numbers, strict=True):
+            if self.cohorts[number]:
+                own[:] = normalise(own, [models["cohort"][pairs[0], number], tests["cohort"][pairs[1], number]])
+        return scores.T

@@ -12,7 +12,7 @@ from svtk.errors import InputError, NoSpeech, located, some
 from svtk.metrics.detection import Costs
 from svtk.system import weighing
 from svtk.system.branches.network import NetworkAnalyser
-from svtk.system.calibration.evidence import Pairs, branch_scores, gather, quality_names
+from svtk.system.calibration.evidence import Pairs, branch_scores, gather, qualities, quality_names
 from svtk.system.calibration.fusion import Fusion
 from svtk.system.calibration.version2 import WIDE_BAND_TRUST, StackedCalibration
 from svtk.system.ensemble import Ensemble
@@ -282,10 +282,11 @@ class System(Ensemble):
         result = Comparison(np.empty(len(wide)), np.zeros(len(wide), bool), wide)
         for band in np.unique(wide).tolist():
             rows = np.flatnonzero(wide == band)
-            trials = self, models, tests, (pairs[0][rows], pairs[1][rows]), band
+            trials = self, models, tests, (own := (pairs[0][rows], pairs[1][rows])), band
             match None if raw or not self.calibrations else self.calibrations[band]:
                 case Fusion() as fusion:
-                    result.values[rows], result.outside[rows] = fusion.ratios(gather(*trials), guarded)
+                    given = branch_scores(*trials), qualities(self, models, band), qualities(self, tests, band)
+                    result.values[rows], result.outside[rows] = fusion.of_pairs(*given, own, guarded)
                 case StackedCalibration() as stack:
                     doubted = both_wide[rows] & self.telephone_only
                     result.values[rows] = stack.ratios(*trials) * np.where(doubted, WIDE_BAND_TRUST, 1)

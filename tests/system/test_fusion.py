@@ -85,7 +85,7 @@ def test_only_two_strange_sides_lie_outside_and_they_keep_their_order_below_zero
     held, outside = ratios(strange, strange)
     assert outside.all() and (np.diff(held) > 0).all() and held.max() < 0
     assert fusion.domain.strangest(np.array([[strange], [strange]])) == 2
-    assert not fusion.domain.including(np.array([strange] * 3)).outside(np.array([[strange], [strange]]))
+    assert fusion.domain.including(np.array([strange] * 3)).distances(np.array(strange)) < 1
 
 
 @pytest.mark.parametrize(

@@ -189,7 +189,7 @@ def apply_system(
         own_cosines = np.zeros(len(result.values))
         for wide, number in plain.items() if network_scores else ():
             own = result.wide == wide
-            own_cosines[own] = loaded.branch_scores(number, models, tests, (pairs[0][own], pairs[1][own]))
+            own_cosines[own] = loaded.branch_scores([number], models, tests, (pairs[0][own], pairs[1][own]))[:, 0]
         ratios = loaded.any_voice(voices, result.values, doubts[trials.model_index[part]], keeping, greetings).values
         values[part], cosines[part] = voices.highest(result.values) if raw else ratios, voices.highest(own_cosines)
         outside += int(voices.highest(result.outside).sum())

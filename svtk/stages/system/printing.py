@@ -3,14 +3,12 @@
 import json
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from contextvars import copy_context
 from itertools import groupby
 from typing import Any
 
 from svtk.audio.source import Source
 from svtk.errors import InputError
-from svtk.io.files import is_stream
+from svtk.io.files import is_stream, note_input
 from svtk.io.text import write_lines
 from svtk.jobs.local import allowed_cores
 from svtk.system.verdict import Stretch
@@ -33,17 +31,15 @@ def _judged(files: Sequence[Source], judge: Callable[[Source], Result]) -> Itera
         except InputError as error:
             return str(error)
 
-    done, threads = 0, min(allowed_cores(), len(files))
-    if threads > 1 and not any(is_stream(file.path) for file in files):
-        from concurrent.futures import ThreadPoolExecutor
+    done, jobs = 0, min(allowed_cores(), len(files))
+    if jobs > 1 and not any(is_stream(file.path) for file in files):
+        from svtk.jobs.streaming import forked_map
 
-        pool = ThreadPoolExecutor(threads)
-        # Memory may run out for a small file beside a large one, so the rest are then taken one at a time.
-        with suppress(MemoryError), ExitStack() as stack:
-            stack.callback(pool.shutdown, cancel_futures=True)
-            for future in [pool.submit(copy_context().run, attempt, file) for file in files]:
-                yield future.result()
-                done += 1
+        for file, outcome in zip(files, forked_map(attempt, files, jobs), strict=False):
+            note_input(file.path)
+            yield outcome
+            done += 1
+    # Memory may run out for a small file beside a large one, so any that remain are taken one at a time.
     for file in files[done:]:
         try:
             yield attempt(file)

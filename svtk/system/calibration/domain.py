@@ -23,10 +23,6 @@ class Domain:
         whitened = qualities @ self.whitening
         return np.min([np.linalg.norm(whitened - centre, axis=-1) for centre in self.centres @ self.whitening], axis=0)
 
-    def outside(self, sides: np.ndarray) -> np.ndarray:
-        """(2, N, Q) quality measures of N pairs -> an (N,) mask."""
-        return self.distances(sides).min(0) > 1
-
     def strangest(self, sides: np.ndarray) -> np.ndarray:
         """(2, N, Q) -> (N,) the measure, other than the duration, in which both sides are furthest from the usual."""
         return 1 + (np.abs(sides - self.centres[0]).min(0) / self.deviations)[:, 1:].argmax(1)

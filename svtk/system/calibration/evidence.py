@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
 
 def branch_scores(system: Ensemble, models: np.ndarray, tests: np.ndarray, pairs: Pairs, wide: bool) -> np.ndarray:
     """(N, branches) scores of the branches that serve this band."""
-    return np.column_stack([system.branch_scores(number, models, tests, pairs) for number in system.used(wide)])
+    return system.branch_scores(system.used(wide), models, tests, pairs)
 
 
 def side_measures(system: Ensemble, sides: np.ndarray, wide: bool) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 from svtk.backend.calibration import Calibration, fit_logistic
 from svtk.settings import check_settings, setting
 from svtk.system.calibration.domain import Domain, fit_domain
-from svtk.system.calibration.evidence import Evidence, Roles
+from svtk.system.calibration.evidence import Evidence, Pairs, Roles
 
 PRIOR = 0.4  # of a target, in the fit: between the 0.5 that Cllr weighs and the 0.09 of the default decision
 SCORE_PENALTY = 1e-3  # enough to share the weight among branches that say nearly the same
@@ -44,12 +44,16 @@ class FitSettings:
         check_settings(self)
 
 
-def _inputs(evidence: Evidence, fused: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """(N, 2 B + 2 + 2 F) terms of the formula, for B branches and the F columns `fused`."""
-    sides = evidence.sides.clip(*limits)
-    h = -np.logaddexp(*-sides[..., 0])[:, None] - limits[:, 0].mean()  # roughly centred, so that penalties act evenly
-    qualities = sides[..., fused]
-    return np.hstack([evidence.scores, evidence.scores * h, h, h * h, qualities.min(0), qualities.max(0)])
+def _taken(sides: np.ndarray, fused: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """(..., Q) quality measures -> (..., 1 + F): the log seconds and the columns `fused`, held within their limits."""
+    columns = np.append(0, fused)
+    return sides[..., columns].clip(*limits[:, columns])
+
+
+def _inputs(scores: np.ndarray, model: np.ndarray, test: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """(N, 2 B + 2 + 2 F) terms of the formula, from (N, B) scores and each side's (N, 1 + F) `_taken` measures."""
+    h = -np.logaddexp(-model[:, :1], -test[:, :1]) - limits[:, 0].mean()  # roughly centred, so penalties act evenly
+    return np.hstack([scores, scores * h, h, h * h, np.minimum(model, test)[:, 1:], np.maximum(model, test)[:, 1:]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +70,20 @@ class Fusion:
 
         Such a pair gets log(sigmoid(LLR)), which is below 0 and so accepts nobody, but keeps the order of the pairs.
         """
-        ratios = self.linear.apply(_inputs(evidence, self.fused, self.limits))
-        outside = self.domain.outside(self.within_durations(evidence.sides)) if guarded else np.zeros(len(ratios), bool)
-        return np.where(outside, -np.logaddexp(0, -ratios), ratios), outside
+        (models, tests), rows = evidence.sides, np.arange(len(evidence.scores))
+        return self.of_pairs(evidence.scores, models, tests, (rows, rows), guarded)
+
+    def of_pairs(
+        self, scores: np.ndarray, models: np.ndarray, tests: np.ndarray, pairs: Pairs, guarded: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`ratios`, from (N, B) scores and the (K, Q) and (L, Q) quality measures of sides that trials share."""
+        sides = (models, pairs[0]), (tests, pairs[1])
+        model, test = (_taken(own, self.fused, self.limits)[rows] for own, rows in sides)
+        ratios = self.linear.apply(_inputs(scores, model, test, self.limits))
+        strange = [self.domain.distances(self.within_durations(own))[rows] > 1 for own, rows in sides]
+        outside = strange[0] & strange[1] & guarded
+        ratios[outside] = -np.logaddexp(0, -ratios[outside])
+        return ratios, outside
 
     def within_durations(self, sides: np.ndarray) -> np.ndarray:
         """(..., Q) quality measures with the duration held within the limits, since more speech is nothing strange."""
@@ -82,6 +97,7 @@ def fit_fusion(evidence: Evidence, targets: np.ndarray, weights: np.ndarray, rol
     penalties = np.concatenate(
         [of_scores, of_scores, [SCORE_PENALTY] * 2, [fit.quality_penalty] * 2 * len(roles.fused)]
     )
-    linear = fit_logistic(_inputs(evidence, roles.fused, limits), targets, PRIOR, penalties, weights)
+    model, test = _taken(evidence.sides, roles.fused, limits)
+    linear = fit_logistic(_inputs(evidence.scores, model, test, limits), targets, PRIOR, penalties, weights)
     domain = fit_domain(evidence.sides, np.r_[0, roles.fused, -1], fit.inside)  # with the duration and the bandwidth
     return Fusion(linear, roles.fused, limits, domain)

@@ -81,7 +81,7 @@ def shortlist(system: System, sketches: np.ndarray, test: np.ndarray, most: int)
         rows = np.flatnonzero(wide == band)
         short, total = [n for n in _short_branches(system) if n in system.used(band)], np.zeros(len(rows))
         for number in short if len(rows) > most else ():
-            scores = system.branch_scores(number, sketches, test, (rows, np.zeros_like(rows)))
+            scores = system.branch_scores([number], sketches, test, (rows, np.zeros_like(rows)))[:, 0]
             total += scores / (scores.std() + 1e-12)
             best = np.argsort(-total)[: most if number == short[-1] else max(2 * most, len(rows) // 4)]
             best.sort()  # neighbouring rows are scored in one block
