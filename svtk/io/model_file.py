@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import IO, Any, Generic, TypeVar
 
@@ -56,8 +56,11 @@ def save_model(name: str, kind: str, record: Record, **arrays: Any) -> None:
         write_arrays(file, (header | arrays).items())
 
 
-def load_arrays(name: str, *foreign: Foreign) -> tuple[str, Record, Arrays]:
-    """The kind, record and arrays of any model. It may also be in one of the `foreign` forms."""
+def load_arrays(name: str, *foreign: Foreign, without: Collection[str] = ()) -> tuple[str, Record, Arrays]:
+    """The kind, record and arrays of any model. It may also be in one of the `foreign` forms.
+
+    The arrays that `without` names are not read.
+    """
     with open_input(name) as source, located(name):
         file = source if source.seekable() else io.BytesIO(source.read())
         start = file.read(16)
@@ -71,7 +74,7 @@ def load_arrays(name: str, *foreign: Foreign) -> tuple[str, Record, Arrays]:
             with np.load(file, allow_pickle=False) as archive:
                 if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
                     raise ValueError(f"it unpacks to more than {MAX_BYTES} bytes")
-                arrays = {key: np.asarray(archive[key]) for key in archive.files}
+                arrays = {key: np.asarray(archive[key]) for key in archive.files if key not in without}
             for form in foreign:
                 if arrays.keys() == form.bare:
                     return form.kind, Record(), arrays
@@ -83,9 +86,11 @@ def load_arrays(name: str, *foreign: Foreign) -> tuple[str, Record, Arrays]:
         return str(kind), Record.from_json(record), arrays
 
 
-def load_model(name: str, kind: str, build: Callable[[Arrays], T], *foreign: Foreign) -> Loaded[T]:
-    """A model of this kind, made from its arrays by `build`."""
-    found, record, arrays = load_arrays(name, *foreign)
+def load_model(
+    name: str, kind: str, build: Callable[[Arrays], T], *foreign: Foreign, without: Collection[str] = ()
+) -> Loaded[T]:
+    """A model of this kind, made by `build` from its arrays, less those that `without` names."""
+    found, record, arrays = load_arrays(name, *foreign, without=without)
     with located(name):
         if found != kind:
             raise InputError(f"expected a model of the kind {kind}, found {found}")

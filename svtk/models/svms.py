@@ -9,6 +9,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from svtk.io.model_file import Arrays, Loaded, load_model, save_model
 from svtk.io.provenance import Record
 from svtk.svm.kernels import NAMES, Kernel
@@ -40,3 +42,12 @@ def load_svms_and_settings(name: str) -> tuple[Loaded[Svms], dict[str, Any]]:
 def load_svms(name: str) -> Loaded[Svms]:
     """Read the SVMs and their record: linear ones as (w, b), and others with their support vectors."""
     return load_svms_and_settings(name)[0]
+
+
+def load_support_counts(name: str) -> np.ndarray:
+    """The (K, B) `support_counts` of a file's SVMs, without reading their vectors, which may fill gigabytes."""
+
+    def build(a: Arrays) -> np.ndarray:
+        return a["support_counts"] if a["kernel"] == "linear" else np.diff(a["starts"])[:, None]
+
+    return load_model(name, "svms", build, without=("pool", "weights")).model

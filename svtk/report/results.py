@@ -85,14 +85,14 @@ class LabelledSet:
 
     def _support_vectors(self, system: str, pattern: object) -> str:
         """The mean count over the system's SVMs, or `-` if the pattern finds none."""
-        from svtk.models.svms import load_svms
+        from svtk.models.svms import load_support_counts
 
         if not isinstance(pattern, str):
             raise InputError('expected support_vectors to say where the SVMs are, such as "svm/{set}/{system}.npz"')
         pattern = pattern.replace("{set}", glob.escape(self.name)).replace("{system}", glob.escape(system))
         if not (paths := [os.path.join(self.exp, path) for path in sorted(glob.glob(pattern, root_dir=self.exp))]):
             return MISSING
-        mean = float(np.concatenate([load_svms(path).model.support_counts for path in paths]).mean())
+        mean = float(np.concatenate(list(map(load_support_counts, paths))).mean())
         self.figures[system]["pooled"]["support_vectors"] = mean
         return Estimate(mean, ".1f")
 

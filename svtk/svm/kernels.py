@@ -45,8 +45,10 @@ def fit_kernel(name: str, gram: np.ndarray, degree: int = 3, width: float = 1.0)
     """
     lengths = np.diag(gram)
     if name == "radial":
-        some = np.arange(0, len(gram), len(gram) // 2000 + 1)
-        distances = (lengths[some, None] + lengths[some] - 2 * gram[np.ix_(some, some)])[np.triu_indices(len(some), 1)]
+        some = slice(None, None, len(gram) // 2000 + 1)
+        distances = (lengths[some, None] + lengths[some] - 2 * gram[some, some])[
+            ~np.tri(len(lengths[some]), dtype=bool)
+        ]
         spread = 2 * width**2 * np.median(distances) if len(distances) else 0.0
     elif name == "rbf":
         spread = lengths.mean() - gram.mean()

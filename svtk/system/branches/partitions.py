@@ -9,8 +9,7 @@ import numpy as np
 from svtk.gmm.adaptation import Partition, part_means
 from svtk.gmm.model import Gmm
 from svtk.gmm.statistics import accumulate
-from svtk.svm.kernels import Kernel
-from svtk.svm.models import KernelSvms
+from svtk.svm.kernels import Kernel, squared_lengths
 from svtk.svm.training import Background, Settings
 from svtk.system.branches.frames import FrameAnalyser
 from svtk.system.protocols import all_pairs
@@ -45,8 +44,8 @@ class Space:
 
 
 def _extended(coordinates: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """(P, R) coordinates and their (P,) or one value along a speaker's own direction -> (P, R + 1) unit vectors."""
-    return unit_length(np.column_stack([coordinates, np.broadcast_to(own, len(coordinates))]))
+    """(P, R) coordinates and their (P,) values along a speaker's own direction -> (P, R + 1) unit vectors."""
+    return unit_length(np.column_stack([coordinates, own]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,20 +129,18 @@ class PartitionBranch:
 
         All of a test's parts take their mean's value along the model's own direction, which keeps rows short.
         """
-        scores, first = np.empty(len(pairs[0])), np.zeros(1, int)
+        scores = np.empty(len(pairs[0]))
         for row in np.unique(pairs[0]):
             space = self.spaces[number := int(models[row, 0])]
-            model = _record(models[row], self._model_type(space))
+            model, trials = _record(models[row], self._model_type(space)), np.flatnonzero(pairs[0] == row)
             used = np.flatnonzero(model["coefficients"])
-            svm = KernelSvms(
-                [""], Kernel(self.svm.kernel, float(model["gamma"]), self.svm.degree),
-                _training_vectors(space, model)[used], np.array([0, len(used)]), np.arange(len(used)),
-                model["coefficients"][used], np.array([[model["bias"]]]),
-            )  # fmt: skip
-            for trial in np.flatnonzero(pairs[0] == row):
-                test = _record(tests[pairs[1][trial]], self._test_type)
-                parts = _extended(test[f"parts{number}"], test[f"mean{number}"] @ model["direction"])
-                scores[trial] = svm.score(parts, first).item()
+            support = _training_vectors(space, model)[used].astype(np.float64)
+            records = [_record(tests[test], self._test_type) for test in pairs[1][trials]]
+            along = np.repeat([own[f"mean{number}"] @ model["direction"] for own in records], self.test_parts.count)
+            parts = _extended(np.concatenate([own[f"parts{number}"] for own in records]), along).astype(np.float64)
+            kernel = Kernel(self.svm.kernel, float(model["gamma"]), self.svm.degree)
+            values = kernel.of_products(parts @ support.T, squared_lengths(parts), squared_lengths(support))
+            scores[trials] = (values @ model["coefficients"][used]).reshape(len(trials), -1).mean(1) + model["bias"]
         return scores
 
     def score(self, models: np.ndarray, tests: np.ndarray) -> np.ndarray:
