@@ -23,16 +23,22 @@ svm_system() {
     svtk score svm svm/$subset/$system.npz scp:$tests {part} {scores}
 }
 
-# parts_of FEATURES SUBSET PREFIX COMMAND...: vectors/FEATURES/SUBSET/PREFIX{target,test}, which COMMAND writes from the
-# unit supervectors of each model's parts, and of each test's.
+# parts_of FEATURES SUBSET PREFIX [ark:- \| COMMAND...]: vectors/FEATURES/SUBSET/PREFIX{target,test}. They are the unit
+# supervectors of each model's parts and of each test's, or what COMMAND makes of those.
 parts_of() {
   local ubm=ubm/$1-${2#*-}/final.npz feats=feats/$1/$2.scp out=vectors/$1/$2/$3
-  local finish=(svtk make-supervectors "$ubm" ark:- ark:- \| svtk normalise-length ark:- ark:- \| "${@:4}" {table})
+  local finish=(svtk make-supervectors --unit-length "$ubm" ark:- "${@:4}" {table})
   parallel ${out}target --split-models data/$2/spk2utt --sizes $feats \
     svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-target.conf --spk2utt {part} $ubm scp:$feats ark:- \| \
     "${finish[@]}"
   parallel ${out}test --split-table $feats \
     svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-test.conf $ubm scp:{part} ark:- \| "${finish[@]}"
+}
+
+# project DIR ROLE SUPERVECTORS.scp: writes DIR/flda-ROLE.scp, their unit vectors after DIR's FLDA.
+project() {
+  parallel $1/flda-$2 --split-table $3 \
+    svtk apply-projection $1/flda.npz scp:{part} ark:- \| svtk normalise-length ark:- {table}
 }
 
 # join_sexes SET SYSTEM...
@@ -107,16 +113,19 @@ for name in $lesser warp; do
     [[ $subset != train-* ]] || role=background
     parallel vectors/$name/$subset/$role --split-models data/$subset/spk2utt --sizes $feats \
       svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-background.conf --spk2utt {part} $ubm scp:$feats ark:- \| \
-      svtk make-supervectors $ubm ark:- ark:- \| svtk normalise-length ark:- {table}
+      svtk make-supervectors --unit-length $ubm ark:- {table}
   done
   for subset in "${subsets[@]}"; do
     dir=vectors/$name/$subset background=vectors/$name/train-${subset#*-}/background.scp
     job $dir/flda svtk train-lda --config $conf/fsvm-flda.conf scp:$background scp:$dir/classes.scp $dir/flda.npz
-    parallel $dir/flda-background --split-table $background \
-      svtk apply-projection $dir/flda.npz scp:{part} ark:- \| svtk normalise-length ark:- {table}
-    parts_of $name $subset flda- svtk apply-projection $dir/flda.npz ark:- ark:- \| svtk normalise-length ark:-
+    project $dir background $background
     # A target has 201 supervectors, so they are stored unprojected only for warp, whose other tables need them.
-    [[ $name != warp ]] || parts_of $name $subset '' svtk copy-table --compress ark:-
+    if [[ $name == warp ]]; then
+      parts_of $name $subset ''
+      for role in target test; do project $dir $role $dir/$role.scp; done
+    else
+      parts_of $name $subset flda- ark:- \| svtk apply-projection $dir/flda.npz ark:- ark:- \| svtk normalise-length ark:-
+    fi
   done
 done
 
@@ -158,7 +167,7 @@ for subset in "${subsets[@]}"; do
     svtk contaminate --config $conf/fsvm-contaminate.conf data/$subset scp:feats/warp/$subset.scp ark,scp:$mixed.ark,$mixed.scp
   parallel $dir/contaminated --split-table $mixed.scp \
     svtk map-adapt --config $conf/map.conf --config $conf/fsvm-parts-contaminated.conf $ubm scp:{part} ark:- \| \
-    svtk make-supervectors $ubm ark:- ark:- \| svtk normalise-length ark:- {table}
+    svtk make-supervectors --unit-length $ubm ark:- {table}
   svm_system svm-contaminated $subset $dir/contaminated $background $dir/test \
     svtk train-svm --config $conf/fsvm-contaminated-plain.conf
   svm_system fsvm-contaminated $subset $dir/contaminated $background $dir/test \

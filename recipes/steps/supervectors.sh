@@ -18,14 +18,12 @@ unit_supervectors() {
   for set in train "${test_sets[@]}"; do
     parallel vectors/$name/$set --split-table $feats/$set.scp \
       svtk map-adapt --config $conf/final-map.conf $ubm scp:{part} ark:- \| \
-      svtk make-supervectors $roots $ubm ark:- ark:- \| \
-      svtk normalise-length ark:- {table}
+      svtk make-supervectors $roots --unit-length $ubm ark:- {table}
   done
   for set in "${test_sets[@]}"; do
     parallel vectors/$name/$set-models --split-models data/$set/spk2utt --sizes $feats/$set.scp \
       svtk map-adapt --config $conf/final-map.conf --spk2utt {part} $ubm scp:$feats/$set.scp ark:- \| \
-      svtk make-supervectors $roots $ubm ark:- ark:- \| \
-      svtk normalise-length ark:- {table}
+      svtk make-supervectors $roots --unit-length $ubm ark:- {table}
   done
 }
 
@@ -40,8 +38,7 @@ speed_copies() {
       svtk extract-features $allow_commands --config $conf/branch1.conf --config $conf/supervectors-mu-law.conf \
       $mu_law --speed $speed {audio} ark:- \| \
       svtk map-adapt --config $conf/final-map.conf $ubm ark:- ark:- \| \
-      svtk make-supervectors $roots $ubm ark:- ark:- \| \
-      svtk normalise-length ark:- {table}
+      svtk make-supervectors $roots --unit-length $ubm ark:- {table}
     training_vectors+=("scp:vectors/$name/train-$speed.scp")
   done
 }

@@ -289,3 +289,11 @@ def test_ubms_pass_to_and_from_kaldis_form(toy):
         "</DiagGMM> ",
     )
     assert load_ubm("text.dubm").model.means.tolist() == [[0.5, 6]]
+
+
+def test_unit_supervectors_are_those_of_normalise_length(toy):
+    svtk("map-adapt", "--parts=2", "ubm.npz", "scp:feats.scp", "ark:m.ark")
+    make = "svtk make-supervectors --root-lengths ubm.npz ark:m.ark"
+    shell(f"{make} --unit-length ark:one.ark; {make} ark:- | svtk normalise-length ark:- ark:two.ark")
+    for ending in ("ark", "ark.meta"):
+        assert Path(f"one.{ending}").read_bytes() == Path(f"two.{ending}").read_bytes()

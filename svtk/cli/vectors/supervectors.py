@@ -16,6 +16,7 @@ from svtk.stages.vectors import supervectors
     is_flag=True,
     help="Scale each component's part to the square root of its length, so that a few cannot dominate.",
 )
+@click.option("--unit-length", "unit", is_flag=True, help="Scale each vector to length 1, as normalise-length would.")
 def make_supervectors(**given: Any) -> None:
     """Scale and stack adapted means, so that a dot product is the KL kernel.
 

@@ -34,18 +34,23 @@ log = logging.getLogger(__name__)
 
 
 @all_or_nothing()
-def make_supervectors(ubm: str, means: str, vectors: str, *, root_lengths: bool = False) -> None:
-    """Write the (M D,) supervector of each entry of `means`, or (parts, M D) for an entry with several parts."""
+def make_supervectors(ubm: str, means: str, vectors: str, *, root_lengths: bool = False, unit: bool = False) -> None:
+    """Write the (M D,) supervector of each entry of `means`, or (parts, M D) for an entry with several parts.
+
+    With `unit`, each is scaled to length 1, which saves a pipe to `normalise_length`.
+    """
     loaded = load_ubm(ubm)
     table = open_means(means, loaded)
 
     def convert(stacked: np.ndarray) -> np.ndarray:
         rows = supervectors(loaded.model, stacked, root_lengths)
+        rows = unit_length(rows) if unit else rows
         return rows[0] if len(rows) == 1 else rows
 
     front_end = loaded.record.front_end or table.record.front_end
-    record = Record("supervectors", front_end, loaded.record.ubm, table.record.relevance, None, [])
-    map_table(table, vectors, transformed(record, "root-lengths") if root_lengths else record, convert)
+    transforms = ["root-lengths"] * root_lengths + ["unit-length"] * unit
+    record = Record("supervectors", front_end, loaded.record.ubm, table.record.relevance, None, transforms)
+    map_table(table, vectors, record, convert)
 
 
 @all_or_nothing()
