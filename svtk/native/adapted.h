@@ -26,7 +26,8 @@ typedef struct {
 } Block;
 
 /* `top` and `base` are the frames' top components and their log densities, both frames x keep. */
-INLINE Block new_block(const Models *m, const float *x, idx frames, const int32_t *top, const float *base, idx extra_floats) {
+INLINE Block new_block(const Models *m, const float *x, idx frames, const int32_t *top, const float *base,
+                       idx extra_floats) {
     idx n = frames * m->keep, dim = m->dim, padded = round_up(dim, LANES);
     idx floats = frames * padded + TEAM * LANES * (dim + n + ENTRIES + 2 * frames) + extra_floats + n;
     Block b = {frames, padded, reserve(floats * sizeof(float) + (m->components + 2 + n + ENTRIES) * sizeof(int32_t))};

@@ -69,7 +69,8 @@ void write_floats(const float *values, idx count, const double *powers, char *ou
         double size = fabs(values[i]);
         uint64_t bits;
         memcpy(&bits, &size, sizeof bits);
-        int exponent = size > 0 && size <= FLT_MAX ? (((int)(bits >> 52) - 1023) * 1233 >> 12) - 8 : -8; /* 1233 / 4096 is log10(2) */
+        int octave = size > 0 && size <= FLT_MAX ? (int)(bits >> 52) - 1023 : 0;
+        int exponent = (octave * 1233 >> 12) - 8; /* 1233 / 4096 is log10(2) */
         uint64_t whole = (int64_t)(size * powers[99 - exponent] + 0.5), low = eight_digits(whole % 100000000) + ZEROS;
         int high = whole / 100000000, power = abs(exponent);
         out[0] = ' ', out[1] = signbit(values[i]) ? '-' : ' ', out[2] = '0' + high / 10, out[3] = '0' + high % 10;

@@ -165,9 +165,9 @@ int VARIANT(accumulate)(const Mixture *m, const float *x, idx frames, idx column
     return 0;
 }
 
-/* Add g [y, 1] to several parts for each frame: to sums[labels[t][r]] for r < repeats, with sums parts x size x (dim + 1).
-   All parts' sums would not fit in the cache but one component's do, so the frames' densities are made first and kept.
-   The frames' log-likelihoods are added to `likelihood`. */
+/* For each r < repeats, add frame t's g [y, 1] to the part labels[t][r] of sums (parts x size x (dim + 1)), and add to
+   the log-likelihood. All the sums would not fit in the cache but one component's do, so the frames' densities are made
+   first and kept. A row is added three vectors at a time. */
 int VARIANT(accumulate_parts)(const Mixture *m, const float *x, idx frames, const int32_t *labels, idx repeats, idx parts,
                               float *sums, double *likelihood) {
     idx size = m->size, columns = m->dim + 1, width = round_up(columns, 3 * LANES), padded = round_up(size, PANEL);
@@ -192,8 +192,8 @@ int VARIANT(accumulate_parts)(const Mixture *m, const float *x, idx frames, cons
             for (uint64_t bits = masks[i * size + j]; bits; bits &= bits - 1) {
                 idx t = __builtin_ctzll(bits), frame = i * BATCH + t;
                 for (idx d = 0; d < width; d += 3 * LANES) {
-                    vec terms[3];
-                    for (int c = 0; c < 3; c++) terms[c] = densities[i * padded + j][t] * ((vec *)(rows + frame * width + d))[c];
+                    vec terms[3], *row = (vec *)(rows + frame * width + d);
+                    for (int c = 0; c < 3; c++) terms[c] = densities[i * padded + j][t] * row[c];
                     for (idx r = 0; r < repeats; r++) {
                         vec *part = (vec *)(own + labels[frame * repeats + r] * width + d);
                         for (int c = 0; c < 3; c++) part[c] += terms[c];
