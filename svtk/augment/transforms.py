@@ -1,6 +1,7 @@
 """What can happen to a recording. Each transform is its parameters; `rng` gives only what differs from take to take."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
@@ -261,12 +262,26 @@ class Augmentation:
 
     def apply(self, audio: Audio) -> Audio:
         """The altered audio, which has the same rate, or 8 kHz after a codec."""
-        rng = np.random.default_rng(self.seed)
-        for transform in self.transforms if len(audio.samples) else ():
-            audio = transform.apply(audio, rng)
-        return audio
+        return apply_each([self], [audio])[0]
 
     def record(self) -> dict[str, Any]:
         """Everything that was done, for JSON."""
         done = [{"transform": type(each).__name__} | asdict(each) for each in self.transforms]  # type: ignore[call-overload]
         return {"seed": self.seed, "transforms": done}
+
+
+def apply_each(augmentations: Sequence[Augmentation], sounds: Sequence[Audio]) -> list[Audio]:
+    """Each sound after its own augmentation.
+
+    Transforms of one kind run together, so that their code stays in the cache. That matters on short crops.
+    """
+    altered, rngs = list(sounds), [np.random.default_rng(each.seed) for each in augmentations]
+    steps = [
+        (place, type(transform).__name__, number)
+        for number, augmentation in enumerate(augmentations)
+        for place, transform in enumerate(augmentation.transforms)
+        if len(sounds[number].samples)
+    ]
+    for place, _, number in sorted(steps):
+        altered[number] = augmentations[number].transforms[place].apply(altered[number], rngs[number])
+    return altered

@@ -77,6 +77,16 @@ def test_a_copy_is_seeded_and_its_record_makes_it_again():
     np.testing.assert_array_equal(audio.samples, read_audio(voice(0, 3), RATE).samples)
 
 
+def test_sounds_that_are_altered_together_come_out_as_they_do_alone(rng):
+    policy, sounds = Policy(0.2, 0.5, codec_share=0.5), [read_audio(voice(number), RATE) for number in range(3)] * 4
+    augmentations = [policy.draw(rng) for _ in sounds]
+    for augmentation, sound, found in zip(augmentations, sounds, t.apply_each(augmentations, sounds), strict=True):
+        takes = np.random.default_rng(augmentation.seed)
+        for transform in augmentation.transforms:
+            sound = transform.apply(sound, takes)
+        np.testing.assert_array_equal(found.samples, sound.samples)
+
+
 def test_another_seed_is_another_take_of_the_same_noise():
     audio, hiss = read_audio(voice(), RATE), t.Noise(0, slope=-3, drift=0, shape=1)
     first, second = (altered(audio, hiss, seed=seed) - audio.samples for seed in (1, 2))
