@@ -10,6 +10,7 @@ from pathlib import Path
 import against_bob
 import against_kaldi
 import conversations
+import cores
 import ivectors
 import lists
 import stages
@@ -31,6 +32,7 @@ BENCHMARKS = {
     "verify": lambda given: systems.verify(),
     "diarize": lambda given: conversations.diarize(given.network, given.size),
     "cluster": lambda given: conversations.cluster(given.size),
+    "cores": lambda given: cores.run(),
     "stages": lambda given: stages.run(given.size),
     "jobs": lambda given: whole_recipes.two_jobs(),
     "sweep": lambda given: whole_recipes.sweep(),

@@ -2,7 +2,10 @@
 
 import os
 import time
+import timeit
+from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import soundfile
@@ -14,6 +17,8 @@ from svtk.io.text import read_lines, read_map, write_lines
 from svtk.metrics.measure import measure as measure_scores
 from svtk.network.embedder import Network
 from svtk.network.onnx_file import load_network
+
+BANDS = {16000: 2, 8000: 1}  # a sample rate -> the bands in which the system hears it
 
 
 def _an_hour(folder: Path) -> tuple[dict[str, np.ndarray], dict[str, list[str]], list[list[str]]]:
@@ -44,7 +49,7 @@ def _embed(network: Network, audio: dict[str, np.ndarray]) -> tuple[dict[str, np
 
 def against_network(network: Path, speech: Path) -> None:
     audio, models, key = _an_hour(speech)
-    for rate in (8000, 16000):
+    for rate in BANDS:
         os.makedirs(folder := f"hour{rate}", exist_ok=True)
         for number, samples in enumerate(audio.values()):
             soundfile.write(f"{folder}/{number}.wav", svtk.Audio(samples, 16000).at(rate).samples, rate)
@@ -52,19 +57,23 @@ def against_network(network: Path, speech: Path) -> None:
         write_lines(f"{folder}/spk2utt", (" ".join([model, *members]) for model, members in models.items()))
         write_lines(f"{folder}/trials", map(" ".join, key))
     score = "svtk apply-system --nj 1 hour{0} scores{0}".format
-    wide = measure(score(16000)).seconds
+    before = [measure(score(rate)).seconds for rate in BANDS]
     vectors, theirs, peer = _embed(load_network(str(network), "3d-speaker"), audio)
-    ours = _embed(load_network(), audio)[2]
+    alone, ours = _embed(load_network(), audio)[1:]
+    print(f"{sum(map(len, audio.values())) / 16000 / 60:.0f} minutes in {len(audio)} files; CAM++ alone {theirs:.1f} s")
     print(f"Samples to embeddings: CAM++ {peer:.1f} s, the shipped network {ours:.2f} s, ratio {peer / ours:.1f}")
-    narrow = measure(score(8000)).seconds
-    print(f"{sum(map(len, audio.values())) / 16000 / 60:.0f} minutes in {len(audio)} files; network {theirs:.1f} s")
-    print(
-        f"svtk at 16 kHz {wide:.1f} s, ratio {theirs / wide:.1f}; at 8 kHz {narrow:.1f} s, ratio {theirs / narrow:.1f}"
-    )
+    for (rate, bands), first in zip(BANDS.items(), before, strict=True):
+        seconds = median([first, measure(score(rate)).seconds, measure(score(rate)).seconds])
+        print(f"apply-system at {rate} Hz: {seconds:.2f} s, ratio {theirs / seconds:.1f}; ", end="")
+        print(f"one run of our network for each band takes {bands * alone / seconds:.0%} of that")
     centres = {model: np.mean([vectors[name] for name in members], axis=0) for model, members in models.items()}
     write_lines("cosines", (f"{model} {test} {centres[model] @ vectors[test]}" for model, test, _ in key))
     eers = [measure_scores(name, "hour16000/trials").eer_percent for name in ("scores16000", "scores8000", "cosines")]
     check(max(eers) < 25, "the EERs are {:.1f}% and {:.1f}% (svtk), and {:.1f}% (the network)".format(*eers))
+
+
+def _milliseconds(call: Callable[[], object]) -> float:
+    return 1000 * median(timeit.repeat(call, timer=time.process_time, number=1, repeat=21))
 
 
 def verify() -> None:
@@ -76,6 +85,11 @@ def verify() -> None:
     (cold,) = in_turn("svtk verify --enroll short0.wav --test short1.wav", rounds=5)
     (floor,) = in_turn("python -c 'import click, numpy, soundfile, soxr'", rounds=5)
     print(f"Two files of 10 s, from a cold start: {cold:.2f} s; Python with the libraries alone {floor:.2f} s")
+    system = svtk.load_system()
+    known = system.enrolment("short0.wav")
+    both = _milliseconds(lambda: system.verify("short0.wav", "short1.wav"))
+    enrolled = _milliseconds(lambda: system.verdict(known, system.test_side("short1.wav"), 0))
+    print(f"The same with the system loaded: {both:.0f} ms; with the speaker enrolled too: {enrolled:.0f} ms")
     with soundfile.SoundFile("hour.wav", "w", 48000, 2) as file:
         for _ in range(60):
             file.write(np.repeat(np.column_stack([speech, speech[::-1]]), 6, axis=0))

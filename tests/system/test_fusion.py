@@ -1,5 +1,7 @@
 """The calibration, on made-up trials whose true log-likelihood ratios are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,24 @@ def test_a_branch_beside_a_network_gets_less_weight_for_a_higher_penalty():
     even, led = (fit_fusion(both, targets, np.ones(4000), roles, FitSettings(gmm_penalty=each)) for each in (1e-3, 0.1))
     assert even.linear.weights[0] == pytest.approx(even.linear.weights[1], rel=0.3)
     assert 0 < led.linear.weights[0] < led.linear.weights[1] / 4
+
+
+def test_products_learn_a_shift_that_two_sides_get_by_being_unusual_in_the_same_way(rng):
+    targets, sides = rng.random(8000) < 0.5, rng.uniform(1, 3, (2, 8000, 3))
+    true = 2 * rng.normal(2 * targets) - 2
+    evidence = Evidence((true + 3 * (sides[..., 1] - 2).prod(0))[:, None], sides)
+
+    def error(**settings):
+        fusion = fit_fusion(evidence, targets, np.ones(8000), ROLES, FitSettings(**settings))
+        return np.std(fusion.ratios(evidence, guarded=False)[0] - true)
+
+    assert error(product_penalty=1e-5) < 0.2 and error() > 0.7
+
+
+def test_a_stored_calibration_without_products_gives_the_same_ratios(fusion):
+    evidence = trials(np.random.default_rng(2), 200)[0]
+    shorter = replace(fusion, linear=replace(fusion.linear, weights=fusion.linear.weights[: -len(ROLES.fused)]))
+    np.testing.assert_allclose(shorter.ratios(evidence), fusion.ratios(evidence), atol=1e-3)
 
 
 @pytest.mark.parametrize("option", ["first_weight", "shared_weight"])

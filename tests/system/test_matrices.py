@@ -30,6 +30,11 @@ def test_the_matrix_holds_the_ratios_of_verify(system, voices):
         replace(system, calibrations=()).ratios(voices, voices)
 
 
+def test_a_system_without_notes_gives_the_same_ratios_in_both_bands(system, voices):
+    both = [*voices, *((widened(samples), 16000) for samples, _ in voices)]
+    np.testing.assert_array_equal(system.without_notes().ratios(both, both), system.ratios(both, both))
+
+
 def test_embeddings_are_the_rows_that_the_system_scores(system, voices):
     rows = np.concatenate([system.test_side(each).record for each in voices])
     np.testing.assert_allclose(system.embeddings(voices), rows[f"branch{plain_branches(system)[False]}"], atol=1e-5)

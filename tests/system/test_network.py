@@ -100,3 +100,13 @@ def test_a_design_may_name_the_shipped_network_and_nothing_else(small):
         system.verify(small.files(2), small.files(2, 2)[0]).score
         > system.verify(small.files(2), small.files(3)[0]).score
     )
+
+
+def test_the_network_hears_the_wide_band_beside_a_narrow_band_gmm(small):
+    tables = "[crops.all]", "count = 40", "[analysers]", 'gmm = { crops = "all", num-gauss = 4, ubm-frames = 2000 }'
+    branches = "[branches]", 'nap = { analyser = "gmm", crops = "all" }'
+    design = text("design.toml", 'network = "shipped"', 'detector = "energy"', *tables, *branches)
+    svtk("train-system", "--nj=1", "--design", design, small.root / "data/train", "system")
+    system = load_system("system")
+    assert [each.rate for each in system.analysers] == [8000, 8000, 16000]
+    assert system.verify(small.files(2), small.files(3)[0]).sample_rate == 16000

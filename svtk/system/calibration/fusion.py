@@ -2,9 +2,10 @@
 
 With s the branches' scores, h = -log(1 / enrolled + 1 / tested seconds), and q a few quality measures of each side,
 
-    LLR = a . s + h b . s + c h + d h^2 + e . min(q) + f . max(q) + g.
+    LLR = a . s + h b . s + c h + d h^2 + e . min(q) + f . max(q) + k . (q1 - mean) (q2 - mean) + g.
 
-A score's variance falls as exp(-h). The minimum and maximum are over the two sides, so their order does not matter.
+A score's variance falls as exp(-h). The minimum and maximum are over the two sides, so their order does not matter. The
+products tell two sides that are unusual in the same way from two that are so in opposite ways.
 """
 
 from dataclasses import dataclass
@@ -37,6 +38,8 @@ class FitSettings:
     gmm_penalty: float = setting(1e-3, "Penalty on GMM branches that stand beside a network.", 1e-6, 1e3)
     # Heavier than the scores', since quality measures also tell dev's few microphones apart.
     quality_penalty: float = setting(0.1, "Penalty on the quality measures.", 1e-6, 1e3)
+    # The default all but removes them. They were measured to help only with several corpora.
+    product_penalty: float = setting(1e3, "Penalty on the products of the two sides' quality measures.", 1e-6, 1e3)
     # One corpus covers little, and other corpora lie on its fringe. Several corpora can be trusted further.
     inside: float = setting(96.5, "Per cent of the made trials that lie inside the calibration's domain.", 50, 100)
 
@@ -50,10 +53,14 @@ def _taken(sides: np.ndarray, fused: np.ndarray, limits: np.ndarray) -> np.ndarr
     return sides[..., columns].clip(*limits[:, columns])
 
 
-def _inputs(scores: np.ndarray, model: np.ndarray, test: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """(N, 2 B + 2 + 2 F) terms of the formula, from (N, B) scores and each side's (N, 1 + F) `_taken` measures."""
+def _inputs(
+    scores: np.ndarray, model: np.ndarray, test: np.ndarray, limits: np.ndarray, mean: np.ndarray
+) -> np.ndarray:
+    """(N, 2 B + 2 + 3 F) terms of the formula, from (N, B) scores, each side's `_taken` measures and their mean."""
     h = -np.logaddexp(-model[:, :1], -test[:, :1]) - limits[:, 0].mean()  # roughly centred, so penalties act evenly
-    return np.hstack([scores, scores * h, h, h * h, np.minimum(model, test)[:, 1:], np.maximum(model, test)[:, 1:]])
+    first, second = model[:, 1:], test[:, 1:]
+    qualities = np.minimum(first, second), np.maximum(first, second), (first - mean) * (second - mean)
+    return np.hstack([scores, scores * h, h, h * h, *qualities])
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +86,8 @@ class Fusion:
         """`ratios`, from (N, B) scores and the (K, Q) and (L, Q) quality measures of sides that trials share."""
         sides = (models, pairs[0]), (tests, pairs[1])
         model, test = (_taken(own, self.fused, self.limits)[rows] for own, rows in sides)
-        ratios = self.linear.apply(_inputs(scores, model, test, self.limits))
+        inputs = _inputs(scores, model, test, self.limits, self.domain.centres[0, self.fused])
+        ratios = self.linear.apply(inputs[:, : len(self.linear.weights)])  # a stored one may lack the products
         strange = [self.domain.distances(self.within_durations(own))[rows] > 1 for own, rows in sides]
         outside = strange[0] & strange[1] & guarded
         ratios[outside] = -np.logaddexp(0, -ratios[outside])
@@ -94,10 +102,9 @@ def fit_fusion(evidence: Evidence, targets: np.ndarray, weights: np.ndarray, rol
     """From N trials with (N,) boolean targets and (N,) weights."""
     limits = np.percentile(evidence.sides, RANGE, axis=(0, 1))
     of_scores = np.where(roles.secondary, fit.gmm_penalty, SCORE_PENALTY)
-    penalties = np.concatenate(
-        [of_scores, of_scores, [SCORE_PENALTY] * 2, [fit.quality_penalty] * 2 * len(roles.fused)]
-    )
-    model, test = _taken(evidence.sides, roles.fused, limits)
-    linear = fit_logistic(_inputs(evidence.scores, model, test, limits), targets, PRIOR, penalties, weights)
+    of_qualities = np.repeat([fit.quality_penalty, fit.quality_penalty, fit.product_penalty], len(roles.fused))
+    penalties = np.concatenate([of_scores, of_scores, [SCORE_PENALTY] * 2, of_qualities])
     domain = fit_domain(evidence.sides, np.r_[0, roles.fused, -1], fit.inside)  # with the duration and the bandwidth
-    return Fusion(linear, roles.fused, limits, domain)
+    model, test = _taken(evidence.sides, roles.fused, limits)
+    inputs = _inputs(evidence.scores, model, test, limits, domain.centres[0, roles.fused])
+    return Fusion(fit_logistic(inputs, targets, PRIOR, penalties, weights), roles.fused, limits, domain)

@@ -72,9 +72,10 @@ def _adapt(
 
 
 def _analysers(system: System, network: Network) -> list[NetworkAnalyser]:
-    """One for each band in which the system's other branches work, or for both bands if it has none."""
-    rates = sorted({analyser.rate for analyser in system.analysers}) or [TELEPHONE_RATE, RATE]
-    rates = [rates[0], rates[-1]] if system.two_bands or not system.branches else rates[-1:]
+    """One for each of the system's bands, or for both bands if it has no branches."""
+    rates = sorted({analyser.rate for analyser in system.analysers}) or [TELEPHONE_RATE]
+    wide = rates[-1] if len(rates) > 1 else RATE
+    rates = [rates[0], wide] if system.two_bands or not system.branches else rates[-1:]
     margin = OUR_MARGIN if network.kind == OURS else PUBLISHED_MARGIN
     return [NetworkAnalyser(network.content, network.kind, network.size(), rate, margin) for rate in rates]
 

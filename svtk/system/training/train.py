@@ -17,6 +17,7 @@ from svtk.gmm import training
 from svtk.gmm.statistics import accumulate
 from svtk.io.scratch import scratch_directory
 from svtk.jobs.pool import Pool
+from svtk.network.inputs import RATE
 from svtk.network.onnx_file import load_network
 from svtk.seeding import generator
 from svtk.system.analysers import CovarianceAnalyser, GmmAnalyser
@@ -66,11 +67,15 @@ def _features(design: Design, task: _Task) -> Iterator[tuple[str, str, np.ndarra
             )
 
 
+def _mostly_wide(sessions: list[Session], rate: int, detector: str) -> bool:
+    """Whether at least half of the sessions could train an analyser at this rate."""
+    return bool(np.mean([is_wide(each, rate, detector) for each in sessions[:: max(1, len(sessions) // 20)]]) >= 0.5)
+
+
 def _without_wide_band(design: Design, sessions: list[Session]) -> Design:
     """The design, less its wide-band analysers if under half of the sessions could train them."""
     rates = {front_end.sample_rate for front_end, _ in design.analysers.values()}
-    sample = sessions[:: max(1, len(sessions) // 20)]
-    if len(rates) == 1 or np.mean([is_wide(each, max(rates), design.general.detector) for each in sample]) >= 0.5:
+    if len(rates) == 1 or _mostly_wide(sessions, max(rates), design.general.detector):
         return design
     log.info("the audio has only the telephone band, so the wide-band branches are left out")
     kept = {name: each for name, each in design.analysers.items() if each[0].sample_rate == min(rates)}
@@ -175,6 +180,9 @@ def _with_gmm_branches(system: System, data: DataSet, design: Design, pool: Pool
         replace(branch, analyser=analysers[settings.analyser])  # type: ignore[type-var]
         for (branch, _), settings in zip(trained, design.branches.values(), strict=True)
     )
-    two_bands = len({analyser.rate for analyser in analysers.values()}) > 1
+    rates = {analyser.rate for analyser in analysers.values()}
+    # A network needs no GMM beside it to hear the wide band.
+    widened = design.general.network and max(rates) < RATE and _mostly_wide(sessions, RATE, design.general.detector)
+    two_bands = len(rates) > 1 or bool(widened)
     cohorts = tuple(cohort for _, cohort in trained)
     return replace(system, branches=branches, cohorts=cohorts, two_bands=two_bands)
