@@ -17,16 +17,24 @@ WARM = 75  # steps that are left out. By then nearly every file has been decoded
 
 
 def calibrate(checkout: Path) -> None:
-    """Each release calibrates its own bundled system on dev, with the default options, and scores eval with it."""
-    seconds, cllr = {}, {}
+    """Each release calibrates its own bundled system on dev, with the default options, and scores eval with it.
+
+    The two systems differ. So ours must tell speakers apart as well, and be as well calibrated as accuracy.py demands.
+    """
+    seconds, found = {}, {}
     for name, svtk in (("earlier", f"env -u PYTHONPATH {shlex.quote(f'{checkout}/.venv/bin/svtk')}"), ("now", "svtk")):
         measure(f"rm -rf system-{name}")
         seconds[name] = measure(f"{svtk} calibrate-system --nj 1 data/dev system-{name}").seconds
         measure(f"{svtk} apply-system --nj 1 --system system-{name} data/eval ratios-{name}")
-        cllr[name] = measure_scores(f"ratios-{name}", "data/eval/trials").cllr
+        found[name] = measure_scores(f"ratios-{name}", "data/eval/trials")
     now, earlier = seconds["now"], seconds["earlier"]
     print(f"calibrate-system: now {now:.1f} s, earlier {earlier:.1f} s, ratio {earlier / now:.2f}")
-    check(cllr["now"] < cllr["earlier"] + 0.01, "Cllr on eval is {now:.3f}, and was {earlier:.3f}".format(**cllr))
+    ours, theirs = found["now"], found["earlier"]
+    check(
+        ours.min_cllr < theirs.min_cllr + 0.01 and ours.cllr < ours.min_cllr + 0.05,
+        f"Cllr on eval is {ours.cllr:.3f} (minimum {ours.min_cllr:.3f}), "
+        f"and was {theirs.cllr:.3f} (minimum {theirs.min_cllr:.3f})",
+    )
 
 
 def network_share(speech: Path, noise: Path) -> None:
