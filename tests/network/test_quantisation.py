@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from helpers import text, wav
+from helpers import lines_of, text, wav
 from in_process import refused, svtk
 from networks import network_options
 from onnx import TensorProto, helper, numpy_helper
@@ -64,3 +64,14 @@ def test_a_network_that_integers_would_spoil_is_refused():
 
 def test_a_network_without_convolutions_is_refused():
     refused("quantise-network", *KIND, network_options()[1], "data", "fast.onnx", says=["tiny.onnx", "convolutions"])
+
+
+def test_empty_tiny_and_silent_utterances_are_left_out_unless_they_are_most(caplog):
+    write_network("float.onnx")
+    useless = {"empty": np.zeros(0), "silent": np.zeros(16000), "tiny": np.arange(50)}
+    lines = [f"{key} {wav(f'{key}.wav', samples.astype(np.int16))}" for key, samples in useless.items()]
+    text("data/wav.scp", *lines_of("data/wav.scp"), *lines)
+    svtk("quantise-network", *KIND, "float.onnx", "data", "fast.onnx")
+    assert "left out" in caplog.text and all(key in caplog.text for key in useless)
+    text("data/wav.scp", "0 0.wav", *lines)
+    refused("quantise-network", *KIND, "float.onnx", "data", "other.onnx", says=["data", "mostly silent", "tiny"])

@@ -8,9 +8,10 @@ import numpy as np
 from svtk.audio.sound import Audio
 from svtk.augment.policy import Policy
 from svtk.corpus.dataset import load_data_dir
-from svtk.errors import InputError, located
+from svtk.errors import InputError, located, some
 from svtk.io.files import open_output
-from svtk.network.embedder import Network
+from svtk.network.embedder import SHORTEST, Network
+from svtk.network.inputs import FRAMES_A_SECOND
 from svtk.network.onnx_file import load_network
 from svtk.network.quantisation import MOST_ERROR, error_share, quantised
 from svtk.network.settings import POLICY
@@ -23,13 +24,21 @@ log = logging.getLogger(__name__)
 
 
 def _inputs(network: Network, folder: str, policy: Policy) -> list[np.ndarray]:
-    """What the network hears of CROPS altered crops, taken evenly from a data directory's utterances."""
-    data, inputs = load_data_dir(folder), []
+    """What the network hears of up to CROPS altered crops, taken evenly from a data directory's utterances."""
+    data, inputs, useless = load_data_dir(folder), [], set[str]()
     keys = sorted(data.utterance_ids())
     for number in range(CROPS):
-        audio = Audio(*data.utterance(keys[number * len(keys) // CROPS]).read())
+        audio = Audio(*data.utterance(key := keys[number * len(keys) // CROPS]).read())
+        # The embedding of silence is far from any voice's, and would swell the variance that the error is held against.
+        if audio.seconds < SHORTEST / FRAMES_A_SECOND or not audio.samples.any():
+            useless.add(key)
+            continue
         bands = network.input.bands(policy.draw(generator(0, str(number)), audio.seconds).apply(audio))[0]
         inputs.append(next(network.inputs(bands, np.ones(len(bands), bool))))
+    if len(inputs) < CROPS / 2:
+        raise InputError(f"{folder}: expected speech, found mostly silent or tiny utterances: {some(sorted(useless))}")
+    if useless:
+        log.warning("left out as silent or too short: %s", some(sorted(useless)))
     return inputs
 
 
