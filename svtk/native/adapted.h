@@ -42,6 +42,7 @@ INLINE Block new_block(const Models *m, const float *x, idx frames, const int32_
     }
     memset(b.starts, 0, (m->components + 2) * sizeof(int32_t));
     memset(b.owners + n, 0, ENTRIES * sizeof(int32_t));
+    /* A counting sort. Component j is counted at j + 2 and filled through j + 1, which leaves its start at j. */
     for (idx e = 0; e < n; e++) b.starts[top[e] + 2]++;
     for (idx j = 2; j < m->components + 2; j++) b.starts[j] += b.starts[j - 1];
     for (idx t = 0, e = 0; t < frames; t++)

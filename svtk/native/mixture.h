@@ -35,7 +35,8 @@ INLINE Batch new_batch(const Mixture *m, idx extra_floats) {
     return b;
 }
 
-/* The log densities and peaks of the first BATCH frames of x, or of all if there are fewer. Spare lanes repeat the last. */
+/* The log densities and peaks of the first BATCH frames of x, or of all if there are fewer. Spare lanes repeat the
+   last frame. */
 static __attribute__((noinline)) void fill_densities(const Mixture *m, const float *x, idx frames, Batch *b) {
     idx dim = m->dim, size = m->size;
     b->count = smaller(frames, BATCH), b->vectors = round_up(b->count, LANES) / LANES;
@@ -150,6 +151,7 @@ int VARIANT(accumulate)(const Mixture *m, const float *x, idx frames, idx column
         exponentiate(m, &b, found);
         fill_rows(m, &b, x + start * m->dim, columns, width, rows);
         for (idx t = 0; t < b.count; t++) *likelihood += ((float *)found)[t];
+        /* A row is added in equal pieces of at most CHUNK vectors. They stay in registers only if `count` is constant. */
 #define CASE(count) case count: add_moments(&b, m->size, rows + k * LANES, count, width, (vec *)recent + k); break
         for (idx k = 0, parts = (stride + CHUNK - 1) / CHUNK, step = (stride + parts - 1) / parts; k < stride; k += step)
             switch (smaller(step, stride - k)) {

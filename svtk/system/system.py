@@ -230,11 +230,9 @@ class System(Ensemble):
 
         A `Fusion` needs the channel's measures only to name what is strange about a pair, so they are left out.
         """
-        return (
-            self
-            if any(isinstance(each, StackedCalibration) for each in self.calibrations)
-            else replace(self, measures=0)
-        )
+        if any(isinstance(each, StackedCalibration) for each in self.calibrations):
+            return self
+        return replace(self, measures=0)
 
     @property
     def separates(self) -> bool:

@@ -33,7 +33,7 @@ class UbmPass(NamedTuple):
     own: Gmm | None  # for order 0: the utterance's MAP-adapted GMM, less the UBM's centre
 
     def held(self) -> "UbmPass":
-        """One that can be used again and again, at 8 bytes for each frame's each top component."""
+        """One that can be used again and again, at 8 bytes for each top component of each frame."""
         return UbmPass(list(self.selections), self.own)
 
 

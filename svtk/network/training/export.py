@@ -22,9 +22,8 @@ class _AsConvolution(nn.Module):
         self.bias, self.dilation, self.reach = merged.bias, layer.dilation, layer.taps // 2 * layer.dilation
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.conv1d(x.transpose(1, 2), self.weight, self.bias, 1, self.reach, self.dilation).transpose(
-            1, 2
-        )
+        x = functional.conv1d(x.transpose(1, 2), self.weight, self.bias, padding=self.reach, dilation=self.dilation)
+        return x.transpose(1, 2)
 
 
 def to_onnx(network: nn.Module, bands: int, metadata: dict[str, str]) -> bytes:

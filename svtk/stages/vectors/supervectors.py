@@ -112,7 +112,7 @@ def taylor_orders(
     def evaluate(name: str, chosen: np.ndarray) -> np.ndarray:
         nonlocal room
         frames = np.concatenate([table[utterance] for utterance in groups[name]])
-        cost = 8 * points.keep * len(frames) + 16 * gmm.means.size
+        cost = 8 * points.keep * len(frames) + 16 * gmm.means.size  # bytes of a held pass: its selections and its GMM
         if shared := held.pop(name, None):
             room += cost
         shared = shared or taylor.ubm_pass(points, frames, order, relevance)
