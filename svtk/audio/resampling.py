@@ -10,7 +10,7 @@ from svtk import native
 # recording, so native/resampling.h applies soxr's filter for them, two or three times as fast as soxr does.
 COMMON_RATIOS = (2, 1), (1, 2), (3, 1)
 _POINTS = 512  # samples at the lower rate in one block
-_REACH = 96  # on each side of an impulse, at the lower rate: beyond them soxr's response is only rounding
+REACH = 96  # on each side of an impulse, at the lower rate: beyond them soxr's response is only rounding
 
 
 def with_soxr(samples: np.ndarray, rate: float, wanted: float) -> np.ndarray:
@@ -26,9 +26,9 @@ def _resampler(inputs: int, outputs: int) -> native.Struct:
     impulses = np.zeros((_POINTS * inputs, inputs), np.float32)
     np.fill_diagonal(impulses[_POINTS // 2 * inputs :], 1)
     taps = with_soxr(impulses, inputs, outputs).reshape(_POINTS, outputs, inputs).astype(np.float64)
-    taps[np.abs(np.arange(_POINTS) - _POINTS // 2) > _REACH] = 0
+    taps[np.abs(np.arange(_POINTS) - _POINTS // 2) > REACH] = 0
     responses = np.fft.fft(np.fft.ifftshift(taps, 0), axis=0, norm="forward").transpose(1, 0, 2)
-    return native.Struct(*native.fft_tables(_POINTS), inputs, outputs, _REACH, responses.astype(np.complex64, "C"))
+    return native.Struct(*native.fft_tables(_POINTS), inputs, outputs, REACH, responses.astype(np.complex64, "C"))
 
 
 def change_rate(samples: np.ndarray, rate: float, wanted: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from svtk import __version__
 from svtk.cli import audio, corpus, features, files, gmm, ivector, jobs, network, scores, svm, system, vectors
 from svtk.errors import InputError
 
-# Each group lists its modules and their stages. A recipe starts hundreds of processes, so only one module is imported.
+# Each group lists its modules and their stages. Only one module is imported, so that a command starts quickly.
 GROUPS = system, network, jobs, corpus, audio, features, gmm, ivector, vectors, svm, scores, files
 _MODULES = {
     name: f"{group.__name__}.{module}"

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 MAX_TRIALS = 500_000_000
 _BLOCK_BYTES = 1 << 23
-_SHORT_BYTES = 1 << 21
+_SHORT_BYTES = 1 << 21  # a shorter list of ids is read in less time than polars takes to import
 _SAMPLE_LINES = 1000  # from which the layout is told
 
 

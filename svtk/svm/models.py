@@ -88,7 +88,7 @@ class KernelSvms:
         return owners, np.arange(len(owners)) + (self.starts[chosen + 1] - np.cumsum(counts))[owners]
 
     def score_many(self, tests: Sequence[Test]) -> list[np.ndarray]:
-        """The `score` of each test. Those that need much of the pool share one pass over it."""
+        """The `score` of each test, up to rounding. Those that need much of the pool share one pass over it."""
         parts = [_as_rows(vectors, self.pool.shape[1]) for vectors, _ in tests]
         if (half := len(tests) // 2) and sum(map(len, parts)) > self.pool.shape[1]:  # products would outgrow the pool
             return self.score_many(tests[:half]) + self.score_many(tests[half:])

@@ -43,7 +43,10 @@ def apply_system(**given: Any) -> None:
 @arguments("DATA... NEW")
 @copied_system_option
 @click.option(
-    "--channels", type=click.IntRange(3, 2000), default=120, help="Random channels to put both sides through."
+    "--channels",
+    type=click.IntRange(3, 2000),
+    default=stages.CHANNELS,
+    help="Random channels to put both sides through.",
 )
 @sound_options
 @click.option("--without", type=click.Choice(KINDS), multiple=True, help="A kind of channel to leave out.")

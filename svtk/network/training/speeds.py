@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svtk.audio.resampling import with_soxr
+from svtk.audio.resampling import REACH, with_soxr
 from svtk.audio.sound import Audio
 
 _MOST_OUTPUTS = 100  # in one period of the resampler
 _FEWEST_OUTPUTS = 32  # in one row of the product
-_REACH = 96  # samples at the lower rate, on each side of an impulse: beyond them soxr's response is only rounding
 
 
 class _Period(NamedTuple):
@@ -30,7 +29,7 @@ def _period(speed: float) -> _Period | None:
     ratio = Fraction(speed).limit_denominator(_MOST_OUTPUTS)
     if speed == 1 or float(ratio) != speed:
         return None
-    repeats, reach = math.ceil(_FEWEST_OUTPUTS / ratio.denominator), int(_REACH * max(1, speed))
+    repeats, reach = math.ceil(_FEWEST_OUTPUTS / ratio.denominator), int(REACH * max(1, speed))
     inputs, outputs = repeats * ratio.numerator, repeats * ratio.denominator
     middle = 2 + reach // inputs  # a period that is beyond the reach of both ends
     responses = with_soxr(np.eye(2 * middle * inputs, dtype=np.float32), inputs, outputs).T

@@ -33,6 +33,7 @@ from svtk.system.verdict import Doubt
 TRIALS_AT_ONCE = 1 << 18
 IN_PROCESS = Pool()
 CALIBRATION_POLICY = Policy(codec_share=0.4)
+CHANNELS = 60  # of a calibration: on dev, twice as many take twice as long, and lower the Cllr by about 1%
 log = logging.getLogger(__name__)
 
 
@@ -106,7 +107,7 @@ def calibrate_system(
     new: str,
     *,
     policy: Policy = CALIBRATION_POLICY,
-    channels: int = 120,
+    channels: int = CHANNELS,
     seed: int = 0,
     settings: FitSettings | None = None,
     trial_scores: str | None = None,
