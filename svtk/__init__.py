@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from svtk.system.verdict import Stretch, Verdict
     from svtk.system.voices import SpeakerTurn
 else:
-    # Every stage imports this file, and a recipe starts hundreds, so a name is imported when it is first used.
+    # Every command imports this file, so a name is imported when it is first used.
     _HOMES = {
         "Audio": "audio.sound",
         "Costs": "metrics.detection",

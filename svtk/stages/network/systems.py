@@ -19,7 +19,7 @@ from svtk.system.training.calibrate import MIN_SPEAKERS
 from svtk.system.training.caution import FIT, for_other_corpora
 from svtk.system.training.network import POLICY, NetworkDesign, add_cosine, add_network
 
-CHANNELS = 24  # a fifth of calibrate-system's: a large network is slow, and its one or two scores need few weights
+CHANNELS = 24  # fewer than calibrate-system's: a large network is slow, and its one or two scores need few weights
 
 
 def _calibration_set(folder: str, seed: int) -> DataSet:
