@@ -5,6 +5,7 @@ import signal
 import time
 
 import psutil
+import pytest
 
 from svtk.jobs.streaming import forked_map
 
@@ -15,11 +16,15 @@ def test_results_come_in_order_from_other_processes_even_when_a_pipe_fills():
     assert len({each[1] for each in results} - {os.getpid()}) == 3
 
 
-def test_results_end_before_the_item_on_which_a_fork_is_killed():
-    def fatal(number):
-        return os.kill(os.getpid(), signal.SIGKILL) if number == 5 else number
+def test_the_parent_takes_over_from_a_fork_that_is_killed_and_meets_its_errors():
+    parent = os.getpid()
 
-    assert list(forked_map(fatal, range(10), 2)) == [0, 1, 2, 3, 4]
+    def fatal(number):
+        return os.kill(os.getpid(), signal.SIGKILL) if number == 5 and os.getpid() != parent else number
+
+    assert list(forked_map(fatal, range(10), 2)) == list(range(10))
+    with pytest.raises(ZeroDivisionError):
+        list(forked_map(lambda number: 1 / (number - 3), range(6), 2))
 
 
 def test_no_fork_outlives_a_reader_that_stops_early():

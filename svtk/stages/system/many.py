@@ -11,8 +11,11 @@ from svtk.audio.reading import sharing_pipes
 from svtk.audio.source import Source
 from svtk.audio.utterances import Utterance
 from svtk.errors import InputError
-from svtk.io.files import is_stream
+from svtk.io.files import is_stream, note_input
+from svtk.jobs.local import allowed_cores
 from svtk.jobs.pool import Pool
+from svtk.jobs.streaming import forked_map
+from svtk.progress import progress
 
 WAVE = 2000  # recordings whose results are in memory at once
 TASKS = 250  # in a wave
@@ -54,8 +57,13 @@ class Run:
         for first in range(0, len(audio), WAVE):
             size = -(-len(wave := audio[first : first + WAVE]) // TASKS)
             tasks = [wave[start : start + size] for start in range(0, len(wave), size)]
-            done = pool.map(partial(_task, function), tasks, "recordings" if size == 1 else "batches of recordings")
+            work, unit = partial(_task, function), "recordings" if size == 1 else "batches of recordings"
+            if pool.cmd:
+                done = pool.map(work, tasks, unit)
+            else:  # forks start at once, with the system loaded
+                done = progress(forked_map(work, tasks, pool.jobs or allowed_cores()), unit, len(tasks))
             for place, outcomes in enumerate((each for batch in done for each in batch), first):
+                note_input(sources[place].path)  # a fork's own notes end with it
                 for own, outcome in outcomes:
                     if isinstance(outcome, InputError):
                         log.error("%s", outcome)

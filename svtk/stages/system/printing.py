@@ -11,6 +11,7 @@ from svtk.errors import InputError
 from svtk.io.files import is_stream, note_input
 from svtk.io.text import write_lines
 from svtk.jobs.local import allowed_cores
+from svtk.jobs.streaming import forked_map
 from svtk.system.verdict import Stretch
 
 Result = dict[str, Any]
@@ -30,21 +31,13 @@ def _judged(files: Sequence[Source], judge: Callable[[Source], Result]) -> Itera
             return judge(file)
         except InputError as error:
             return str(error)
-
-    done, jobs = 0, min(allowed_cores(), len(files))
-    if jobs > 1 and not any(is_stream(file.path) for file in files):
-        from svtk.jobs.streaming import forked_map
-
-        for file, outcome in zip(files, forked_map(attempt, files, jobs), strict=False):
-            note_input(file.path)
-            yield outcome
-            done += 1
-    # Memory may run out for a small file beside a large one, so any that remain are taken one at a time.
-    for file in files[done:]:
-        try:
-            yield attempt(file)
         except MemoryError:
-            yield f"{file.name}: out of memory; cut the recording into shorter ones"
+            return f"{file.name}: out of memory; cut the recording into shorter ones"
+
+    piped = any(is_stream(file.path) for file in files)
+    for file, outcome in zip(files, forked_map(attempt, files, 1 if piped else allowed_cores()), strict=True):
+        note_input(file.path)  # a fork's own notes end with it
+        yield outcome
 
 
 def report(
