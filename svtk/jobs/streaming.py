@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from multiprocessing.context import ForkProcess
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,12 +23,12 @@ def _work(function: Callable[[T], R], items: Sequence[T], sender: Connection, re
 
 def _in_turn(receivers: list[Connection], count: int) -> Iterator[Any]:
     """One result from each fork in turn. Early ones are kept, so that a full pipe holds no fork up."""
-    early: dict[Any, deque] = {receiver: deque() for receiver in receivers}
-    owed: Counter[Any] = Counter(islice(cycle(receivers), count))
+    early: dict[Connection, deque] = {receiver: deque() for receiver in receivers}
+    owed = Counter(islice(cycle(receivers), count))
     for turn in islice(cycle(receivers), count):
         while not early[turn]:
-            for ready in wait([receiver for receiver in receivers if owed[receiver]]):
-                early[ready].append(ready.recv())  # type: ignore[union-attr]
+            for ready in cast(list[Connection], wait([receiver for receiver in receivers if owed[receiver]])):
+                early[ready].append(ready.recv())
                 owed[ready] -= 1
         yield early[turn].popleft()
 
