@@ -48,15 +48,16 @@ def sweep() -> None:
     check(ours == Path("one-run/scores/dev/taylor-012").read_bytes(), "at the default C, dev's scores are equal")
 
 
-def _require_same_eers(ours: str, theirs: str) -> None:
-    """Of every system on dev and eval. Rounding may move one trial across the threshold."""
-    gaps, same = [], True
-    for path in sorted(path for name in ("dev", "eval") for path in Path(theirs, "scores", name).glob("[!.]*")):
+def _require_as_accurate(recipe: str, ours: str, theirs: str) -> None:
+    """Commit 9bed8ec added noise to the end of GSM files, so its UBMs differ. Ours must pass accuracy.py's limits."""
+    gaps = []
+    for path in sorted(path for name in ("dev", "eval") for path in Path(ours, "scores", name).glob("[!.]*")):
         key = f"{ours}/data/{path.parent.name}/trials"
-        now, earlier = (measure_scores(str(exp / path.relative_to(theirs)), key) for exp in (ours, theirs))
-        gaps.append(abs(now.eer_percent - earlier.eer_percent))
-        same &= gaps[-1] <= 100 / now.targets + 1e-9
-    check(same, f"the EERs of {len(gaps)} score files differ by at most {max(gaps):.3f} points")
+        now, earlier = (measure_scores(str(exp / path.relative_to(ours)), key) for exp in (ours, theirs))
+        gaps.append(now.eer_percent - earlier.eer_percent)
+    measure(f"'{sys.executable}' root/scripts/accuracy.py {recipe} {ours}")
+    changes = f"{np.mean(gaps):+.2f} points on average, from {min(gaps):+.2f} to {max(gaps):+.2f}"
+    check(np.mean(gaps) < 0.3, f"the EERs of {len(gaps)} score files have changed by {changes}")
 
 
 def against_earlier(checkout: Path, recipes: list[str] | None) -> None:
@@ -69,7 +70,7 @@ def against_earlier(checkout: Path, recipes: list[str] | None) -> None:
         theirs = measure(f"unset PYTHONPATH; PATH={old}/.venv/bin:$PATH {old}/{run} earlier")
         ours = measure(f"root/{run} now")
         print(f"recipes/{words}: now {ours}, earlier {theirs}, ratio {theirs.seconds / ours.seconds:.2f}")
-        _require_same_eers("now", "earlier")
+        _require_as_accurate(name, "now", "earlier")
     measure("rm -r now earlier")
 
 
