@@ -15,6 +15,7 @@ from measuring import Cost, check, measure
 from svtk.io.text import read_map, write_lines
 from svtk.jobs.lineage import stamps_in_order
 from svtk.metrics.measure import measure as measure_scores
+from svtk.system.training.calibrate import MIN_SPEAKERS
 
 
 def two_jobs() -> None:
@@ -104,7 +105,7 @@ def voxceleb(size: float, recipes: list[str] | None) -> None:
     rng = np.random.default_rng(0)
     measure("rm -rf vox vox-exp")
     _write_set("train", max(2, round(1150 * size)), 5, 0, rng)
-    _write_set("dev", max(2, round(10 * size)), 125, round(50_000 * size), rng)
+    _write_set("dev", max(MIN_SPEAKERS, round(10 * size)), 125, round(50_000 * size), rng)
     _write_set("eval", max(2, round(40 * size)), 125, round(450_000 * size), rng)
     for words in recipes or ["ivector", "sre"]:
         name, _, options = words.partition(" ")

@@ -33,7 +33,7 @@ from svtk.system.verdict import Doubt
 TRIALS_AT_ONCE = 1 << 18
 IN_PROCESS = Pool()
 CALIBRATION_POLICY = Policy(codec_share=0.4)
-CHANNELS = 60  # of a calibration: on dev, twice as many take twice as long, and lower the Cllr by about 1%
+CHANNELS = 120  # of a calibration: half as many take half as long, but raise the Cllr by several per cent
 log = logging.getLogger(__name__)
 
 
