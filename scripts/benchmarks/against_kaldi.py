@@ -45,7 +45,8 @@ open("scikit.txt", "w").write(str(total / count))
 
 def features(peak: float) -> int:
     extract = f"svtk extract-features {AS_KALDI} scp:pcm.scp"
-    ours, kaldi, moving = in_turn(f"{extract} ark,scp:f.ark,f.scp", KALDI_FEATURES, MOVING_THE_BYTES)
+    # The system's time for a new file varies fivefold on a virtual machine, and can be half of ours.
+    ours, kaldi, moving = in_turn(f"{extract} ark,scp:f.ark,f.scp", KALDI_FEATURES, MOVING_THE_BYTES, rounds=9)
     raw = Table("ark:raw.ark")
     limit = sum(len(frames) for _, frames in raw) * 2.5 * 256 * 8 / peak  # a real FFT takes 2.5 N log2 N
     show("Features", ours, "Kaldi", kaldi, limit, moving)
