@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from svtk.errors import InputError
-from svtk.metrics.detection import Costs, equal_error_rate, error_rates
+from svtk.metrics.detection import Costs, equal_error_rate, error_rates, raw_costs
 from svtk.metrics.speakers import Speakers
 
 MIN_SPEAKERS = 5
@@ -95,7 +95,7 @@ def resample(
     results = []
     for floors, p_miss, p_fa in _drawn_rates(scores, targets, speakers, draws, seed, weights, thresholds):
         rates = [100 * rate[:, point] for point in np.searchsorted(floors, thresholds) for rate in (p_miss, p_fa)]
-        lowest = np.mean([(miss * p_miss + fa * p_fa).min(1) for miss, fa in costs.weights()], axis=0)
+        lowest = np.mean([own.min(1) for own in raw_costs(costs, p_miss, p_fa)], axis=0)
         results.append(np.column_stack([100 * equal_error_rate(p_miss, p_fa), lowest, *rates]))
     return np.concatenate(results)
 

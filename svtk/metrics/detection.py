@@ -70,6 +70,11 @@ def equal_error_rate(p_miss: np.ndarray, p_fa: np.ndarray) -> np.ndarray:
     return miss0 + (miss1 - miss0) * (fa0 - miss0) / (fa0 - miss0 + miss1 - fa1)
 
 
+def raw_costs(costs: Costs, p_miss: np.ndarray, p_fa: np.ndarray) -> list[np.ndarray]:
+    """(..., K + 1) rates -> for each prior, the (..., K + 1) costs Cmiss Pt Pmiss + Cfa (1 - Pt) Pfa."""
+    return [miss * p_miss + fa * p_fa for miss, fa in costs.weights()]
+
+
 @dataclass(frozen=True, eq=False)
 class Curve:
     """Error rates at K + 1 thresholds: below every score, between each two distinct scores, and above them all."""
@@ -128,7 +133,7 @@ class Curve:
 
     def best_points(self, costs: Costs) -> list[int]:
         """For each prior, the point with the lowest cost."""
-        return [int(np.argmin(miss * self.p_miss + fa * self.p_fa)) for miss, fa in costs.weights()]
+        return [int(own.argmin()) for own in raw_costs(costs, self.p_miss, self.p_fa)]
 
     def cost(self, costs: Costs, points: list[int], normalised: bool = True) -> float:
         """Cmiss Pt Pmiss + Cfa (1 - Pt) Pfa at one point for each prior; normalised by the cheaper fixed decision."""
