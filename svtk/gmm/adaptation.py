@@ -36,8 +36,24 @@ def whole_statistics(ubm: Gmm, utterances: Iterable[np.ndarray]) -> np.ndarray:
     return moments(ubm, utterances, ubm.dim + 1)[0]
 
 
+def labelled_statistics(ubm: Gmm, frames: np.ndarray, labels: np.ndarray, parts: int) -> tuple[np.ndarray, float]:
+    """(parts, M, D + 1) float32 statistics of (T, D) frames, and their log-likelihood.
+
+    A frame counts in each of the parts in its row of the (T, repeats) int32 `labels`. Its posteriors are computed once.
+    """
+    sums, likelihood = np.zeros((parts, ubm.size, ubm.dim + 1), np.float32), np.zeros(1)
+    step = 4096  # enough frames to repay a visit to every part's sums, and few enough for their densities to be kept
+    for start in range(0, len(frames), step):
+        first, last = (own := labels[start : start + step]).min(), own.max()
+        arguments = *ubm.kernel_arguments(frames[start : start + step]), own - first, own.shape[1], last + 1 - first
+        native.kernels.accumulate_parts(*arguments, sums[first:], likelihood)
+    if np.isnan(likelihood[0]):
+        raise InputError(OVERFLOW)
+    return sums, float(likelihood[0])
+
+
 def part_statistics(ubm: Gmm, frames: np.ndarray, partition: Partition, rng: "np.random.Generator") -> np.ndarray:
-    """(parts x repeats [+ 1], M, D + 1) float32 statistics. The posteriors are computed once for all of them."""
+    """(parts x repeats [+ 1], M, D + 1) float32 statistics."""
     if len(frames) < partition.parts:
         raise InputError(f"{len(frames)} frames cannot fill {partition.parts} parts: a part would have no frames")
     in_order = (np.arange(len(frames)) * partition.parts // len(frames)).astype(np.int16)
@@ -45,13 +61,7 @@ def part_statistics(ubm: Gmm, frames: np.ndarray, partition: Partition, rng: "np
     for repeat in range(partition.repeats):
         labels[:, repeat] = rng.permutation(in_order) if partition.shuffle else in_order
     labels += partition.parts * np.arange(partition.repeats, dtype=np.int32)
-    sums, likelihood = np.zeros((partition.count, ubm.size, ubm.dim + 1), np.float32), np.zeros(1)
-    step = 4096  # enough frames to repay a visit to every part's sums, and few enough for their densities to be kept
-    for start in range(0, len(frames), step):
-        arguments = *ubm.kernel_arguments(frames[start : start + step]), labels[start : start + step]
-        native.kernels.accumulate_parts(*arguments, partition.repeats, len(sums), sums, likelihood)
-    if np.isnan(likelihood[0]):
-        raise InputError(OVERFLOW)
+    sums = labelled_statistics(ubm, frames, labels, partition.count)[0]
     if partition.whole:
         sums[-1] = sums[: partition.parts].sum(0)
     return sums

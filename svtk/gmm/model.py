@@ -65,7 +65,7 @@ class Gmm:
         return native.Struct(self.size, self.dim, self.centre, native.panels(rows, _PANEL))
 
     def kernel_arguments(self, frames: np.ndarray) -> tuple[native.Struct, np.ndarray, int]:
-        """What every kernel of native/mixture.h takes first, for (T, D) frames."""
+        """What every kernel of one GMM takes first, for (T, D) frames."""
         if frames.ndim != 2 or frames.shape[1] != self.dim or not len(frames):
             raise InputError(f"expected frames of the UBM's {self.dim} dimensions, found shape {frames.shape}")
         return self._mixture, single(frames), len(frames)

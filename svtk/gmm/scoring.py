@@ -8,6 +8,7 @@ import numpy as np
 from svtk import native
 from svtk.errors import InputError
 from svtk.gmm.model import Gmm
+from svtk.gmm.statistics import add_moments
 from svtk.native import single
 
 BLOCK_ENTRIES = 20480  # frames x top components in one kernel call
@@ -32,11 +33,18 @@ class AdaptedModels:
         self.keep = min(top_c or ubm.size, ubm.size)
         self._arrays = ubm.centre, single(ubm.means - ubm.centre), single(1 / ubm.variances), self.means
 
-    def selections(self, frames: np.ndarray) -> Iterator[Selection]:
-        """(T, D) frames -> a selection for each block of them. They depend on the UBM alone."""
+    def selections(self, frames: np.ndarray, sums: np.ndarray | None = None) -> Iterator[Selection]:
+        """(T, D) frames -> a selection for each block of them. They depend on the UBM alone.
+
+        Each block's statistics are added to the (M, D + 1) `sums`, if those are given.
+        """
         step = max(256, BLOCK_ENTRIES // self.keep)
         for start in range(0, max(len(frames), 1), step):
-            top, base = self.ubm.top_components(frames[start : start + step], self.keep)
+            block = frames[start : start + step]
+            if sums is None:
+                top, base = self.ubm.top_components(block, self.keep)
+            else:
+                _, top, base = add_moments(self.ubm, block, sums, self.keep)
             base -= base[:, 0].repeat(self.keep).reshape(base.shape)  # broadcasting is slow over such short rows
             yield Selection(start, top, base)
 

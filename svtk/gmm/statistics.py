@@ -33,19 +33,28 @@ class Statistics:
         )
 
 
-def moments(gmm: Gmm, utterances: Iterable[np.ndarray], columns: int) -> tuple[np.ndarray, float, int]:
-    """(T, D) frames of each utterance -> (M, columns) sums, their log-likelihood, and the number of frames.
+def add_moments(gmm: Gmm, frames: np.ndarray, sums: np.ndarray, keep: int = 0) -> tuple[float, np.ndarray, np.ndarray]:
+    """Add the first columns of g [y, 1, y^2] over (T, D) frames to the float64 `sums`: (M, D + 1) or (M, 2 D + 1).
 
-    The sums are the first `columns` of g [y, 1, y^2]: D + 1 or 2 D + 1 of them. No float32 sum spans two utterances, so
-    the result does not depend on how a list is split among jobs.
+    Returns the frames' log-likelihood and, from the same densities, the two results of `Gmm.top_components`.
     """
-    sums, likelihood, total = np.zeros((gmm.size, columns)), np.zeros(1), 0
-    for frames in utterances:
-        native.kernels.accumulate(*gmm.kernel_arguments(frames), columns, sums, likelihood)
-        total += len(frames)
+    likelihood, top = np.zeros(1), (np.empty((len(frames), keep), np.int32), np.empty((len(frames), keep), np.float32))
+    native.kernels.accumulate(*gmm.kernel_arguments(frames), sums.shape[1], sums, likelihood, keep, *top)
     if math.isnan(likelihood[0]):
         raise InputError(OVERFLOW)
-    return sums, float(likelihood[0]), total
+    return float(likelihood[0]), *top
+
+
+def moments(gmm: Gmm, utterances: Iterable[np.ndarray], columns: int) -> tuple[np.ndarray, float, int]:
+    """(T, D) frames of each utterance -> their (M, columns) sums, their log-likelihood, and the number of frames.
+
+    No float32 sum spans two utterances, so the result does not depend on how a list is split among jobs.
+    """
+    sums, likelihood, total = np.zeros((gmm.size, columns)), 0.0, 0
+    for frames in utterances:
+        likelihood += add_moments(gmm, frames, sums)[0]
+        total += len(frames)
+    return sums, likelihood, total
 
 
 def accumulate(gmm: Gmm, utterances: Iterable[np.ndarray], second_order: bool = True) -> Statistics:

@@ -19,6 +19,7 @@ from svtk.io import ledger
 from svtk.io.signatures import protected_contents
 
 PARTIAL = ".svtk-partial"
+PIPE_BYTES = 1 << 20  # the most that Linux gives any user
 
 
 @dataclass
@@ -168,13 +169,16 @@ def is_stream(name: str) -> bool:
 
 
 @contextmanager
-def open_output(name: str) -> Iterator[IO[bytes]]:
-    """A path, `-` for standard output, or `| command`. Missing folders are made."""
+def open_output(name: str, bulk: bool = False) -> Iterator[IO[bytes]]:
+    """A path, `-` for standard output, or `| command`. Missing folders are made.
+
+    With `bulk`, standard output is written half a pipe at a time: waking its reader costs more than a vector does.
+    """
     if name in ("-", "/dev/stdout"):
         with suppress(OSError, AttributeError):  # a pipe's usual 64 kB is less than one Taylor vector
-            fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20)
+            fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
         # Not sys.stdout.buffer: under PYTHONUNBUFFERED that is a raw file, which may write only a part and not fail.
-        with open(1, "wb", closefd=False) as file:
+        with open(1, "wb", PIPE_BYTES // 2 if bulk else -1, closefd=False) as file:
             yield file
     elif name.startswith("|"):
         with subprocess.Popen(_shell(name[1:]), stdin=subprocess.PIPE) as process:

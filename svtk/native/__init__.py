@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-INTERFACE = 5  # as in baseline.c
+INTERFACE = 6  # as in baseline.c
 VARIANTS = {16: "avx512", 8: "avx2", 4: "baseline"}  # by the floats in a vector
 
 try:
@@ -84,7 +84,7 @@ class Kernels:
         self.warp = bind("warp", "FnnnFF")
         self.normalise = bind("normalise", "FnnnD")
         self.posteriors = bind("posteriors", "SFnnFF", allocates=True)
-        self.accumulate = bind("accumulate", "SFnnDD", allocates=True)
+        self.accumulate = bind("accumulate", "SFnnDDnIF", allocates=True)
         self.accumulate_parts = bind("accumulate_parts", "SFnInnFD", allocates=True)
         self.top_components = bind("top_components", "SFnnIF", allocates=True)
         self.adapted_likelihoods = bind("adapted_likelihoods", "SFnIFInD", allocates=True)

@@ -7,6 +7,7 @@
 
 #define TEAM 3    /* vectors of models that share each load of a frame's values */
 #define ENTRIES 8 /* the most whose logits are summed at once */
+#define RUN 8     /* frames that share one logarithm. Their sums are from 1 to `keep`, so the product fits a float */
 
 typedef struct {
     idx components, dim, keep;
@@ -18,23 +19,24 @@ typedef struct {
     float *x;           /* the frames less the centre. It is also the allocation, or NULL. */
     int32_t *starts;    /* component j owns the entries from starts[j] up to starts[j + 1] */
     int32_t *owners;    /* each entry's frame */
+    int32_t *entries;   /* each frame's entries: frames x keep */
     float *bases;       /* each entry's log density under the UBM */
     idx live, width;    /* the models of the present team, and the vectors that hold them */
     const float *team[TEAM * LANES];
-    vec *slopes, *logits, *peaks, *sums; /* `width` vectors for each dimension, entry, frame and frame */
-    void *extra;                         /* the kernel's own room */
+    vec *slopes, *logits; /* `width` vectors for each dimension, and for each entry */
+    void *extra;          /* the kernel's own room */
 } Block;
 
 /* `top` and `base` are the frames' top components and their log densities, both frames x keep. */
 INLINE Block new_block(const Models *m, const float *x, idx frames, const int32_t *top, const float *base,
                        idx extra_floats) {
     idx n = frames * m->keep, dim = m->dim, padded = round_up(dim, LANES);
-    idx floats = frames * padded + TEAM * LANES * (dim + n + ENTRIES + 2 * frames) + extra_floats + n;
-    Block b = {frames, padded, reserve(floats * sizeof(float) + (m->components + 2 + n + ENTRIES) * sizeof(int32_t))};
+    idx floats = frames * padded + TEAM * LANES * (dim + n + ENTRIES) + extra_floats + n;
+    Block b = {frames, padded, reserve(floats * sizeof(float) + (m->components + 2 + 2 * n + ENTRIES) * sizeof(int32_t))};
     if (!b.x) return b;
-    b.slopes = (vec *)(b.x + frames * padded), b.peaks = b.slopes + TEAM * dim, b.sums = b.peaks + TEAM * frames;
-    b.logits = b.sums + TEAM * frames, b.extra = b.logits + TEAM * (n + ENTRIES), b.bases = (float *)b.extra + extra_floats;
-    b.starts = (int32_t *)(b.bases + n), b.owners = b.starts + m->components + 2;
+    b.slopes = (vec *)(b.x + frames * padded), b.logits = b.slopes + TEAM * dim;
+    b.extra = b.logits + TEAM * (n + ENTRIES), b.bases = (float *)b.extra + extra_floats;
+    b.starts = (int32_t *)(b.bases + n), b.owners = b.starts + m->components + 2, b.entries = b.owners + n + ENTRIES;
     for (idx t = 0; t < frames; t++) {
         float *restrict row = b.x + t * padded;
         *(vec *)(row + padded - LANES) = SPLAT(0);
@@ -47,29 +49,22 @@ INLINE Block new_block(const Models *m, const float *x, idx frames, const int32_
     for (idx j = 2; j < m->components + 2; j++) b.starts[j] += b.starts[j - 1];
     for (idx t = 0, e = 0; t < frames; t++)
         for (idx c = 0; c < m->keep; c++, e++) {
-            idx place = b.starts[top[e] + 1]++;
+            idx place = b.entries[e] = b.starts[top[e] + 1]++;
             b.owners[place] = t, b.bases[place] = base[e];
         }
     return b;
 }
 
-/* Add the logits to their frames' running sums of exp(logit - peak). One exponential serves whichever is larger. */
-INLINE void add_logit(vec logit, vec *peak, vec *sum) {
-    vec larger = vmax(*peak, logit), ratio = vexp(vmin(*peak, logit) - larger);
-    *sum = PICK(logit > *peak, *sum * ratio + 1.0f, *sum + ratio), *peak = larger;
-}
-
-/* The team's peaks and sums, and its logits. Unless they are `kept`, each component's overwrite the last one's. */
-INLINE void fill_logits(const Models *m, const Block *b, const int width, int kept) {
+/* Each entry's log density under each model of the team. */
+INLINE void fill_logits(const Models *m, const Block *b, const int width) {
     const int together = width == 1 ? ENTRIES : 12 / width; /* enough independent sums to keep the multipliers busy */
     idx dim = m->dim, padded = b->padded;
     const int32_t *owners = b->owners;
-    vec *slopes = b->slopes, *peaks = b->peaks, *totals = b->sums;
-    for (idx i = 0; i < b->frames * width; i++) peaks[i] = SPLAT(-INFINITY), totals[i] = SPLAT(0);
+    vec *slopes = b->slopes;
     for (idx j = 0; j < m->components; j++) {
         idx start = b->starts[j], n = b->starts[j + 1] - start;
         if (!n) continue;
-        vec offsets[TEAM] = {0}, *logits = b->logits + (kept ? start * width : 0);
+        vec offsets[TEAM] = {0}, *logits = b->logits + start * width;
         for (int v = 0; v < width; v++) transpose(b->team + v * LANES, j * dim, dim, slopes + v * dim);
         for (idx l = 0; l < b->live; l++) /* the processor does not follow so many streams by itself */
             for (idx d = 0; d < dim; d += 16) __builtin_prefetch(b->team[l] + (j + 1) * dim + d + 15);
@@ -85,7 +80,7 @@ INLINE void fill_logits(const Models *m, const Block *b, const int width, int ke
             vec sums[ENTRIES][TEAM];
             for (int k = 0; k < together; k++) {
                 x[k] = b->x + owners[start + i + k] * padded;
-                for (int v = 0; v < width; v++) sums[k][v] = offsets[v];
+                for (int v = 0; v < width; v++) sums[k][v] = offsets[v] + b->bases[start + i + k];
             }
 #pragma GCC unroll 2
             for (idx d = 0; d < dim; d++)
@@ -94,21 +89,53 @@ INLINE void fill_logits(const Models *m, const Block *b, const int width, int ke
             for (int k = 0; k < together; k++)
                 for (int v = 0; v < width; v++) logits[(i + k) * width + v] = sums[k][v];
         }
-        for (idx i = 0; i < n; i++) {
-            idx at = owners[start + i] * width;
-            for (int v = 0; v < width; v++)
-                add_logit(logits[i * width + v] += b->bases[start + i], peaks + at + v, totals + at + v);
-        }
     }
 }
 
-/* Make a team of the first of the `count` chosen models, and evaluate it. Spare lanes repeat its last model. */
-static __attribute__((noinline)) void next_team(const Models *m, Block *b, const int32_t *chosen, idx count, int kept) {
+/* With `posteriors`, those replace the logits. Otherwise the frames' log-likelihoods are added to the team's `totals`. */
+INLINE void softmax(const Block *b, idx keep, const int width, const int posteriors, double *totals) {
+    const int32_t *entries = b->entries;
+    for (idx first = 0; first < b->frames; first += RUN) {
+        vec logs[TEAM] = {0}, products[TEAM] = {SPLAT(1), SPLAT(1), SPLAT(1)};
+        for (idx t = first; t < smaller(first + RUN, b->frames); t++, entries += keep) {
+            vec peaks[TEAM], sums[TEAM] = {0};
+            for (int v = 0; v < width; v++) peaks[v] = SPLAT(-INFINITY);
+            for (idx c = 0; c < keep; c++)
+                for (int v = 0; v < width; v++) peaks[v] = vmax(peaks[v], b->logits[entries[c] * width + v]);
+            for (idx c = 0; c < keep; c++) {
+                vec *own = b->logits + entries[c] * width;
+                for (int v = 0; v < width; v++) {
+                    vec density = vexp(own[v] - peaks[v]);
+                    sums[v] += density;
+                    if (posteriors) own[v] = density;
+                }
+            }
+            for (int v = 0; v < width; v++) logs[v] += peaks[v], products[v] *= sums[v], sums[v] = 1.0f / sums[v];
+            for (idx c = 0; posteriors && c < keep; c++) {
+                vec *own = b->logits + entries[c] * width;
+                for (int v = 0; v < width; v++) own[v] *= sums[v];
+            }
+        }
+        if (posteriors) continue;
+        for (int v = 0; v < width; v++) logs[v] += vlog(products[v]);
+        for (idx l = 0; l < b->live; l++) totals[l] += ((float *)logs)[l];
+    }
+}
+
+INLINE void evaluate_team(const Models *m, const Block *b, const int width, double *totals) {
+    fill_logits(m, b, width);
+    if (totals) softmax(b, m->keep, width, 0, totals);
+    else softmax(b, m->keep, width, 1, NULL);
+}
+
+/* Make a team of the first of the `count` chosen models. Spare lanes repeat its last model. Their log-likelihoods are
+   added to `totals`; or, if that is NULL, their posteriors are left in the block's logits. */
+static __attribute__((noinline)) void next_team(const Models *m, Block *b, const int32_t *chosen, idx count, double *totals) {
     b->live = smaller(count, TEAM * LANES), b->width = round_up(b->live, LANES) / LANES;
     for (idx l = 0; l < TEAM * LANES; l++) b->team[l] = m->means + chosen[smaller(l, b->live - 1)] * m->components * m->dim;
-    if (b->width == 1) fill_logits(m, b, 1, kept);
-    else if (b->width == 2) fill_logits(m, b, 2, kept);
-    else fill_logits(m, b, 3, kept);
+    if (b->width == 1) evaluate_team(m, b, 1, totals);
+    else if (b->width == 2) evaluate_team(m, b, 2, totals);
+    else evaluate_team(m, b, 3, totals);
 }
 
 /* totals[k] += sum over frames of log sum_c exp(logit), for the models chosen[0:count]. */
@@ -116,18 +143,7 @@ int VARIANT(adapted_likelihoods)(const Models *m, const float *x, idx frames, co
                                  const int32_t *chosen, idx count, double *totals) {
     Block b = new_block(m, x, frames, top, base, 0);
     if (!b.x) return 1;
-    for (idx k = 0; k < count; k += b.live) {
-        next_team(m, &b, chosen + k, count - k, 0);
-        for (idx v = 0; v < b.width; v++) {
-            double sums[LANES] = {0};
-            for (idx i = v; i < frames * b.width; i += b.width) {
-                float values[LANES];
-                *(vec *)values = b.peaks[i] + vlog(b.sums[i]);
-                for (int l = 0; l < LANES; l++) sums[l] += values[l];
-            }
-            for (idx l = 0; l < smaller(LANES, b.live - v * LANES); l++) totals[k + v * LANES + l] += sums[l];
-        }
-    }
+    for (idx k = 0; k < count; k += b.live) next_team(m, &b, chosen + k, count - k, totals + k);
     free(b.x);
     return 0;
 }
@@ -184,8 +200,7 @@ int VARIANT(taylor_sums)(const Models *m, const float *x, idx frames, const int3
     Terms c = {0, dim, padded, memset(b.extra, 0, padded * sizeof(float)), .places = places, .scale = scale};
     c.scaled = c.roots + padded, c.weights = (void *)(c.scaled + frames * padded);
     for (idx k = 0; k < count; k += b.live) {
-        next_team(m, &b, chosen + k, count - k, 1);
-        for (idx i = 0; i < frames * b.width; i++) b.sums[i] = 1.0f / b.sums[i];
+        next_team(m, &b, chosen + k, count - k, NULL);
         for (idx j = 0; j < m->components; j++) {
             idx start = b.starts[j];
             c.n = smaller(b.starts[j + 1] - start, frames); /* a frame names a component once, unless it overflowed */
@@ -198,8 +213,7 @@ int VARIANT(taylor_sums)(const Models *m, const float *x, idx frames, const int3
             for (idx v = 0; v < b.width; v++) {
                 vec occupancy = {0}, *w = (vec *)c.weights;
                 for (idx i = start; i < start + c.n; i++, w += 3) {
-                    idx at = b.owners[i] * b.width + v;
-                    vec g = vexp(b.logits[i * b.width + v] - b.peaks[at]) * b.sums[at], h = g * (1.0f - g);
+                    vec g = b.logits[i * b.width + v], h = g * (1.0f - g);
                     w[0] = g, w[1] = h, w[2] = h * (1.0f / 3 - 2.0f / 3 * g), occupancy += g;
                 }
                 for (idx l = 0, model = v * LANES; l < LANES && model < b.live; l++, model++) {

@@ -4,7 +4,7 @@
 #include "kernels.h"
 
 /* Raised whenever a kernel is added or its arguments change, together with INTERFACE in __init__.py. */
-int interface(void) { return 5; }
+int interface(void) { return 6; }
 
 /* The lanes of the widest variant that this processor and its operating system can run. */
 int widest_lanes(void) {

@@ -4,7 +4,7 @@
 
 #include "adapted.h"
 #include "convolution.h"
-#include "mixture.h"
 #include "resampling.h"
 #include "spectra.h"
+#include "statistics.h"
 #include "trajectories.h"

@@ -79,14 +79,24 @@ INLINE uint64_t lanes_reaching(vec a, vec b) {
 /* A vector from a row that has `count` floats left. Lanes past its end are 0. */
 INLINE vec load_some(const float *row, idx count) {
     if (count >= LANES) return *(const vec *)row;
+#if defined(USE_AVX512)
+    return _mm512_maskz_loadu_ps((1 << count) - 1, row);
+#elif defined(USE_AVX2)
+    return _mm256_maskload_ps(row, (__m256i)(LANE_NUMBERS < (int32_t)count));
+#else
     float some[LANES] = {0};
     return *(vec *)memcpy(some, row, count * sizeof(float));
+#endif
 }
 
 /* Store as many lanes as fit in a row that has `count` floats left. */
 INLINE void store_some(float *row, idx count, vec value) {
     if (count >= LANES) *(vec *)row = value;
+#if defined(USE_AVX512)
+    else _mm512_mask_storeu_ps(row, (1 << count) - 1, value);
+#else
     else memcpy(row, &(vec[]){value}, count * sizeof(float));
+#endif
 }
 
 /* Four floats from place `at` of rows[0], then of rows[4], and so on. */
@@ -151,10 +161,14 @@ INLINE float max_lanes(vec a) {
 /* exp(x) for x <= 0, to 3e-7. Exactly 0 below -40: denormal posteriors would slow later products a hundredfold. */
 INLINE vec vexp(vec x) {
     vec rounded = x * 1.44269504f + 12582912.0f; /* adding 1.5 * 2^23 leaves the nearest integer in the low bits */
-    vec f = x * 1.44269504f - (rounded - 12582912.0f), square = f * f;
-    vec p = (f * 0.00132647273f + 0.00967151305f) * square + (f * 0.0555073375f + 0.240222421f); /* minimax for 2^f */
-    p = p * square + (f * 0.693146978f + 1.0f);
+    vec whole = rounded - 12582912.0f, f = x * 1.44269504f - whole;
+    vec p = (((f * 0.00132647273f + 0.00967151305f) * f + 0.0555073375f) * f + 0.240222421f) * f + 0.693146978f;
+    p = p * f + 1.0f; /* minimax for 2^f */
+#if defined(USE_AVX512)
+    return _mm512_maskz_scalef_ps(_mm512_cmp_ps_mask(x, SPLAT(-40), _CMP_GT_OQ), p, whole);
+#else
     return (vec)(((ivec)p + ((ivec)rounded << 23)) & (x > -40.0f));
+#endif
 }
 
 /* log(x) for normal x > 0: x = m 2^e with m near 1, and log m = 2 atanh((m - 1) / (m + 1)). */

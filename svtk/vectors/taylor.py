@@ -9,8 +9,8 @@ With g the posterior of component j under (w, a, v), p = 1 / v_j and z = p (x - 
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,30 +26,33 @@ def order_sizes(ubm: Gmm, orders: Sequence[int]) -> list[int]:
     return [ubm.means.size if order else ubm.size for order in orders]
 
 
-class UbmPass(NamedTuple):
-    """What the orders need of an utterance that is the same for every model."""
+class UbmPass:
+    """What these orders of (T, D) frames need that is the same for every model."""
 
-    selections: Iterable[Selection]  # for orders 1 to 3. They are made as they are used, unless `held`.
-    own: Gmm | None  # for order 0: the utterance's MAP-adapted GMM, less the UBM's centre
+    def __init__(self, models: AdaptedModels, frames: np.ndarray, orders: Sequence[int], relevance: float) -> None:
+        ubm = self._ubm = models.ubm
+        self._relevance = relevance
+        self._sums = np.zeros((ubm.size, ubm.dim + 1)) if any(orders) else whole_statistics(ubm, [frames])
+        # For orders 1 to 3. They are made as they are used, unless `held`, and fill the sums as they go.
+        self.selections: Iterable[Selection]
+        self.selections = models.selections(frames, self._sums if 0 in orders else None) if any(orders) else ()
 
     def held(self) -> "UbmPass":
-        """One that can be used again and again, at 8 bytes for each top component of each frame."""
-        return UbmPass(list(self.selections), self.own)
+        """Make it usable again and again, at 8 bytes for each top component of each frame."""
+        self.selections = list(self.selections)
+        return self
 
-
-def ubm_pass(models: AdaptedModels, frames: np.ndarray, orders: Sequence[int], relevance: float) -> UbmPass:
-    """The part of these orders of (T, D) frames that depends on the UBM alone."""
-    ubm, own = models.ubm, None
-    if 0 in orders:
-        means = map_means(ubm, whole_statistics(ubm, [frames]), relevance)
-        own = Gmm(ubm.weights, (means - ubm.centre).astype(np.float64), ubm.variances)
-    return UbmPass(models.selections(frames) if any(orders) else (), own)
+    @cached_property
+    def own(self) -> Gmm:
+        """For order 0, after the selections: the utterance's MAP-adapted GMM, less the UBM's centre."""
+        ubm, means = self._ubm, map_means(self._ubm, self._sums, self._relevance)
+        return Gmm(ubm.weights, (means - ubm.centre).astype(np.float64), ubm.variances)
 
 
 def orders_after(
     shared: UbmPass, models: AdaptedModels, frames: np.ndarray, chosen: np.ndarray, orders: Sequence[int]
 ) -> np.ndarray:
-    """`taylor_orders`, given the `ubm_pass` of the same frames and orders."""
+    """`taylor_orders`, given the `UbmPass` of the same frames and orders."""
     ubm = models.ubm
     *starts, length = accumulate(order_sizes(ubm, orders), initial=0)
     firsts = dict(zip(orders, starts, strict=True))
@@ -60,7 +63,7 @@ def orders_after(
     for selection in shared.selections:
         arguments = models.kernel_arguments(frames, selection, chosen)
         native.kernels.taylor_sums(*arguments, places, 1 / len(frames), length, vectors)
-    if shared.own:
+    if 0 in firsts:
         densities = shared.own.log_likelihoods(models.means[chosen].reshape(-1, ubm.dim))
         vectors[:, firsts[0] : firsts[0] + ubm.size] = densities.reshape(len(chosen), -1)
     return vectors
@@ -70,4 +73,4 @@ def taylor_orders(
     models: AdaptedModels, frames: np.ndarray, chosen: np.ndarray, orders: Sequence[int], relevance: float = 16.0
 ) -> np.ndarray:
     """(T, D) frames -> (len(chosen), sum of order_sizes): the orders side by side, at each chosen model's means."""
-    return orders_after(ubm_pass(models, frames, orders, relevance), models, frames, chosen, orders)
+    return orders_after(UbmPass(models, frames, orders, relevance), models, frames, chosen, orders)

@@ -24,10 +24,10 @@ from svtk.frontend.cepstra import cepstra
 from svtk.frontend.settings import FrontEnd
 from svtk.frontend.spectra import Stft
 from svtk.frontend.speech import chunk_statistics
-from svtk.gmm.adaptation import Partition, part_statistics
+from svtk.gmm.adaptation import Partition, part_statistics, whole_statistics
 from svtk.gmm.model import Gmm
 from svtk.gmm.scoring import AdaptedModels
-from svtk.gmm.statistics import accumulate
+from svtk.gmm.statistics import accumulate, add_moments
 from svtk.vectors.taylor import taylor_orders
 
 SOURCES = ROOT / "svtk" / "native"
@@ -86,6 +86,14 @@ def test_statistics(kernels, rng, size, dim):
         np.testing.assert_allclose(sums.counts, g.sum(0), rtol=1e-4, atol=1e-5)
         np.testing.assert_allclose(sums.first, g.T @ y, rtol=1e-4, atol=1e-4)
         assert sums.log_likelihood == pytest.approx(logsumexp(densities, axis=1).sum(), rel=1e-6)
+
+
+@shapes
+def test_the_pass_for_statistics_finds_the_same_top_components(kernels, rng, size, dim):
+    gmm, frames, _ = problem(rng, size, dim, 150)
+    sums, keep = np.zeros((size, dim + 1)), min(7, size)
+    np.testing.assert_equal(add_moments(gmm, frames, sums, keep)[1:], gmm.top_components(frames, keep))
+    np.testing.assert_array_equal(sums, whole_statistics(gmm, [frames]))
 
 
 @shapes

@@ -59,6 +59,7 @@ def _write_pipe(file: IO[bytes], record: Record, encoded: Iterator[tuple[str, by
             source = io.BytesIO(entry)
             file.write(source.read(len(key.encode()) + 1))
             file.writelines(encode_with_note(read_array(source), stamps.pack_marks(marks)))
+            file.flush()  # the reader waits for the record before it prepares anything
         else:
             file.write(entry)
         marks = []
@@ -68,7 +69,7 @@ def _write_archive(ark: str, parsed: Specifier, record: Record, encoded: Iterato
     stream = is_stream(ark)
     offsets: dict[str, int] = {}
     head, size = b"", 0
-    with open_output(ark) as file, _spoilt_on_failure(file, stream and parsed.text):
+    with open_output(ark, bulk=not parsed.text) as file, _spoilt_on_failure(file, stream and parsed.text):
         if stream and not parsed.text:
             return _write_pipe(file, record, encoded)
         for key, entry in encoded:
@@ -97,7 +98,6 @@ def write_table(specifier: str, record: Record, entries: Entries, compress: bool
     keys: set[str] = set()
     entries = _checked(specifier, entries, keys)
     if parsed.ark:
-        # An entry is written with its key, so that a pipe's reader is woken once for the two.
         encoded = ((key, encode_array(array, parsed.text, compress, key.encode() + b" ")) for key, array in entries)
         _write_archive(path, parsed, record, encoded)
     elif compress or parsed.text:

@@ -112,10 +112,10 @@ def taylor_orders(
     def evaluate(name: str, chosen: np.ndarray) -> np.ndarray:
         nonlocal room
         frames = np.concatenate([table[utterance] for utterance in groups[name]])
-        cost = 8 * points.keep * len(frames) + 16 * gmm.means.size  # bytes of a held pass: its selections and its GMM
+        cost = 8 * points.keep * len(frames) + 24 * gmm.means.size  # bytes of a held pass: its selections and its GMM
         if shared := held.pop(name, None):
             room += cost
-        shared = shared or taylor.ubm_pass(points, frames, order, relevance)
+        shared = shared or taylor.UbmPass(points, frames, order, relevance)
         pairs_left[name] -= len(chosen)
         if at == "model" and pairs_left[name] and cost <= room:
             shared = held[name] = shared.held()

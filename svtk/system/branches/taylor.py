@@ -14,7 +14,7 @@ from svtk.svm.training import BlockBackground, Settings, collect
 from svtk.system.branches.frames import FrameAnalyser
 from svtk.system.protocols import all_pairs
 from svtk.vectors.supervectors import supervectors, unit_length
-from svtk.vectors.taylor import UbmPass, order_sizes, orders_after, taylor_orders, ubm_pass
+from svtk.vectors.taylor import UbmPass, order_sizes, orders_after, taylor_orders
 
 BATCH_BYTES = 256 << 20  # of impostors' orders, for the models that are trained together
 
@@ -78,7 +78,7 @@ class TaylorBranch:
         """For each impostor of this sex, the (len(chosen), sum of sizes) orders at the chosen models' means."""
         orders, impostors = range(len(self.weights)), self.impostors[sex]
         if sex not in self._passes:
-            self._passes[sex] = [ubm_pass(points, frames, orders, self.relevance).held() for frames in impostors]
+            self._passes[sex] = [UbmPass(points, frames, orders, self.relevance).held() for frames in impostors]
         both = zip(self._passes[sex], impostors, strict=True)
         return [orders_after(shared, points, frames, chosen, orders) for shared, frames in both]
 
