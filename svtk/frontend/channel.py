@@ -113,17 +113,17 @@ def _bands(shares: np.ndarray, activity: np.ndarray, audible: np.ndarray) -> Ite
     return map(_Band, levels, means, floors, *_percentiles(levels.compress(activity, 1), 10, 50, 90))
 
 
-def measure_channel(audio: Audio, activity: np.ndarray, band_only: bool = False) -> Channel:
+def measure_channel(audio: Audio, activity: np.ndarray, measured: bool = True) -> Channel:
     """`audio` is at 16 kHz, and `activity` marks its chunks of speech. Levels are against the speech's.
 
-    With `band_only` there are no measures, which are most of the work.
+    Unless `measured`, only the band is found: the measures are most of the work.
     """
     fine, coarse, peaks, variances = _measure_chunks(audio.samples)
     activity = without_bangs(activity, variances)
     speech = coarse.compress(activity, 1).mean(1, dtype=np.float64) + 1e-9
     level, upper_level = speech[1:14].mean(), np.sort(speech[17:24])[1]  # the second is from 4.25 to 6 kHz
     wide = bool(10 * np.log10(upper_level / level) > _WIDE_DB)
-    if band_only:
+    if not measured:
         return Channel(np.empty(0), wide)
     power, total = coarse[1:14].sum(0), np.float32(13 * level)
     # Digital silence, as from a gate or an editor, says nothing of the noise under the speech.

@@ -17,6 +17,7 @@ from svtk.settings import from_mapping
 
 SHIPPED = Path(__file__).with_name("speaker.onnx")
 OURS = "svtk"  # the kind of a file that states its own front end
+SPANS = "spans"  # the optional input of a network that can pool several spans of its frames in one run
 LONGEST = 30 * FRAMES_A_SECOND  # in one run of the network, whose memory grows with it
 SHORTEST = 25  # frames: after a network's strides, fewer could leave it one, which has no deviation to pool
 
@@ -34,6 +35,10 @@ def _takes_frames(argument: Any, bands: int) -> bool:
     """Whether an input is (batch, frames, bands) floats. Its name is no guide, since the publishers' differ."""
     sizes = _fixed_sizes(argument)
     return argument.type == "tensor(float)" and len(sizes) == 3 and sizes[::2] in ([None, bands], [1, bands])
+
+
+def _mean(embeddings: list[np.ndarray]) -> np.ndarray:
+    return sum(embeddings[1:], embeddings[0]) / len(embeddings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,18 +93,23 @@ class Network:
         """What the file calls its input."""
         return self._session.get_inputs()[0].name
 
-    def run(self, frames: np.ndarray) -> np.ndarray:
-        """One of `inputs` -> its (R,) embedding."""
-        session = self._session
+    @cached_property
+    def pools_spans(self) -> bool:
+        """Whether one run can give an embedding for each of several spans of its frames, as ours can."""
+        return any(each.name == SPANS for each in self._session.get_overridable_initializers())
+
+    def run(self, frames: np.ndarray, spans: np.ndarray | None = None) -> np.ndarray:
+        """One of `inputs` -> its (1, R) embedding; or, if it `pools_spans`, (W, R) for (W, 2) spans of the frames."""
+        session, feeds = self._session, {self.input_name: frames[None]} | ({} if spans is None else {SPANS: spans})
         try:
-            (output,) = session.run(None, {self.input_name: frames[None]})
+            (output,) = session.run(None, feeds)
         except Exception as error:
             raise InputError(f"the network failed on {len(frames)} frames: {' '.join(str(error).split())}") from None
-        if output.ndim != 2 or len(output) != 1:
+        if output.ndim != 2 or len(output) != (1 if spans is None else len(spans)):
             raise InputError(f"expected one embedding, shaped (1, R), found an output shaped {output.shape}")
         if not (np.isfinite(output).all() and output.any()):
             raise InputError("expected an embedding, found an output that is all zeros or not finite")
-        return output[0]
+        return output
 
     def size(self) -> int:
         """R, from running the network on noise. That also shows whether it is one that svtk can use."""
@@ -130,8 +140,25 @@ class Network:
 
     def embed(self, bands: np.ndarray, speech: np.ndarray) -> np.ndarray:
         """(R,): the mean of the embeddings of the `inputs`."""
-        embeddings = list(map(self.run, self.inputs(bands, speech)))
-        return sum(embeddings[1:], embeddings[0]) / len(embeddings)
+        return _mean([self.run(frames)[0] for frames in self.inputs(bands, speech)])
+
+    def embed_spans(
+        self, bands: np.ndarray, speech: np.ndarray, spans: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """(W, R) embeddings of (W, 2) spans of the speech's frames: each one's first, and the one after its last.
+
+        A network that `pools_spans` runs once over all the speech, so `embed`'s result comes too. A span is then cut to
+        the piece that holds its middle.
+        """
+        if not self.pools_spans:
+            bands = bands[speech]
+            return np.array([self.embed(bands[a:b], np.ones(b - a, bool)) for a, b in spans]), None
+        middles, start, runs, places = (spans.sum(1) - 1) // 2, 0, [], []
+        for frames in self.inputs(bands, speech):
+            places.append(own := np.flatnonzero((start <= middles) & (middles < start + len(frames))))
+            runs.append(self.run(frames, np.vstack([(0, len(frames)), spans[own] - start])))
+            start += len(frames)
+        return np.vstack([run[1:] for run in runs])[np.concatenate(places).argsort()], _mean([run[0] for run in runs])
 
 
 @cache

@@ -11,6 +11,7 @@ from svtk.network.embedder import Network
 from svtk.vectors.supervectors import unit_length
 
 MOST_ERROR = 0.02  # of the embeddings' variance: far less than one speaker's recordings differ by
+_ALSO = "Relu", "GlobalAveragePool"  # what else runs on integers
 
 
 def _convolutions(model: onnx.ModelProto) -> list[str]:
@@ -22,7 +23,9 @@ def _convolutions(model: onnx.ModelProto) -> list[str]:
 def quantised(network: Network, inputs: Sequence[np.ndarray]) -> Network:
     """The network in integers, with each layer's range taken from these (T, bands) inputs."""
     name = network.input_name  # this loads onnxruntime, with its telemetry off
-    from onnxruntime import quantization
+    from onnxruntime import quantization, set_default_logger_severity
+
+    set_default_logger_severity(3)  # it would warn that the optional input is no constant
 
     class Reader(quantization.CalibrationDataReader):
         feeds = ({name: frames[None]} for frames in inputs)
@@ -37,8 +40,8 @@ def quantised(network: Network, inputs: Sequence[np.ndarray]) -> Network:
         if not (chosen := _convolutions(model := onnx.load(merged))):
             raise InputError("expected a network with convolutions on floats, found none")
         quantization.quantize_static(
-            merged, result, Reader(), op_types_to_quantize=["Conv", "Relu"], per_channel=True,
-            nodes_to_quantize=chosen + [node.name for node in model.graph.node if node.op_type == "Relu"],
+            merged, result, Reader(), op_types_to_quantize=["Conv", *_ALSO], per_channel=True,
+            nodes_to_quantize=chosen + [node.name for node in model.graph.node if node.op_type in _ALSO],
             activation_type=quantization.QuantType.QUInt8,
             reduce_range=True,  # weights of 7 bits, since with 8 the sums of products overflow on AVX2
         )  # fmt: skip
@@ -47,5 +50,5 @@ def quantised(network: Network, inputs: Sequence[np.ndarray]) -> Network:
 
 def error_share(network: Network, copy: Network, inputs: Sequence[np.ndarray]) -> float:
     """The mean squared distance between the two networks' unit embeddings, over the variance of the first one's."""
-    exact, near = (unit_length(np.array([each.run(frames) for frames in inputs])) for each in (network, copy))
+    exact, near = (unit_length(np.vstack([each.run(frames) for frames in inputs])) for each in (network, copy))
     return float(np.square(near - exact).sum() / np.square(exact - exact.mean(0)).sum())

@@ -52,7 +52,10 @@ class GmmAnalyser(_Summing):
 
     def of_frames(self, frames: np.ndarray) -> np.ndarray:
         """(T, D) features -> (1 + M (D + 1),)."""
-        sums, likelihood, _ = moments(self.ubm, [frames], self.ubm.dim + 1)
+        return self.summary(*moments(self.ubm, [frames], self.ubm.dim + 1)[:2])
+
+    def summary(self, sums: np.ndarray, likelihood: float) -> np.ndarray:
+        """From the frames' (M, D + 1) `whole_statistics`, and their log-likelihood."""
         return np.append(np.float32(likelihood), whiten_statistics(self.ubm, sums))
 
     def statistics(self, summaries: Sequence[np.ndarray]) -> np.ndarray:

@@ -17,6 +17,7 @@ from svtk.frontend.speech import CHUNK_SECONDS, energy_activity, voice_activity
 from svtk.system.protocols import Analyser
 
 DETECTORS = dict.fromkeys(NETWORK_DETECTOR, voice_activity) | {"energy": energy_activity}
+Summaries = dict[Analyser, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +34,14 @@ class Recording:
     pieces: tuple["Recording", ...] = ()  # two or more that make it up, if it holds several voices
 
 
-def find_speech(audio: Audio, detector: str, band_only: bool = True) -> tuple[np.ndarray, Channel]:
+def find_speech(audio: Audio, detector: str, measured: bool = False) -> tuple[np.ndarray, Channel]:
     """The mask of the 32 ms chunks that are speech, and `measure_channel`'s result. Raises `NoSpeech` for no speech."""
     if not audio.samples.any():
         raise NoSpeech("no speech: the samples are all zeros" if len(audio.samples) else "no speech: no samples")
     audio = audio.at(RATE)
     if not (activity := DETECTORS[detector](audio)).any():
         raise NoSpeech("no speech: the detector hears only silence or other sounds")
-    return activity, measure_channel(audio, activity, band_only)
+    return activity, measure_channel(audio, activity, measured)
 
 
 def runs_of(chunks: np.ndarray, longest_gap: int = 0) -> np.ndarray:
@@ -63,9 +64,10 @@ class Speech:
         self._needed = min(rates) if two_bands else max(rates)
         if audio.rate < self._needed:
             raise InputError(f"expected a sample rate of {self._needed} Hz or more, found {audio.rate} Hz")
-        self._audio, self._analysers, self._band_only = audio, analysers, not measured
+        self._audio, self._analysers, self._measured = audio, analysers, measured
         self.copies = {rate: audio.at(rate) for rate in {RATE, *(rate for rate in rates if rate <= audio.rate)}}
-        self.activity, self._channel = find_speech(self.copies[RATE], detector, self._band_only)
+        self.activity, self._channel = find_speech(self.copies[RATE], detector, self._measured)
+        self.summaries: Summaries = {}  # of all of it, which the search for voices may leave as a by-product
 
     @property
     def analysers(self) -> list[Analyser]:
@@ -77,22 +79,24 @@ class Speech:
         """Of its samples."""
         return hashlib.sha256(np.ascontiguousarray(self._audio.samples).data).hexdigest()[:32]
 
-    def whole(self) -> Recording:
-        """The analysis of all of it."""
-        everything = np.array([[0, len(self.activity)]])
-        return self._analysed(self.copies.__getitem__, self.activity, self._channel, everything)
+    def whole(self, hashed: bool = True) -> Recording:
+        """The analysis of all of it. Unless `hashed`, it has no digest, which only serves to find copies."""
+        everything, digest = np.array([[0, len(self.activity)]]), self.digest if hashed else ""
+        return self._analysed(digest, self.copies.__getitem__, self.activity, self._channel, everything, self.summaries)
 
     def piece(self, chunks: np.ndarray) -> Recording:
         """Those chunks, by their rising (N,) numbers, as a recording of its own: no other is in its normalisation."""
         if not (activity := self.activity[chunks]).any():
             raise NoSpeech("no speech")
         sound = partial(self.joined, runs := runs_of(chunks))  # cut anew for each use: it may be most of a long file
-        return self._analysed(sound, activity, measure_channel(sound(RATE), activity, self._band_only), runs)
+        channel = measure_channel(sound(RATE), activity, self._measured)
+        return self._analysed(self.digest, sound, activity, channel, runs, {})
 
     def joined(self, runs: np.ndarray, rate: int) -> Audio:
         """(K, 2) runs of chunks, one after another, at the detector's rate or an analyser's."""
         edges = np.rint(runs * CHUNK_SECONDS * rate).astype(int)
-        return Audio(np.concatenate([self.copies[rate].samples[first:end] for first, end in edges]), rate)
+        parts = [self.copies[rate].samples[first:end] for first, end in edges]
+        return Audio(np.concatenate(parts) if len(parts) > 1 else parts[0], rate)
 
     def seconds_of(self, runs: np.ndarray) -> np.ndarray:
         """(K, 2) runs of chunks -> the seconds at which they start and end in the file, even for an excerpt of it."""
@@ -103,14 +107,14 @@ class Speech:
         return channel.wide and self._audio.rate >= max(each.rate for each in self._analysers)
 
     def _analysed(
-        self, sound: Callable[[int], Audio], activity: np.ndarray, channel: Channel, runs: np.ndarray
-    ) -> Recording:
+        self, digest: str, sound: Callable[[int], Audio], activity: np.ndarray, channel: Channel, runs: np.ndarray,
+        known: Summaries,
+    ) -> Recording:  # fmt: skip
         wide, empty = self._is_wide(channel), np.empty(0, np.float32)
-        summaries = tuple(
-            each.summarise(sound(each.rate), activity) if wide or each.rate <= self._needed else empty
-            for each in self._analysers
-        )
+        wanted = [each for each in self._analysers if each not in known and (wide or each.rate <= self._needed)]
+        known = known | {each: each.summarise(sound(each.rate), activity) for each in wanted}
+        summaries = tuple(known.get(each, empty) for each in self._analysers)
         spoken = [first + np.flatnonzero(self.activity[first:end]) for first, end in runs]
         spans = self.seconds_of(np.array([(own[0], own[-1] + 1) for own in spoken if len(own)]))
         seconds = min(float(activity.sum() * CHUNK_SECONDS), self._audio.seconds)
-        return Recording(self.digest, seconds, wide, channel.measures, summaries, spans)
+        return Recording(digest, seconds, wide, channel.measures, summaries, spans)

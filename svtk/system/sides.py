@@ -72,12 +72,6 @@ def join(parts: Sequence[Audio]) -> Audio:
     return parts[0] if len(parts) == 1 else Audio(np.concatenate([part.at(rate).samples for part in parts]), rate)
 
 
-def _analyse_altered(system: System, audio: Audio) -> Recording:
-    speech = system.speech(audio)
-    speech.digest = ""  # digests only find copies of a recording, and hashing the samples takes time
-    return speech.whole()
-
-
 def _analyse_sides(
     system: System,
     diarizer: System,
@@ -114,7 +108,7 @@ def _analyse_sides(
         try:
             with located(f"the {'model' if side.enrolled else 'test'} {side.name!r}"):
                 if side.augmentation:
-                    analysed = [_analyse_altered(system, side.augmentation.apply(joined(side.utterances)))]
+                    analysed = [system.speech(side.augmentation.apply(joined(side.utterances))).whole(hashed=False)]
                 else:
                     analysed = [each for utterance in side.utterances for each in unaltered(utterance, side.summed)]
                 system.require_speech(analysed, min_speech)

@@ -213,11 +213,11 @@ class System(Ensemble):
 
     def analyse(self, audio: Audio, weigh: bool = False) -> Recording:
         """All that the system needs of one recording, and with `weigh` of its voices. Raises `NoSpeech` for none."""
-        whole = (speech := self.speech(audio)).whole()
+        speech = self.speech(audio)
         if not (weigh and self.weighs):
-            return whole
+            return speech.whole()
         voices = find_voices(self, speech, opening=self.separates)
-        return replace(whole, weighed=True, pieces=as_pieces(speech, voices, weighing.MOST_PIECES))
+        return replace(speech.whole(), weighed=True, pieces=as_pieces(speech, voices, weighing.MOST_PIECES))
 
     def analyse_voices(self, audio: Audio, diarizer: "System | None") -> list[Recording]:
         """The analysis of each voice that the system `diarizer` finds. With none, the recording is one voice."""

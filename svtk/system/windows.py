@@ -17,10 +17,11 @@ from svtk.frontend.detector import RATE
 from svtk.frontend.pipeline import extract
 from svtk.frontend.settings import FrontEnd
 from svtk.frontend.speech import CHUNK_SECONDS, chunk_levels, speech_frames
+from svtk.gmm.adaptation import labelled_statistics, map_means
 from svtk.system.analysers import GmmAnalyser
 from svtk.system.branches.network import EmbeddingBranch
 from svtk.system.protocols import Branch
-from svtk.system.recordings import Speech
+from svtk.system.recordings import Speech, Summaries
 from svtk.vectors.supervectors import unit_length
 
 SECTION_SECONDS = 150.0  # of speech that is clustered at once, so that time and memory grow as the duration does
@@ -35,29 +36,38 @@ def _block_starts(speech: np.ndarray, front_end: FrontEnd, blocks: Blocks) -> np
 
 
 def _embeddings(
-    branch: EmbeddingBranch, audio: Audio, activity: np.ndarray, blocks: Blocks
+    branch: EmbeddingBranch, audio: Audio, activity: np.ndarray, blocks: Blocks, known: Summaries
 ) -> tuple[np.ndarray, np.ndarray]:
     """The (W, R) unit vectors of overlapping windows, and their (W, 2) edges among the blocks."""
-    network, edges = branch.analyser.network, window_edges(len(blocks.costs) + 1)
-    bands, log_energy = network.input.bands(audio)
-    speech = speech_frames(log_energy, network.input.front_end, activity)
-    bands, starts = bands[speech], _block_starts(speech, network.input.front_end, blocks)
+    analyser, edges = branch.analyser, window_edges(len(blocks.costs) + 1)
+    heard = analyser.hear(audio, activity)
+    starts = _block_starts(heard.mask, analyser.network.input.front_end, blocks)
     edges = edges[starts[edges[:, 0]] < starts[edges[:, 1]]]
-    vectors = unit_length(np.array([network.embed(bands[a:b], np.ones(b - a, bool)) for a, b in starts[edges]]))
+    vectors, whole = analyser.network.embed_spans(heard.bands, heard.mask, starts[edges])
+    if whole is not None:
+        known[analyser] = analyser.summary(heard.seconds, whole)
+    vectors = unit_length(vectors)
     return unit_length(vectors - branch.projection.mean) if branch.projection else vectors, edges
 
 
-def _by_gmm(analyser: GmmAnalyser, audio: Audio, activity: np.ndarray, blocks: Blocks) -> Similarity:
+def _by_gmm(analyser: GmmAnalyser, audio: Audio, activity: np.ndarray, blocks: Blocks, known: Summaries) -> Similarity:
     """From a supervector for each block: the offsets of its frames from the recording's own mean in each component."""
-    front_end, count = analyser.front_end, len(blocks.costs) + 1
+    front_end, ubm, count = analyser.front_end, analyser.ubm, len(blocks.costs) + 1
     speech = speech_frames(cepstra(audio.samples, front_end)[1], front_end, activity)
     frames = extract(audio.samples, audio.rate, front_end, speech=speech)
-    starts = _block_starts(speech, front_end, blocks)
-    edges = np.flatnonzero(np.diff(starts))[:, None] + np.arange(2)
-    statistics = analyser.statistics([analyser.of_frames(frames[first:end]) for first, end in starts[edges]])
-    sums, counts = statistics[..., :-1], statistics[..., -1:]
-    offsets = (sums - counts * (sums.sum(0) / (counts.sum(0) + 4))) / (counts + 1)
-    return similarity(offsets.reshape(len(edges), -1), edges, count, GMM_WEIGHT)
+    lengths = np.diff(_block_starts(speech, front_end, blocks))
+    edges = np.flatnonzero(lengths)[:, None] + np.arange(2)
+    labels = np.arange(len(edges), dtype=np.int32).repeat(lengths[lengths > 0])
+    statistics, likelihood = labelled_statistics(ubm, frames, labels[:, None], len(edges))
+    whole, counts = statistics.sum(0), statistics[..., -1:].repeat(ubm.dim + 1, 2)  # broadcasting them is slow
+    if front_end.uses_detector:  # any other chooses its own frames of the whole
+        known[analyser] = analyser.summary(whole, likelihood)
+    # Each block's last column becomes 0.
+    statistics -= counts * np.column_stack([map_means(ubm, whole, 4) - ubm.centre, np.ones(ubm.size, np.float32)])
+    counts += 1
+    counts *= ubm.standardisers[1]
+    statistics /= counts
+    return similarity(statistics.reshape(len(edges), -1), edges, count, GMM_WEIGHT)
 
 
 def _section(
@@ -74,14 +84,16 @@ def _section(
     sound, activity = partial(speech.joined, np.array([[first, end]])), speech.activity[first:end]
     blocks = cut_blocks(chunk_levels(sound(RATE))[1][: end - first], activity)
     count, parts, cosines = len(blocks.costs) + 1, [], None
+    # If the section is the whole recording, its summaries come almost free.
+    known = speech.summaries if len(activity) == len(speech.activity) else {}
     with suppress(NoSpeech):  # a front end may be stricter than the detector
         if networks:
-            vectors, edges = _embeddings(networks[-1], sound(networks[-1].analyser.rate), activity, blocks)
+            vectors, edges = _embeddings(networks[-1], sound(networks[-1].analyser.rate), activity, blocks, known)
             parts.append(similarity(vectors, edges, count))
             if networks[-1].projection:  # only then are they centred; a common part would make all voices doubles
                 cosines = of_blocks(vectors @ vectors.T, edges, count)
         if gmms:
-            parts.append(_by_gmm(gmms[0], sound(gmms[0].rate), activity, blocks))
+            parts.append(_by_gmm(gmms[0], sound(gmms[0].rate), activity, blocks, known))
     if not parts:
         return np.zeros(end - first, int)
     labels = find_speakers(alike := combined(parts), blocks.costs, fewest)

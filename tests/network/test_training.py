@@ -94,17 +94,42 @@ def test_two_processes_under_torchrun_give_a_working_model(data, cold):
     assert eer(data, "two.onnx") < 0.7 * eer(data, "untrained.onnx")
 
 
-def test_onnx_and_torch_agree_at_any_length(rng):
-    network = SpeakerNetwork(64, SpeakerTask(planes=8, width=64, blocks=5, size=24))
+def small_network(blocks):
+    """In torch, and exported."""
+    network = SpeakerNetwork(64, SpeakerTask(planes=8, width=64, blocks=blocks, size=24))
     for _ in range(3):  # so that the batch normalisations are not the identity
         network(3 * torch.randn(4, 50, 64) + 1)
-    content = to_onnx(network.eval(), 64, OUR_INPUT.metadata())
-    exported = Network(np.frombuffer(content, np.uint8))
-    assert exported.input == OUR_INPUT and os.getcwd() not in str(onnx.load_from_string(content))
+    content = to_onnx(network.eval(), 64, OUR_INPUT.metadata(), spans=True)
+    assert os.getcwd() not in str(onnx.load_from_string(content))
+    return network, Network(np.frombuffer(content, np.uint8))
+
+
+def test_onnx_and_torch_agree_at_any_length(rng):
+    network, exported = small_network(5)
+    assert exported.input == OUR_INPUT
+    for block in network.frames[2:]:
+        block.training = True  # it then takes its mean as in training; its normalisations stay as they are
     for frames in 25, 201, 1500:
         bands = rng.normal(10, 4, (frames, 64)).astype(np.float32)
         expected = network(torch.from_numpy(OUR_INPUT.normalise(bands))[None])[0].detach()
         np.testing.assert_allclose(exported.embed(bands, np.ones(frames, bool)), expected, atol=1e-4)
+
+
+def test_a_span_pools_its_own_frames_of_the_piece_that_holds_its_middle(rng):
+    network, exported = small_network(2)
+    bands, speech = rng.normal(10, 4, (8000, 64)).astype(np.float32), np.arange(8000) % 2 == 1
+    cut = {(3000, 3150): (1, 1000, 1150), (7, 8): (0, 7, 8), (1900, 2050): (0, 1900, 2000), (1950, 2101): (1, 0, 101)}
+    found, whole = exported.embed_spans(bands, speech, np.array(list(cut)))
+    np.testing.assert_allclose(whole, exported.embed(bands, speech), atol=1e-5)
+    rows = []
+    network.frames.register_forward_hook(lambda _, __, output: rows.append(output[0]))
+    for vector, (piece, first, end) in zip(found, cut.values(), strict=True):
+        network(torch.from_numpy(OUR_INPUT.normalise(np.split(bands[speech], 2)[piece]))[None])
+        own = rows[-1][None, first // 2 : (end + 1) // 2]
+        values, weights = network.expand(own), network.attention(own).softmax(1).repeat_interleave(128 // 8, 2)
+        mean = (weights * values).sum(1)
+        deviation = (weights * (values - mean) ** 2).sum(1).clamp(min=1e-4).sqrt()
+        np.testing.assert_allclose(vector, network.embed(torch.cat([mean, deviation], 1))[0].detach(), atol=1e-4)
 
 
 def test_gain_and_what_lies_under_the_floor_leave_no_mark_on_the_input(rng):

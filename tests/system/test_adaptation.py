@@ -12,7 +12,11 @@ from helpers import ROOT, lines_of, scores_of, text, wav
 from in_process import refused, svtk
 
 from svtk import InputError, Store, load_system
+from svtk.corpus.dataset import load_data_dir
+from svtk.stages.system.batch import CALIBRATION_POLICY
+from svtk.system.calibration.fusion import FitSettings
 from svtk.system.folder import save_system
+from svtk.system.training import calibrate
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +107,16 @@ def test_a_store_moves_to_its_telephone_band_alone(small):
     assert store.verify("Ann", test).llr == pytest.approx(load_system("narrow").verify(small.files(2), test).llr)
     with pytest.raises(InputError, match="other branches"):
         store.update_system(small.system)
+
+
+@pytest.mark.parametrize(("channels", "given", "models"), [(3, 2, 2), (3, 0, 10), (6, 0, 7), (12, 0, 5)])
+def test_fewer_models_share_each_channel_where_there_are_many(small, monkeypatch, channels, given, models):
+    monkeypatch.setattr(calibrate, "SHARING_MODELS", 45)
+    data, settings = load_data_dir(str(small.root / "data/dev")), FitSettings(sharing=given)
+    ((_, made),) = calibrate._made_trials([data], CALIBRATION_POLICY, channels, settings, 0)
+    for channel in range(channels):
+        enrolled = [each.side.enrolled for each in made.variants if each.channel == channel]
+        assert models / 2 <= sum(enrolled) <= models and enrolled.count(False) == 2 * models
 
 
 def test_calibrating_on_the_training_speakers_or_on_five_is_refused(small):

@@ -80,6 +80,18 @@ def test_a_given_number_of_speakers_is_kept_to(system, say, capfd):
     assert sorted(lines) == [f"{file} speaker{1 + number % 2}" for number, file in enumerate(files)]
 
 
+@synthetic
+@pytest.mark.parametrize("section", [150, 14])
+@pytest.mark.parametrize("rate", [8000, 16000])
+def test_the_search_for_voices_leaves_the_analysis_of_the_whole_as_it_is(system, say, monkeypatch, section, rate):
+    monkeypatch.setattr(windows, "SECTION_SECONDS", section)
+    audio = Audio(read_audio(say("talk.wav", (0, 25), (1, 15))).samples.repeat(rate // 8000), rate)
+    plain, searched = system.analyse(audio), system.analyse(audio, weigh=True)
+    assert plain.wide == (rate == 16000)
+    for first, second in zip(plain.summaries, searched.summaries, strict=True):
+        np.testing.assert_allclose(second, first, rtol=1e-4, atol=1e-3)
+
+
 @pytest.mark.parametrize("section", [150, 14])
 def test_turns_go_to_their_speakers_across_sections(system, say, monkeypatch, section):
     monkeypatch.setattr(windows, "SECTION_SECONDS", section)

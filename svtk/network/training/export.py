@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from svtk.network.embedder import SPANS
 from svtk.network.training.layers import Dense
 
 
@@ -26,17 +27,23 @@ class _AsConvolution(nn.Module):
         return x.transpose(1, 2)
 
 
-def to_onnx(network: nn.Module, bands: int, metadata: dict[str, str]) -> bytes:
-    """The network takes (1, T, bands) floats for any T. `metadata` goes into the file."""
+def to_onnx(network: nn.Module, bands: int, metadata: dict[str, str], spans: bool = False) -> bytes:
+    """The network takes (1, T, bands) floats for any T. `metadata` goes into the file.
+
+    With `spans`, it has a second input of that name, which is one span of all the frames unless it is given.
+    """
     network = copy.deepcopy(network).eval()
     for name, layer in list(network.named_modules()):
         if isinstance(layer, Dense):
             network.set_submodule(name, _AsConvolution(layer))
+    optional = {SPANS: torch.tensor([[0, 1 << 62]])} if spans else {}
+    free = {"feats": {1: "frames"}} | ({SPANS: {0: "spans"}, "output": {0: "spans"}} if spans else {})
     with warnings.catch_warnings(action="ignore"):  # that a newer exporter exists; it takes twenty times as long
         torch.onnx.export(
-            network, (torch.zeros(1, 200, bands),), file := io.BytesIO(), dynamo=False, opset_version=17,  # type: ignore[arg-type]
-            input_names=["feats"], output_names=["output"], dynamic_axes={"feats": {1: "frames"}},
+            network, (torch.zeros(1, 200, bands), *optional.values()), file := io.BytesIO(), dynamo=False,  # type: ignore[arg-type]
+            opset_version=17, input_names=["feats", *optional], output_names=["output"], dynamic_axes=free,
         )  # fmt: skip
     model = onnx.load_model_from_string(file.getvalue())
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(own.numpy(), name) for name, own in optional.items())
     onnx.helper.set_model_props(model, metadata)
     return model.SerializeToString()

@@ -48,4 +48,4 @@ def train_speaker_network(
     if not fit(MarginClassifier(network, batches.classes, task), batches, schedule, checkpoint, workers):
         return None
     torch.save(network.state_dict(), weights := io.BytesIO())
-    return to_onnx(network, OUR_INPUT.num_bands, OUR_INPUT.metadata()), weights.getvalue()
+    return to_onnx(network, OUR_INPUT.num_bands, OUR_INPUT.metadata(), spans=True), weights.getvalue()

@@ -24,7 +24,11 @@ class ResidualBlock(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """(B, T, width) -> (B, T, width)."""
         y = self.layers(x)
-        return torch.addcmul(x, y, self.excite(y.mean(1, keepdim=True))).relu_()
+        if self.training:
+            means = y.mean(1, keepdim=True)
+        else:  # the same, but slower to train; onnxruntime can run this one on integers
+            means = functional.adaptive_avg_pool1d(y.transpose(1, 2), 1).transpose(1, 2)
+        return torch.addcmul(x, y, self.excite(means)).relu_()
 
 
 class SpeakerNetwork(nn.Module):
@@ -44,19 +48,23 @@ class SpeakerNetwork(nn.Module):
         self.attention = nn.Sequential(nn.Linear(width, width // 8), nn.Tanh(), nn.Linear(width // 8, HEADS))
         self.embed = nn.Sequential(nn.BatchNorm1d(4 * width), nn.Linear(4 * width, task.size, bias=False))
 
-    def forward(self, bands: Tensor) -> Tensor:
-        """(B, T, bands) normalised log energies -> (B, size) embeddings."""
-        x = self.frames(self.convolutions(bands[:, :, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(2))
-        weights = self.attention(x).softmax(1).transpose(1, 2)
-        x = self.expand(x)
+    def forward(self, bands: Tensor, spans: Tensor | None = None) -> Tensor:
+        """(B, T, bands) normalised log energies -> (B, size) embeddings.
 
-        def average(values: Tensor) -> Tensor:
-            """(B, T, C) -> (B, C). Every head averages all channels, and then keeps its own."""
-            every = (weights @ values).unflatten(2, (HEADS, -1)).float()
-            return (every * torch.eye(HEADS, device=every.device)[:, :, None]).sum(1).flatten(1)
-
-        mean = average(x)
-        return self.embed(torch.cat([mean, (average(x * x) - mean * mean).clamp(min=1e-4).sqrt()], 1))
+        With (W, 2) `spans`, each a first frame and the one after the last, there are B W: each pools one span alone.
+        """
+        batch = len(bands)  # sizes that are plain numbers cost nothing in the exported graph
+        x = self.convolutions(bands[:, :, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        x = self.frames(x.reshape(batch, -1, int(x.shape[2] * x.shape[3])))
+        logits = self.attention(x).transpose(1, 2)[:, :, None]
+        if spans is not None:
+            firsts = 2 * torch.arange(logits.shape[3])  # a row of x stands for two frames
+            logits = logits + torch.where((spans[:, :1] <= firsts + 1) & (firsts < spans[:, 1:]), 0, -torch.inf)
+        weights, x = logits.softmax(3), self.expand(x)
+        channels = int(x.shape[2])
+        x = x.reshape(batch, -1, HEADS, channels // HEADS).transpose(1, 2).contiguous()
+        mean, square = ((weights @ each).transpose(1, 2).reshape(-1, channels).float() for each in (x, x * x))
+        return self.embed(torch.cat([mean, (square - mean * mean).clamp(min=1e-4).sqrt()], 1))
 
 
 class MarginClassifier(nn.Module):

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
+from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -14,6 +16,16 @@ from svtk.network.inputs import FRAMES_A_SECOND
 from svtk.system.protocols import QUALITIES
 from svtk.vectors.projections import Projection
 from svtk.vectors.supervectors import unit_length
+
+_IN_USE = WeakValueDictionary[tuple[int, str], Network]()  # so that the bands of a system share one session
+
+
+class Heard(NamedTuple):
+    """A recording's T frames, as a network gets them."""
+
+    bands: np.ndarray  # (T, num_bands) log energies
+    mask: np.ndarray  # (T,) the speech with its margins
+    seconds: float  # of the speech alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +41,27 @@ class NetworkAnalyser:
     @cached_property
     def network(self) -> Network:
         """It loads onnxruntime when it first runs."""
-        return Network(self.content, self.model_kind)
+        return _IN_USE.setdefault((id(self.content), self.model_kind), Network(self.content, self.model_kind))
 
     @property
     def front_end(self) -> SimpleNamespace:
         """What `svtk describe` shows."""
         return SimpleNamespace(network=self.network.digest, model_kind=self.model_kind, sample_rate=self.rate)
 
-    def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
-        """(1 + R,)."""
+    def hear(self, audio: Audio, activity: np.ndarray) -> Heard:
+        """What the network gets of the audio."""
         bands, log_energy = self.network.input.bands(audio.at(self.rate))
         speech = speech_frames(log_energy, self.network.input.front_end, activity)
-        heard = widen(speech, round(self.margin * FRAMES_A_SECOND))
-        return np.append(np.float32(speech.sum() / FRAMES_A_SECOND), self.network.embed(bands, heard))
+        return Heard(bands, widen(speech, round(self.margin * FRAMES_A_SECOND)), speech.sum() / FRAMES_A_SECOND)
+
+    def summarise(self, audio: Audio, activity: np.ndarray) -> np.ndarray:
+        """(1 + R,)."""
+        heard = self.hear(audio, activity)
+        return self.summary(heard.seconds, self.network.embed(heard.bands, heard.mask))
+
+    def summary(self, seconds: float, embedding: np.ndarray) -> np.ndarray:
+        """(1 + R,), from its two parts."""
+        return np.append(np.float32(seconds), embedding)
 
     def scaled(self, summary: np.ndarray, weight: float) -> np.ndarray:
         """The summary of a recording that counts for `weight` times its seconds."""
@@ -55,7 +75,7 @@ class NetworkAnalyser:
         """The mean log length of the embeddings, which changes as speech is degraded; then zeros."""
         own = np.asarray(summaries)
         length = np.average(np.log(np.linalg.norm(own[:, 1:], axis=1)), weights=own[:, 0])
-        return np.pad([length], (0, QUALITIES - 1))
+        return np.array([length, *[0] * (QUALITIES - 1)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,8 @@ RANGE = 0.1, 99.9  # the percentiles that a measure is held between, so that the
 class FitSettings:
     """Options of `calibrate-system`. The defaults suit one dev set, and a system for audio of that set's kind."""
 
+    # Channels differ more than the speakers on one of them do, so time is best spent on many channels.
+    sharing: int = setting(0, "Models on each shared channel; 0 for 5, or up to 10 if there are few channels.", 0, 1000)
     # The dev set's own trials are the only ones that nothing simulated, so they count for most.
     real_weight: float = setting(12.0, "Weight of dev's own trials; the altered ones have 1.", 1e-3, 1e3)
     # Impostors score highest there, so more of this weight accepts fewer impostors and fewer true speakers.

@@ -24,6 +24,7 @@ from svtk.system.training.conditions import AS_GIVEN, MadeTrials, make_trials, m
 MIN_SPEAKERS = 10  # with fewer, a calibration learns those few voices, and accepts other impostors
 MIN_TRIALS = 50  # of each class, among those that are made: fewer cannot place the weights of several branches
 MIN_WIDE_SHARE = 0.1  # of the trials: with less, the few wide-band files would all be of one or two speakers
+SHARING_MODELS = 600  # on all the shared channels together, by default
 FOLDS = 3  # of speakers, for held-out ratios
 log = logging.getLogger(__name__)
 
@@ -111,14 +112,13 @@ def require_speakers(sets: Sequence[DataSet]) -> None:
 
 
 def _made_trials(
-    sets: Sequence[DataSet], policy: Policy, channels: int, wrong_rates: int, seed: int
+    sets: Sequence[DataSet], policy: Policy, channels: int, settings: FitSettings, seed: int
 ) -> Iterator[tuple[int, MadeTrials]]:
     """Trials, with the number of their set. The sets share the channels and the wrong rates evenly."""
-    for number, data in enumerate(sets):
-        yield number, make_trials(data, policy, math.ceil(channels / len(sets)), seed + number)
-    if wrong_rates:
-        for number, data in enumerate(sets):
-            yield number, make_wrong_rate_trials(data, policy, math.ceil(wrong_rates / len(sets)), seed + number)
+    sharing = settings.sharing or min(max(SHARING_MODELS // channels, 5), 10)
+    for make, count in (make_trials, channels), (make_wrong_rate_trials, settings.wrong_rates):
+        for number, data in enumerate(sets) if count else ():
+            yield number, make(data, policy, math.ceil(count / len(sets)), sharing, seed + number)
 
 
 def _score_made_trials(system: System, data: DataSet, number: int, made: MadeTrials, pool: Pool) -> list[BandTrials]:
@@ -161,7 +161,7 @@ def calibrate_system(
     system, names = replace(system, measures=len(MEASURES), telephone_only=False), ", ".join(each.name for each in sets)
     parts = [
         _score_made_trials(system, sets[number], number, made, pool)
-        for number, made in _made_trials(sets, policy, channels, settings.wrong_rates, seed)
+        for number, made in _made_trials(sets, policy, channels, settings, seed)
     ]
     trials = [BandTrials.joined(own) for own in zip(*parts, strict=True)]
     if not trials[0].enough():

@@ -14,7 +14,6 @@ from svtk.corpus.dataset import DataSet
 from svtk.system.sides import Side, sides_of
 
 AS_GIVEN = "as given"  # the condition of the dev set's own trials
-_MODELS, _TESTS = 10, 20  # that share one channel
 # The ranges of a model's crop and of a test's, in seconds.
 Lengths = tuple[tuple[float, float], tuple[float, float]]
 _DEGRADED, _CLEAN, _LONG = ((3, 30), (2.5, 20)), ((1.5, 60), (1.2, 25)), ((30, 150), (25, 150))
@@ -63,9 +62,10 @@ class MadeTrials:
 
 
 class _Maker:
-    def __init__(self, data: DataSet, policy: Policy, seed: int) -> None:
+    def __init__(self, data: DataSet, policy: Policy, sharing: int, seed: int) -> None:
         assert data.trials and data.targets is not None
         self.trials, self.targets, self.policy = data.trials, data.targets, policy
+        self.sharing = sharing
         self.rng = np.random.default_rng(seed)
         self.sources = sides_of(data, self.trials.models, self.trials.tests)
         self.ends = self.trials.model_index, self.trials.test_index + len(self.trials.models)
@@ -126,7 +126,7 @@ class _Maker:
     def share_channel(self, number: int, transforms: list[Transform], kind: str) -> np.ndarray:
         """Put a group of sources through one channel, and `pair` them."""
         start = len(self.variants)
-        for source in self.group(_MODELS, _TESTS):
+        for source in self.group(self.sharing, 2 * self.sharing):
             self.add(source, _DEGRADED, transforms, kind, number)
         added = list(range(start, len(self.variants)))
         return self.pair(added, added)
@@ -157,16 +157,19 @@ class _Maker:
         return np.unique([self.pick(models, self.ends[0][rows]), self.pick(tests, self.ends[1][rows]), rows], axis=1)
 
 
-def make_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> MadeTrials:
-    """The work grows with `channels`, the number of random shared channels, and not with the dev set."""
-    maker = _Maker(data, policy, seed)
+def make_trials(data: DataSet, policy: Policy, channels: int, sharing: int, seed: int) -> MadeTrials:
+    """Each of the random `channels` is shared by `sharing` models, and by twice as many tests.
+
+    The work grows with those two numbers, and not with the dev set.
+    """
+    maker = _Maker(data, policy, sharing, seed)
     for source in maker.group(2 * channels, 4 * channels):
         maker.variants.append(Variant(source, maker.sources[source], AS_GIVEN))
     for _ in range(-(-channels // 3)):
-        for source in maker.group(_MODELS + 5, _TESTS + 5):
+        for source in maker.group(3 * sharing // 2, 5 * sharing // 2):
             maker.add(source, _CLEAN, maker.codec(), "clean")
     start = len(maker.variants)
-    for source in maker.group(channels // 2, 2 * channels // 3):
+    for source in maker.group(max(1, channels * sharing // 20), max(2, channels * sharing // 15)):
         maker.add(source, _LONG, maker.codec(), "clean")
     long = list(range(start, len(maker.variants)))
     clean = list(range(len(maker.variants)))
@@ -181,12 +184,12 @@ def make_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> Made
     return MadeTrials(maker.variants, (models, tests), rows)
 
 
-def make_wrong_rate_trials(data: DataSet, policy: Policy, channels: int, seed: int) -> MadeTrials:
+def make_wrong_rate_trials(data: DataSet, policy: Policy, channels: int, sharing: int, seed: int) -> MadeTrials:
     """Trials on `channels` shared channels of mishandled sample rates: too fast, too slow, or crudely upsampled.
 
     No cohort has such voices, so two of them look alike unless the calibration has met them.
     """
-    maker = _Maker(data, policy, seed)
+    maker = _Maker(data, policy, sharing, seed)
     parts = [maker.share_channel(number, maker.wrong_rate(number), "wrong rate") for number in range(channels)]
     models, tests, rows = np.hstack(parts)
     return MadeTrials(maker.variants, (models, tests), rows)
