@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 from limits import peak_flops, show, show_with_avx2
-from measuring import check, measure
+from measuring import check, in_turn, measure
 
 from svtk.cli.main import keep_freed_memory
 from svtk.gmm.adaptation import map_means, whole_statistics
@@ -68,7 +68,7 @@ def run() -> None:
         lengths = {test: sum(table.shape(utterance)[0] for utterance in groups[test]) for test in listed.tests}
         pairs, distinct = pairs + len(listed), distinct + sum(lengths.values())
         frames += sum(len(rows) * lengths[test] for test, rows in listed.rows_by_test.items())
-    ours = measure(script := "\n".join(lines)).seconds
+    (ours,) = in_turn(script := "\n".join(lines))
     sample = [(means[model], dev[test]) for model, test in list(read_pairs("tests"))[::40]]
     adapted = [map_means(ubm, whole_statistics(ubm, [x])) for _, x in sample]
     keep_freed_memory()  # as every stage does; the peer would otherwise spend its time on page faults
