@@ -78,7 +78,7 @@ def em_pass(peak: float, frames: int) -> None:
 def scoring(peak: float, frames: int) -> None:
     measure("svtk map-adapt --spk2utt data/dev/spk2utt ubm.npz scp:f.scp ark:means.ark")
     score = "svtk score gmm --top-c 5 ubm.npz ark:means.ark scp:f.scp data/dev/trials scores"
-    before = measure(score).seconds
+    measure(score)
     ubm, index, (trials, scores) = load_ubm("ubm.npz").model, read_map("f.scp"), read_scores("scores")
     likes = "gmm-global-get-frame-likes --average=true --gselect=scp:top.scp"
     lines = [
@@ -90,8 +90,7 @@ def scoring(peak: float, frames: int) -> None:
         tests = [trials.tests[test] for test in trials.test_index[trials.rows_by_model[model]]]
         write_lines(f"{model}.scp", (f"{test} {index[test]}" for test in tests))
         lines.append(f"{likes} {model}.dubm scp:{model}.scp ark,t:{model}.likes")
-    kaldi = measure("\n".join(lines)).seconds
-    ours = sorted([before, measure(score).seconds, measure(score).seconds])[1]
+    ours, kaldi = around(score, "\n".join(lines))
     table = Table("scp:f.scp")
     trial_frames = sum(table.shape(test)[0] * len(rows) for test, rows in trials.rows_by_test.items())
     limit = (frames * 2 * 78 * 256 + trial_frames * 2 * 5 * 39) / peak

@@ -50,9 +50,10 @@ def in_turn(*lines: str, rounds: int = 3) -> list[float]:
 
 
 def around(ours: str, theirs: str) -> tuple[float, float]:
-    """The CPU seconds of ours, as the median of a run before a slow peer and two after, and of the peer's one run."""
-    before, peer = measure(ours).seconds, measure(theirs).seconds
-    return median([before, measure(ours).seconds, measure(ours).seconds]), peer
+    """The CPU seconds of ours, as the median of five runs on each side of a slow peer, and of the peer's one run."""
+    seconds = [measure(line).seconds for line in [ours] * 5 + [theirs] + [ours] * 5]
+    peer = seconds.pop(5)
+    return median(seconds), peer
 
 
 def check(same: bool, what: str) -> None:
