@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from limits import peak_flops, show, show_with_avx2
+from limits import moving_the_bytes, peak_flops, show, show_with_avx2
 from measuring import AS_KALDI, around, check, in_turn, measure
 
 from svtk.gmm.model import Gmm
@@ -18,12 +18,6 @@ compute-mfcc-feats --sample-frequency=8000 --dither=0 --high-freq=3700 scp:pcm.s
 compute-vad --vad-energy-threshold=5.5 ark:raw.ark ark:vad.ark
 add-deltas ark:raw.ark ark:- | apply-cmvn-sliding --center=true --cmn-window=300 ark:- ark:- |
   select-voiced-frames ark:- ark,s,cs:vad.ark ark:kaldi.ark
-"""
-# What any program in Python must spend on features besides arithmetic: starting, reading and writing.
-MOVING_THE_BYTES = f"""
-'{sys.executable}' -c 'import numpy'
-cut -d' ' -f2- pcm.scp | tr '\\n' '\\0' | xargs -0 cat >/dev/null
-dd if=/dev/zero of=zeros bs=1048576 count=$(($(wc -c <f.ark) >> 20))
 """
 # fit() would add a second E step, so its two halves are called directly, in float32, one utterance at a time.
 SCIKIT_LEARN = """
@@ -45,8 +39,9 @@ open("scikit.txt", "w").write(str(total / count))
 
 def features(peak: float) -> int:
     extract = f"svtk extract-features {AS_KALDI} scp:pcm.scp"
+    floor = moving_the_bytes("cut -d' ' -f2- pcm.scp | tr '\\n' '\\0' | xargs -0 cat", "f.ark")
     # The system's time for a new file varies fivefold on a virtual machine, and can be half of ours.
-    ours, kaldi, moving = in_turn(f"{extract} ark,scp:f.ark,f.scp", KALDI_FEATURES, MOVING_THE_BYTES, rounds=9)
+    ours, kaldi, moving = in_turn(f"{extract} ark,scp:f.ark,f.scp", KALDI_FEATURES, floor, rounds=9)
     raw = Table("ark:raw.ark")
     limit = sum(len(frames) for _, frames in raw) * 2.5 * 256 * 8 / peak  # a real FFT takes 2.5 N log2 N
     show("Features", ours, "Kaldi", kaldi, limit, moving)

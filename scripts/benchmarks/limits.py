@@ -35,6 +35,12 @@ def _peak_flops_with_avx2() -> float:
     return float(subprocess.check_output([sys.executable, __file__], env=os.environ | {"OPENBLAS_CORETYPE": "Haswell"}))
 
 
+def moving_the_bytes(reading: str, written: str) -> str:
+    """What any Python program must do: start, read what the command `reading` prints, and write a file of that size."""
+    zeros = f"dd if=/dev/zero of=zeros bs=1048576 count=$(($(wc -c <{written}) >> 20))"
+    return f"'{sys.executable}' -c 'import numpy'; {reading} >/dev/null; {zeros}"
+
+
 def show(work: str, ours: float, peer: str, theirs: float, limit: float, moving: float = 0.0) -> None:
     """`limit` is the seconds of the arithmetic at the peak, and `moving` those of start-up and files, if known."""
     kind, limit = "limit of start-up, files and arithmetic" if moving else "matrix-product limit", limit + moving

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from limits import moving_the_bytes
 from measuring import check, measure
 
 from svtk.io.provenance import Record
@@ -75,6 +76,9 @@ def run(size: float) -> None:
         print(
             f"{stage}, {models * tests} trials: svtk {ours}, polars {theirs}, ratio {theirs.seconds / ours.seconds:.2f}"
         )
+        inputs = " ".join({"key", "a", "b"}.intersection(words.split()))
+        limit = measure(moving_the_bytes(f"cat {inputs}", "ours")).seconds
+        print(f"  limit of start-up and files {limit:.2f} s, {limit / ours.seconds:.0%} of ours")
         if stage == "eval-eer-dcf":
             found = Path("ours").read_text().splitlines()[1].split()[1:3]
             eer, dcf = np.abs(np.array(found, float) - np.loadtxt("theirs"))
@@ -82,7 +86,7 @@ def run(size: float) -> None:
         else:  # a join keeps no order
             error = np.abs(_scores("ours").sort().to_numpy() - _scores("theirs").sort().to_numpy()).max()
             check(error < 1e-9, f"the sorted scores differ by at most {error:.1g}")
-        measure("rm ours theirs")
+        measure("rm ours theirs zeros")
     measure("rm key a b")
 
 
