@@ -36,7 +36,7 @@ def _peak_flops_with_avx2() -> float:
 
 
 def moving_the_bytes(reading: str, written: str) -> str:
-    """What any Python program must do: start, read what the command `reading` prints, and write a file of that size."""
+    """A shell line that only starts Python, runs the command `reading`, and writes as many bytes as `written` has."""
     zeros = f"dd if=/dev/zero of=zeros bs=1048576 count=$(($(wc -c <{written}) >> 20))"
     return f"'{sys.executable}' -c 'import numpy'; {reading} >/dev/null; {zeros}"
 
